@@ -1,0 +1,69 @@
+//! What the compiler knows of the device that it compiles for.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub language: Language,
+    /// `None` where the device lacks the type, or does not offer it.
+    pub half: Option<FloatSupport>,
+    pub single: FloatSupport,
+    pub double: Option<FloatSupport>,
+    /// Arithmetic on 8 and 16-bit integers, and buffer accesses of those widths.
+    pub narrow_integers: bool,
+    /// 64-bit atomics on both buffers and workgroup memory.
+    pub int64_atomics: bool,
+    /// Native `f32` atomic addition on both buffers and workgroup memory.
+    pub float_atomic_add: bool,
+    /// The Vulkan memory model, with device scope.
+    pub vulkan_memory_model: bool,
+    /// Explicit workgroup layout, with its 8 and 16-bit accesses.
+    pub explicit_workgroup_layout: bool,
+    pub maximal_reconvergence: bool,
+    /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
+    pub sub_group_sizes: Vec<u32>,
+    pub push_constant_bytes: u32,
+    pub local_memory_bytes: u32,
+    pub quirks: Quirks,
+}
+
+/// What the front end defines for OpenCL C sources.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Language {
+    /// The value of `__OPENCL_VERSION__`, such as 300.
+    pub version: u32,
+    /// Names such as `cl_khr_fp64`.
+    pub extensions: Vec<String>,
+    /// Names such as `__opencl_c_fp64`.
+    pub features: Vec<String>,
+}
+
+/// How a device treats one floating-point width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatSupport {
+    /// Kernels see denormals, be it by default or through `can_preserve_denormals`.
+    pub keeps_denormals: bool,
+    /// GLSL's `Fma` rounds once.
+    pub fused_fma: bool,
+    /// `OpFDiv` is correctly rounded, given `RoundingModeRTE` where that can be asked for.
+    pub exact_divide: bool,
+    /// GLSL's `Sqrt` is correctly rounded.
+    pub exact_sqrt: bool,
+    /// GLSL's `Exp2`, `Log2`, `Sin`, `Cos` and `InverseSqrt` are a GPU's special-function unit.
+    pub hardware_transcendentals: bool,
+    /// The `DenormPreserve` execution mode may be set for this width alone.
+    pub can_preserve_denormals: bool,
+    /// The `SignedZeroInfNanPreserve` execution mode may be set.
+    pub can_preserve_specials: bool,
+    /// The `RoundingModeRTE` execution mode may be set for this width alone.
+    pub can_round_to_nearest: bool,
+}
+
+/// Defects of a Vulkan driver that the emitted code works around.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Quirks {
+    /// The loops of a shader share a budget of iterations, after which each silently runs once.
+    pub loop_budget: bool,
+    /// A global load from a uniform address runs even when no lane is active.
+    pub inactive_loads: bool,
+}
