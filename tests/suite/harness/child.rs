@@ -1,0 +1,75 @@
+//! Runs part of a test in a process of its own.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::process::{self, Command};
+use std::{env, thread};
+
+use super::{Result, succeed};
+
+/// Tells a child where its input is and where its standard output goes.
+const FOLDER: &str = "PYROCLAST_TEST_CHILD_FOLDER";
+
+pub(super) fn is_child() -> bool {
+    env::var_os(FOLDER).is_some()
+}
+
+/// What a child wrote while its body ran and as it exited.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A new process that runs a closure of the current test, for settings, exits and whatever else is process-wide.
+///
+/// The child starts the test again from its top, and runs the first closure given to a `Child` that it comes to. So a
+/// test has one such closure, which it may run many times, and work that only the parent should do goes in `input`.
+pub struct Child {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Child {
+    pub fn new() -> Self {
+        let mut command = Command::new(env::current_exe().expect("the test executable has a path"));
+        let thread = thread::current();
+        let test = thread.name().expect("called on the test's own thread");
+        command.args([test, "--exact", "--include-ignored", "--nocapture"]);
+        Self { command, input: Vec::new() }
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Makes, in the parent alone, the bytes that the body is given.
+    pub fn input(mut self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Self> {
+        if !is_child() {
+            self.input = make()?;
+        }
+        Ok(self)
+    }
+
+    /// Runs `body` in the child, which then calls `exit`. Fails the test unless both go well.
+    #[track_caller]
+    pub fn run(mut self, body: impl FnOnce(Vec<u8>) -> Result) -> Printed {
+        if let Some(folder) = env::var_os(FOLDER).map(PathBuf::from) {
+            // The test runner has already written to standard output, so the body's goes elsewhere.
+            let stdout = File::create(folder.join("stdout")).expect("the parent's folder is writable");
+            // SAFETY: both descriptors are open.
+            unsafe { libc::dup2(stdout.as_raw_fd(), libc::STDOUT_FILENO) };
+            body(fs::read(folder.join("input")).expect("the parent wrote the input")).expect("the child's body");
+            process::exit(0);
+        }
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        fs::write(folder.path().join("input"), &self.input).expect("a temporary folder is writable");
+        let output = succeed(self.command.env(FOLDER, folder.path()));
+        let stdout = fs::read(folder.path().join("stdout")).expect("the child came to its body");
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Printed { stdout: text(&stdout), stderr: text(&output.stderr) }
+    }
+}
