@@ -1,4 +1,8 @@
-//! Compiles each `library/*.cl` into Kernel SPIR-V, as `OUT_DIR/<name>.spv`.
+//! Compiles each `library/*.cl` into Kernel SPIR-V, as `OUT_DIR/<name>.spv`, and hashes the compiler's sources for
+//! the fingerprint of program binaries.
+
+#[path = "build/hash.rs"]
+mod hash;
 
 use std::env;
 use std::fs;
@@ -28,16 +32,24 @@ fn main() -> ExitCode {
 }
 
 fn compile_library() -> Result<()> {
-    println!("cargo:rerun-if-changed=library");
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     let tools = Tools::find()?;
+    let library_hash = hash::of_sources(&["library", "build.rs"], tools.version)?;
+    println!("cargo:rustc-env=COMPILER_SOURCE_HASH={}", hash::of_sources(&["src"], &library_hash)?);
+
+    // This script runs after every edit in src/, which leaves the library as it was.
+    let stamp = out_dir.join("library.hash");
+    if fs::read_to_string(&stamp).is_ok_and(|built| built == library_hash) {
+        return Ok(());
+    }
+    fs::write(&stamp, "")?;
     for entry in fs::read_dir("library")? {
         let source = entry?.path();
         if source.extension().is_some_and(|extension| extension == "cl") {
             tools.compile(&source, &out_dir.join(source.strip_prefix("library")?).with_extension("spv"))?;
         }
     }
-    Ok(())
+    Ok(fs::write(stamp, library_hash)?)
 }
 
 /// A clang and an llvm-spirv of the same LLVM release.

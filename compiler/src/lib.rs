@@ -3,11 +3,17 @@
 //! This crate serves the driver only; its interface is not stable.
 #![forbid(unsafe_code)]
 
+pub mod binary;
+pub mod cache;
 pub mod descriptor;
 mod error;
 pub mod executable;
+pub mod front_end;
 pub mod il;
 pub mod lower;
+pub mod options;
+pub mod printf;
+pub mod program;
 pub mod target;
 mod unit;
 
@@ -15,3 +21,10 @@ pub use error::{Error, Result};
 pub use executable::Executable;
 pub use target::Target;
 pub use unit::{MathMode, Unit};
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
