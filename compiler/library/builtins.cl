@@ -4,3 +4,4 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 #include "builtins/intrinsics.h"
+#include "builtins/math.cl"

@@ -1,0 +1,104 @@
+// The exponentials and the hyperbolic functions, at one WIDTH.
+
+// Below this magnitude, exp gives a normal number with room to spare; above the next, zero or infinity however scaled.
+#define EXP_ORDINARY_LIMIT R((BIAS - 3) * M_LN2)
+#define EXP_SATURATION_LIMIT R(1.5 * BIAS * M_LN2)
+
+HELPER REAL expm1_near_zero(REAL x) { return mad(exp_polynomial(x), x * x, x); }
+
+// exp(reduced) * 2^power, where the two come from reducing `argument`, and mean nothing if that is out of range.
+HELPER REAL rebuild_exp(REAL reduced, int power, REAL argument) {
+    REAL value = 1 + expm1_near_zero(reduced);
+    if (fabs(argument) < EXP_ORDINARY_LIMIT) return value * POWER_OF_TWO(power);
+    if (fabs(argument) < EXP_SATURATION_LIMIT) return value * POWER_OF_TWO(power / 2) * POWER_OF_TWO(power - power / 2);
+    return isnan(argument) ? REAL_NAN : argument < 0 ? R(0) : REAL_INFINITY;
+}
+
+// x - power * ln(2), for the power that brings it nearest to zero.
+HELPER REAL reduce_by_ln2(REAL x, private int *power) {
+    REAL multiple = nearest_multiple(x, R(M_LOG2E), power);
+    return mad(multiple, -LN2_SHORT_LOW, mad(multiple, -LN2_SHORT, x));
+}
+
+HELPER REAL exp_of_pair(PAIR x) {
+    int power;
+    REAL reduced = reduce_by_ln2(x.hi, &power) + x.lo;
+    return rebuild_exp(reduced, power, x.hi);
+}
+
+#if WIDTH == 32
+
+// A special-function unit's exp2 is within the specification's limit, but for denormal results.
+HELPER int has_accurate_exp2(void) {
+    return DEVICE_HAS(hardware_transcendentals) && DEVICE_HAS(fused_fma) && !DEVICE_HAS(keeps_denormals);
+}
+
+// 2^power * exp(correction), where the small correction means nothing if the power is out of range.
+HELPER float corrected_exp2(float power, float correction) {
+    float value = __pyro_exp2_f32(power);
+    return fabs(power) < 128 ? mad(value, correction, value) : value;
+}
+
+#endif
+
+REAL BUILTIN(exp)(REAL x) {
+#if WIDTH == 32
+    if (has_accurate_exp2()) {
+        float power = x * M_LOG2E_F;
+        return corrected_exp2(power, mad(power, -R(M_LN2 - M_LN2_F), mad(power, -M_LN2_F, x)));
+    }
+#endif
+    int power;
+    REAL reduced = reduce_by_ln2(x, &power);
+    return rebuild_exp(reduced, power, x);
+}
+
+REAL BUILTIN(exp2)(REAL x) {
+#if WIDTH == 32
+    if (has_accurate_exp2()) return __pyro_exp2_f32(x);
+#endif
+    int power;
+    REAL fraction = x - nearest_multiple(x, R(1), &power);
+    return rebuild_exp(fraction * R(M_LN2), power, x * R(M_LN2));
+}
+
+REAL BUILTIN(exp10)(REAL x) {
+    int power;
+    REAL multiple = nearest_multiple(x, R(M_LN10 / M_LN2), &power);
+    REAL fraction = mad(multiple, -LOG10_2_SHORT_LOW, mad(multiple, -LOG10_2_SHORT, x));
+    return rebuild_exp(fraction * R(M_LN10), power, x * R(M_LN10));
+}
+
+REAL BUILTIN(expm1)(REAL x) {
+    int power;
+    REAL near_zero = expm1_near_zero(reduce_by_ln2(clamp(x, R(-64), R((BIAS + 1.25) * M_LN2)), &power));
+    // Halved, since the power can be one more than the largest exponent.
+    REAL scale = POWER_OF_TWO(power - 1);
+    REAL value = power == 0 ? near_zero : 2 * mad(near_zero, scale, scale - R(0.5));
+    return isnan(x) ? x : copysign(value, x);
+}
+
+// exp(x) / 2, which is finite a little beyond where exp(x) is.
+HELPER REAL halved_exp(REAL x) {
+    int power;
+    REAL reduced = reduce_by_ln2(x, &power);
+    return rebuild_exp(reduced, power - 1, x);
+}
+
+REAL BUILTIN(cosh)(REAL x) {
+    REAL growing = halved_exp(fabs(x));
+    return growing + R(0.25) / growing;
+}
+
+REAL BUILTIN(sinh)(REAL x) {
+    REAL a = fabs(x), square = x * x;
+    REAL growing = halved_exp(a);
+    return copysign(a < 1 ? mad(sinh_polynomial(square), square * a, a) : growing - R(0.25) / growing, x);
+}
+
+REAL BUILTIN(tanh)(REAL x) {
+    REAL a = fabs(x), square = x * x;
+    // The error of scaling the argument shrinks faster than it grows, so a float can take the cheaper exp2.
+    REAL growth = BY_WIDTH(exp2(a * R(2 * M_LOG2E)), exp(2 * a));
+    return copysign(a < R(0.6) ? mad(tanh_polynomial(square), square * a, a) : mad(1 / (growth + 1), R(-2), R(1)), x);
+}

@@ -1,0 +1,18 @@
+// Everything that floats and doubles share, at one WIDTH, each file after those that it uses.
+
+#include "sign_and_order.cl"
+#include "representation.cl"
+#include "rounding.cl"
+#include "extended_precision.cl"
+#include "software_fma.cl"
+#include "divide_and_root.cl"
+#include "remainder.cl"
+#include "exponential.cl"
+#include "logarithm.cl"
+#include "power.cl"
+#include "trigonometric.cl"
+#include "inverse_trigonometric.cl"
+#include "special_functions.cl"
+#include "common.cl"
+#include "geometric.cl"
+#include "conversion.cl"
