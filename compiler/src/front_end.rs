@@ -8,6 +8,7 @@ mod tools;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::process::Command;
 
 use process::Finished;
 pub use source::{Header, Source};
@@ -29,15 +30,21 @@ pub fn translate(source: &Source, options: &Options, target: &Target, tools: &To
     if options.standard == Standard::C3_1 && target.language.version < 310 {
         return Err(Error::Unsupported("OpenCL C 3.1 on this device".into()));
     }
-    let mut clang = arguments::clang(&tools.clang, &tools.installation()?, options, target);
+    let installation = tools.installation()?;
+    let mut clang = arguments::clang(&tools.clang, &installation, options, target);
     let overlay = source::Overlay::write(source.headers).map_err(|error| {
         Error::Toolchain(format!("cannot write the embedded headers to a temporary folder: {error}"))
     })?;
     if let Some(overlay) = &overlay {
-        clang.arg("-ivfsoverlay").arg(overlay.description());
+        // Without `PWD`, clang spells the working directory as we do.
+        clang.arg("-ivfsoverlay").arg(overlay.description()).env_remove("PWD");
     }
     let input = source.with_prelude(&arguments::prelude(options, target));
-    let (clang, translator, output) = process::run_piped(&input, clang, arguments::llvm_spirv(&tools.llvm_spirv))?;
+    let (clang, translator, output) = if options.standard >= Standard::Cxx1_0 && installation.version > 15 {
+        run_with_cxx_unmarked(&input, clang, tools)?
+    } else {
+        process::run_piped(&input, clang, arguments::llvm_spirv(&tools.llvm_spirv))?
+    };
     let (log, included) = separate_includes(&clang.messages);
 
     // The exit statuses are lost where the host ignores SIGCHLD, so the output has the last word.
@@ -48,9 +55,22 @@ pub fn translate(source: &Source, options: &Options, target: &Target, tools: &To
     Err(explain_failure(&clang, &translator, log, tools))
 }
 
+/// Later clangs mark a module as C++, and llvm-spirv then leaves all its built-ins untranslated. The mark can be taken
+/// out only in LLVM's text form.
+fn run_with_cxx_unmarked(input: &[u8], mut clang: Command, tools: &Tools) -> Result<(Finished, Finished, Vec<u8>)> {
+    clang.arg("-emit-llvm");
+    let (clang, text) = process::run(input, clang)?;
+    let lines = text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"!opencl.cxx.version"));
+    let unmarked = lines.collect::<Vec<_>>().concat();
+    let (_, translator, output) =
+        process::run_piped(&unmarked, arguments::assembler(&tools.clang), arguments::llvm_spirv(&tools.llvm_spirv))?;
+    // No text assembles into a valid empty module, which must not pass for the result of a failed compilation.
+    Ok((clang, translator, if text.is_empty() { text } else { output }))
+}
+
 fn explain_failure(clang: &Finished, translator: &Finished, log: String, tools: &Tools) -> Error {
-    let diagnosed = log.lines().any(|line| line.ends_with(" generated.") && line.contains(" error"));
-    if diagnosed {
+    let crashed = ["Stack dump", "error in backend"].iter().any(|sign| log.contains(sign));
+    if log.contains("error: ") && !crashed {
         return Error::Program(log);
     }
     let Tools { clang: clang_path, llvm_spirv } = tools;

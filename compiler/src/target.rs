@@ -1,5 +1,7 @@
 //! What the compiler knows of the device that it compiles for.
 
+mod generic;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -78,3 +78,39 @@ fn last_change(path: &Path) -> Option<SystemTime> {
     let file = fs::metadata(path).ok()?;
     SystemTime::UNIX_EPOCH.checked_add(Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two search folders, the second of which holds the header that was included.
+    fn record(source: &str, header: &str, started: SystemTime) -> (tempfile::TempDir, Option<Includes>) {
+        let root = tempfile::tempdir().unwrap();
+        let include_folders = ["first", "second"].map(|name| root.path().join(name)).to_vec();
+        include_folders.iter().for_each(|folder| fs::create_dir_all(folder.join("sub")).unwrap());
+        let included = [root.path().join("second/sub/a.h")];
+        fs::write(&included[0], header).unwrap();
+        let options = Options { include_folders, ..Options::default() };
+        (root, Includes::record(&Source::new(source.as_bytes()), &options, &included, started))
+    }
+
+    fn later() -> SystemTime {
+        SystemTime::now() + Duration::from_secs(3600)
+    }
+
+    #[test]
+    fn an_edited_or_shadowed_header_is_a_change() {
+        for (written, matters) in [("second/sub/a.h", true), ("first/sub/a.h", true), ("first/other.h", false)] {
+            let (root, includes) = record("", "1", later());
+            fs::write(root.path().join(written), "2").unwrap();
+            assert_eq!(includes.unwrap().are_unchanged(), !matters, "{written}");
+        }
+    }
+
+    #[test]
+    fn a_build_that_cannot_be_repeated_is_not_recorded() {
+        assert!(record("__DATE__", "", later()).1.is_none());
+        assert!(record("", "#if __has_include(<b.h>)", later()).1.is_none());
+        assert!(record("", "", SystemTime::UNIX_EPOCH).1.is_none());
+    }
+}

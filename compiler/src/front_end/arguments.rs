@@ -56,6 +56,13 @@ pub fn clang(program: &Path, installation: &Installation, options: &Options, tar
     command
 }
 
+/// Turns LLVM's text into its bitcode, unchanged.
+pub fn assembler(clang: &Path) -> Command {
+    let mut command = Command::new(clang);
+    command.args("-cc1 -triple spir64 -emit-llvm-bc -disable-llvm-passes -x ir -o - -".split_whitespace());
+    command
+}
+
 pub fn llvm_spirv(program: &Path) -> Command {
     let mut command = Command::new(program);
     command.args(LLVM_SPIRV.split_whitespace());

@@ -53,12 +53,12 @@ pub fn run_piped(input: &[u8], first: Command, second: Command) -> Result<(Finis
     run().map_err(toolchain_error)
 }
 
-/// What a command prints on its standard output.
-pub fn output_of(command: Command) -> Result<Vec<u8>> {
+/// Runs `command < input`, and returns the output.
+pub fn run(input: &[u8], command: Command) -> Result<(Finished, Vec<u8>)> {
     let run = || {
         let output = memory_file(&[])?;
-        Running::start(command, memory_file(&[])?.into(), output.try_clone()?.into())?.finish()?;
-        contents(output)
+        let finished = Running::start(command, memory_file(input)?.into(), output.try_clone()?.into())?.finish()?;
+        Ok((finished, contents(output)?))
     };
     run().map_err(toolchain_error)
 }

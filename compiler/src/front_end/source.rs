@@ -1,6 +1,6 @@
 //! The text that clang reads: the source and its embedded headers.
 
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::{fs, io};
 
 use serde_json::json;
@@ -55,7 +55,10 @@ impl Overlay {
         for (index, header) in headers.iter().enumerate() {
             let path = overlay.0.path().join(index.to_string());
             fs::write(&path, clean(header.text))?;
-            roots.push(json!({ "type": "file", "name": header.name, "external-contents": path.to_string_lossy() }));
+            // clang resolves `..` only in absolute names.
+            let name = if header.name.contains("..") { path::absolute(header.name)? } else { header.name.into() };
+            let name = name.to_string_lossy();
+            roots.push(json!({ "type": "file", "name": name, "external-contents": path.to_string_lossy() }));
         }
         let description = json!({ "version": 0, "use-external-names": false, "roots": roots });
         fs::write(overlay.description(), description.to_string())?;

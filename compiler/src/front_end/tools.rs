@@ -78,7 +78,7 @@ impl Tools {
             None => {
                 let mut command = Command::new(&self.clang);
                 command.arg("-print-resource-dir");
-                Installation::at(Path::new(OsStr::from_bytes(process::output_of(command)?.trim_ascii())))
+                Installation::at(Path::new(OsStr::from_bytes(process::run(&[], command)?.1.trim_ascii())))
             }
         };
         let clang = self.clang.display();

@@ -43,7 +43,7 @@ impl Conversion {
         if eat(&mut text, "v") {
             conversion.lanes = Some(number(&mut text) as usize).filter(|lanes| [2, 3, 4, 8, 16].contains(lanes))?;
         }
-        // C's `ll`, `z`, `t` and `j` are not OpenCL's, but people write them and their meaning is plain.
+        // C's `ll` and `j` are not OpenCL's, but people write them and their meaning is plain.
         let lengths = [("hh", 8), ("hl", 32), ("h", 16), ("ll", 64), ("l", 64), ("z", 64), ("t", 64), ("j", 64)];
         conversion.bits = lengths.into_iter().find(|(length, _)| eat(&mut text, length)).map(|(_, bits)| bits);
         conversion.letter = *text.split_off_first().filter(|letter| b"diouxXfFeEgGaAcsp".contains(letter))?;

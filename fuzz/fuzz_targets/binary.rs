@@ -1,0 +1,17 @@
+//! The loader of program binaries. The checksum is made right first, or no change would get past it.
+#![no_main]
+
+use pyroclast_compiler::{Target, binary};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let mut bytes = bytes.to_vec();
+    _ = binary::seal(&mut bytes);
+    _ = binary::inspect(&bytes);
+    let target = Target::generic();
+    if let Ok(program) = binary::read(&bytes, &target) {
+        for kernel in program.executable.iter().flat_map(|executable| &executable.kernels) {
+            kernel.specialise([1, 2, 3], 4);
+        }
+        assert_eq!(binary::read(&binary::write(&program, &target), &target), Ok(program));
+    }
+});
