@@ -43,6 +43,7 @@ pub fn translate(source: &Source, options: &Options, target: &Target, tools: &To
     let (clang, translator, output) = if options.standard >= Standard::Cxx1_0 && installation.version > 15 {
         run_with_cxx_unmarked(&input, clang, tools)?
     } else {
+        clang.arg("-emit-llvm-bc");
         process::run_piped(&input, clang, arguments::llvm_spirv(&tools.llvm_spirv))?
     };
     let (log, included) = separate_includes(&clang.messages);

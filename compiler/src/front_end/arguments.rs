@@ -10,7 +10,7 @@ use crate::options::{Macro, Options, Standard};
 
 /// LLVM's optimiser stays off, because llvm-spirv cannot translate all that it produces. `-O2` only makes clang emit
 /// what an optimising build would: loop hints, and no `optnone`.
-const CLANG: &str = "-cc1 -triple spir64 -emit-llvm-bc -O2 -disable-llvm-passes -disable-lifetime-markers \
+const CLANG: &str = "-cc1 -triple spir64 -O2 -disable-llvm-passes -disable-lifetime-markers \
     -relaxed-aliasing -ffp-contract=on -fno-threadsafe-statics -finclude-default-header -fdeclare-opencl-builtins \
     -cl-kernel-arg-info -discard-value-names -disable-free -disable-llvm-verifier -ferror-limit 20 \
     -nostdsysteminc -H -sys-header-deps -U__SPIR__ -I. -o - -";
@@ -24,6 +24,7 @@ const LLVM_SPIRV: &str = "--spirv-mem2reg --preserve-ocl-kernel-arg-type-metadat
 const EXTENSION_FEATURES: [&str; 3] =
     ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
 
+/// Lacks only the option that chooses the form of the output.
 pub fn clang(program: &Path, installation: &Installation, options: &Options, target: &Target) -> Command {
     let mut command = Command::new(program);
     command.args(CLANG.split_whitespace()).arg("-internal-isystem").arg(&installation.include_folder);
