@@ -4,6 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Where the tools that Debian 12 lacks are kept, out of the system's way.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/pyroclast-test-tools
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
 die() {
   echo "error: $*" >&2

@@ -31,8 +31,8 @@ impl KernelFile {
     fn il(&self) -> Vec<u8> {
         let file = tempfile::NamedTempFile::new().expect("a temporary file");
         let mut command = pyroclast_command();
-        command.args(["compile", "--emit", "spirv"]).arg(format!("--options={}", self.options()));
-        succeed(command.arg("--output").arg(file.path()).arg(&self.path));
+        command.args(["compile", "--emit", "kernel-spirv"]).arg(format!("--options={}", self.options()));
+        succeed(command.arg("-o").arg(file.path()).arg(&self.path));
         fs::read(file).expect("the command's output")
     }
 

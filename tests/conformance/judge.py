@@ -1,0 +1,71 @@
+"""Reads the output of a CTS process. Its own "pass" is not enough: it says that when it ran nothing, too."""
+
+import re
+from collections.abc import Sequence
+
+from results import Status, Verdict
+from suites import Suite
+
+# What a sub-test says when it returns early and lets the harness count a pass.
+GAVE_UP = re.compile(r"(?i)skip|(cl_\w+|extension|images?|device).* (not|n't) support|test (is )?not run")
+COMPLAINT = re.compile(r"(?i)error|fail|mismatch|panicked")
+END_OF_HEADER = re.compile(r"(?s).*sizeof\( void\*\) = \d+  \(device\)\n")
+BANNER = re.compile(r"\*|-+$|=+$")
+
+
+def short_name(test: str) -> str:
+    return test.partition("/")[2]
+
+
+def lines_of(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line and not BANNER.match(line)]
+
+
+def failure(output: str, status: int) -> Verdict:
+    complaints = (line for line in lines_of(END_OF_HEADER.sub("", output, 1)) if COMPLAINT.search(line))
+    # A source file's folder says only where the CTS was built.
+    return Verdict(Status.FAIL, re.sub(r"/\S*/", "", next(complaints, f"exit status {status}")))
+
+
+def skip(suite: Suite, said: list[str]) -> Verdict:
+    reasons = [line for line in said if GAVE_UP.search(line)] or said
+    if reasons:
+        return Verdict(Status.SKIP, reasons[-1])
+    return Verdict(Status.SKIP, f"needs {suite.feature}" if suite.feature else "the test gave no reason")
+
+
+def sub_test(suite: Suite, tests: Sequence[str], output: str, status: int) -> Verdict:
+    name = short_name(tests[0])
+    if status:
+        return failure(output, status)
+    before, skipped_all, _ = output.partition("Test skipped while initialization")
+    if skipped_all:
+        return skip(suite, lines_of(END_OF_HEADER.sub("", before, 1)))
+    body = output.partition(f"{name}...\n")[2]
+    said, passed, _ = body.rpartition(f"{name} passed\n")
+    if not passed:
+        said, ended, _ = body.partition("PASSED ")
+        if not ended:
+            return Verdict(Status.EMPTY, "the process ended without a verdict")
+        return skip(suite, lines_of(said.replace(f"{name} test not supported\n", "")))
+    if lines_of(said) and all(GAVE_UP.search(line) for line in lines_of(said)):
+        return skip(suite, lines_of(said))
+    if suite.executable == "bruteforce" and not re.search(r"Wimp pass|\bpassed", said):
+        if suite.name.endswith(":half"):
+            return Verdict(Status.SKIP, "needs cl_khr_fp16, and a function that has a half form")
+        return Verdict(Status.EMPTY, "no precision was tested")
+    return Verdict(Status.PASS)
+
+
+def conversions(tests: Sequence[str], output: str, status: int) -> Verdict:
+    if status:
+        return failure(output, status)
+    if len(re.findall(r"(?m)^\t(Wimp pass|passed)$", output)) == len(tests):
+        return Verdict(Status.PASS)
+    # The suite passes over a case in silence only when the device lacks one of its types.
+    lacks_double = "Has Double? NO" in output
+    if "FAILED" not in output and "double" in tests[0] and lacks_double:
+        return Verdict(Status.SKIP, "needs cl_khr_fp64")
+    if "FAILED" not in output and "half" in tests[0]:
+        return Verdict(Status.SKIP, "needs cl_khr_fp16")
+    return Verdict(Status.EMPTY, "the case was not run")
