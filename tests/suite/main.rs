@@ -4,3 +4,4 @@ mod harness;
 
 mod first_steps;
 mod kernel_files;
+mod random_kernels;

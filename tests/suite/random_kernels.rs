@@ -1,0 +1,30 @@
+//! A sample of the random kernels. The `random-kernels` command runs any number of them.
+
+use random_kernels::{Case, Tester};
+
+use crate::harness::*;
+
+fn check(seeds: std::ops::Range<u64>, generic_pointers: bool) -> Result {
+    let mut tester = Tester::open()?;
+    tester.generic_pointers &= generic_pointers;
+    let faults = tester.check(seeds);
+    let report: Vec<_> = faults.iter().map(|(seed, _, fault)| format!("seed {seed}: {fault}")).collect();
+    assert!(report.is_empty(), "{}", report.join("\n"));
+    Ok(())
+}
+
+#[test]
+fn with_named_address_spaces() -> Result {
+    check(0..8, false)
+}
+
+#[test]
+fn with_generic_pointers() -> Result {
+    check(8..16, true)
+}
+
+#[test]
+fn a_seed_decides_its_kernel() {
+    assert_eq!(Case::new(1, true).source(), Case::new(1, true).source());
+    assert_ne!(Case::new(1, true).source(), Case::new(2, true).source());
+}
