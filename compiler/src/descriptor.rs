@@ -98,6 +98,12 @@ pub enum Implicit {
     Zero,
 }
 
+impl Implicit {
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attributes {
     pub required_work_group_size: Option<[u32; 3]>,

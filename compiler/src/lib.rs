@@ -3,18 +3,28 @@
 //! This crate serves the driver only; its interface is not stable.
 #![forbid(unsafe_code)]
 
+mod analysis;
 pub mod binary;
 pub mod cache;
+mod data_image;
 pub mod descriptor;
+mod emit;
 mod error;
 pub mod executable;
 pub mod front_end;
 pub mod il;
+mod ir;
+mod libraries;
+mod limits;
 pub mod lower;
 pub mod options;
+mod passes;
 pub mod printf;
 pub mod program;
+mod reader;
+mod structurise;
 pub mod target;
+mod translate;
 mod unit;
 
 pub use error::{Error, Result};

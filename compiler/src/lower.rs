@@ -1,20 +1,138 @@
-//! From Kernel SPIR-V to an executable.
+//! The pipeline from Kernel SPIR-V to an executable.
 
 use std::path::Path;
+use std::sync::Mutex;
 
-use crate::{Error, Executable, Result, Target, Unit};
+use cranelift_entity::PrimaryMap;
+
+use crate::data_image::DataImage;
+use crate::descriptor::{Implicit, PrintfCall};
+use crate::executable::Kernel;
+use crate::ir::{Function, LocalVariable, SlotData, verify};
+pub use crate::libraries::find_libclc;
+use crate::passes::{self, clean_up};
+use crate::structurise::structurise;
+use crate::translate::{Linker, TranslatedKernel};
+use crate::{Error, Executable, Result, Target, Unit, emit};
+
+/// Translation recurses as deeply as the limits allow, whatever stack the application's thread has.
+const STACK_BYTES: usize = 64 << 20;
+const MAX_THREADS: usize = 8;
+
+/// What the kernels of a program share.
+struct Program<'a> {
+    target: &'a Target,
+    data: DataImage,
+    locals: PrimaryMap<LocalVariable, SlotData>,
+    printf_calls: Vec<PrintfCall>,
+}
 
 /// Links the units and lowers every kernel. `libclc` overrides the search for the math library.
-pub fn lower(_units: &[Unit], _target: &Target, _libclc: Option<&Path>) -> Result<Executable> {
-    Err(Error::Unsupported("lowering".into()))
+pub fn lower(units: &[Unit], target: &Target, libclc: Option<&Path>) -> Result<Executable> {
+    let (program, kernels) = translate(units, target, libclc)?;
+    let kernels = for_each_kernel(kernels, |mut kernel| {
+        program.run_passes(&mut kernel)?;
+        let TranslatedKernel { function, descriptor, math, .. } = kernel;
+        let spirv = emit::emit(&function, &structurise(&function)?, &descriptor, math, target)?;
+        Ok(Kernel { descriptor, spirv })
+    })?;
+    Ok(Executable { kernels, data: program.data.finish() })
 }
 
 /// The IR of every kernel as it stands before emission, as text.
-pub fn print_ir(_units: &[Unit], _target: &Target, _libclc: Option<&Path>) -> Result<String> {
-    Err(Error::Unsupported("lowering".into()))
+pub fn print_ir(units: &[Unit], target: &Target, libclc: Option<&Path>) -> Result<String> {
+    let (program, kernels) = translate(units, target, libclc)?;
+    let texts = for_each_kernel(kernels, |mut kernel| {
+        program.run_passes(&mut kernel)?;
+        Ok(format!("kernel {}\n{}", kernel.descriptor.name, kernel.function))
+    })?;
+    Ok(texts.join("\n"))
 }
 
-/// Where libclc is, or what to install.
-pub fn find_libclc(_chosen: Option<&Path>) -> Result<std::path::PathBuf> {
-    Err(Error::Unsupported("lowering".into()))
+fn translate<'a>(
+    units: &[Unit],
+    target: &'a Target,
+    libclc: Option<&Path>,
+) -> Result<(Program<'a>, Vec<TranslatedKernel>)> {
+    let mut results = on_threads(1, || {
+        let mut linker = Linker::new(units, target, libclc)?;
+        linker.place_global_variables()?;
+        let kernels = linker.kernels()?;
+        Ok((Program { target, data: linker.data, locals: linker.locals, printf_calls: linker.printf_calls }, kernels))
+    })?;
+    Ok(results.remove(0))
+}
+
+impl Program<'_> {
+    fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<()> {
+        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
+        let (target, data) = (self.target, &self.data);
+        let tidy = |function: &mut Function, after: &str| {
+            check(function, after)?;
+            clean_up(function, data);
+            check(function, "a clean-up")
+        };
+        tidy(function, "translation")?;
+        passes::make_reducible::run(function, data)?;
+        passes::unroll::run(function, data)?;
+        passes::resolve_spaces::run(function, &descriptor.arguments);
+        passes::trim_stores::run(function);
+        tidy(function, "resolving address spaces")?;
+
+        passes::find_written_arguments::run(function, descriptor, restricted, data);
+        passes::lay_out_private::run(function, descriptor, target)?;
+        passes::lay_out_local::run(function, descriptor, &self.locals, target)?;
+        passes::lay_out_payload::locate_program_data(function);
+        passes::split_global_accesses::run(function, target);
+        passes::work_around_quirks::run(function, target.quirks);
+        tidy(function, "laying out memory")?;
+
+        passes::lay_out_payload::run(function, descriptor, target);
+        if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
+            descriptor.printf_calls.clone_from(&self.printf_calls);
+        }
+        check(function, "laying out the payload")
+    }
+}
+
+fn check(function: &Function, after: &str) -> Result<()> {
+    if cfg!(debug_assertions) {
+        verify::verify(function).map_err(|reason| Error::Internal(format!("after {after}, {reason}")))?;
+    }
+    Ok(())
+}
+
+/// The results in the order of the kernels.
+fn for_each_kernel<T: Send>(
+    kernels: Vec<TranslatedKernel>,
+    each: impl Fn(TranslatedKernel) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(kernels.len());
+    let waiting = Mutex::new(kernels.into_iter().enumerate());
+    let batches = on_threads(threads, || {
+        let next = || waiting.lock().ok()?.next();
+        Ok(std::iter::from_fn(next).map(|(index, kernel)| (index, each(kernel))).collect::<Vec<_>>())
+    })?;
+    let mut results: Vec<_> = batches.into_iter().flatten().collect();
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
+    std::thread::scope(|scope| {
+        let spawn = |_| {
+            std::thread::Builder::new()
+                .name("pyroclast-lower".into())
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, &work)
+        };
+        let threads: Vec<_> = (0..count).map(spawn).collect();
+        let results: Vec<Result<T>> = (threads.into_iter())
+            .map(|thread| {
+                let thread = thread.map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")))?;
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect();
+        results.into_iter().collect()
+    })
 }

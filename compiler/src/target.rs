@@ -29,6 +29,13 @@ pub struct Target {
     pub quirks: Quirks,
 }
 
+impl Target {
+    /// Whether local memory is seen through aliased views of each width, rather than as one array.
+    pub(crate) fn aliases_local_memory(&self) -> bool {
+        self.explicit_workgroup_layout && self.narrow_integers
+    }
+}
+
 /// What the front end defines for OpenCL C sources.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Language {

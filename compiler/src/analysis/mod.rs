@@ -1,0 +1,11 @@
+//! Facts about a function that several passes need.
+
+mod cfg;
+mod dominators;
+mod loops;
+mod origins;
+
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub use loops::{Loop, Loops};
+pub use origins::{Object, Origins};

@@ -1,0 +1,136 @@
+//! Pure operations.
+
+use smallvec::SmallVec;
+use spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv, Word};
+
+use super::Emitter;
+use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, Op, Type, Value};
+
+impl Emitter<'_> {
+    pub(super) fn arithmetic(&mut self, op: Op, args: &[Value], ty: Type) -> Word {
+        let ids: SmallVec<[Word; 3]> = args.iter().map(|&arg| self.id(arg)).collect();
+        let opcode = match op {
+            Op::Int(int_op) | Op::NoWrap(int_op) => return self.integer(int_op, &ids, ty),
+            Op::Offset => Spv::IAdd,
+            Op::Float { op, exact } => return self.float(op, exact, &ids, ty),
+            Op::Glsl(instruction) => {
+                let id = self.out.glsl(instruction, ty, &ids);
+                if instruction == Glsl::Fma {
+                    self.out.decorate(id, Decoration::NoContraction, &[]);
+                }
+                return id;
+            }
+            Op::Cast(Cast::High) => return self.high_half(ids[0], ty),
+            Op::Concat => return self.concat(&ids, ty),
+            Op::IntTest(IntTest::Equal) => Spv::IEqual,
+            Op::IntTest(IntTest::NotEqual) => Spv::INotEqual,
+            Op::IntTest(IntTest::ULess) => Spv::ULessThan,
+            Op::IntTest(IntTest::ULessEqual) => Spv::ULessThanEqual,
+            Op::IntTest(IntTest::SLess) => Spv::SLessThan,
+            Op::IntTest(IntTest::SLessEqual) => Spv::SLessThanEqual,
+            Op::FloatTest(FloatTest::Equal) => Spv::FOrdEqual,
+            Op::FloatTest(FloatTest::NotEqual) => Spv::FUnordNotEqual,
+            Op::FloatTest(FloatTest::Less) => Spv::FOrdLessThan,
+            Op::FloatTest(FloatTest::LessEqual) => Spv::FOrdLessThanEqual,
+            Op::BitCount => Spv::BitCount,
+            Op::BitReverse => Spv::BitReverse,
+            Op::Cast(Cast::Truncate | Cast::ZeroExtend) => Spv::UConvert,
+            Op::Cast(Cast::SignExtend) => Spv::SConvert,
+            Op::Cast(Cast::Bits) => Spv::Bitcast,
+            Op::Cast(Cast::FloatToFloat) => Spv::FConvert,
+            Op::Cast(Cast::SignedToFloat) => Spv::ConvertSToF,
+            Op::Cast(Cast::UnsignedToFloat) => Spv::ConvertUToF,
+            Op::Cast(Cast::FloatToSigned) => Spv::ConvertFToS,
+            Op::Cast(Cast::FloatToUnsigned) => Spv::ConvertFToU,
+            Op::Select => Spv::Select,
+            _ => unreachable!("{op:?} is lowered before emission"),
+        };
+        self.out.scalar_op(opcode, ty, &ids)
+    }
+
+    fn integer(&mut self, op: IntOp, ids: &[Word], ty: Type) -> Word {
+        let opcode = match op {
+            IntOp::And if ty == Type::Bool => Spv::LogicalAnd,
+            IntOp::Or if ty == Type::Bool => Spv::LogicalOr,
+            IntOp::Xor if ids[1] == self.out.constant(ty, ty.mask()) => {
+                return self.out.scalar_op(if ty == Type::Bool { Spv::LogicalNot } else { Spv::Not }, ty, &ids[..1]);
+            }
+            IntOp::Xor if ty == Type::Bool => Spv::LogicalNotEqual,
+            IntOp::Add => Spv::IAdd,
+            IntOp::Sub => Spv::ISub,
+            IntOp::Mul => Spv::IMul,
+            IntOp::UDiv => Spv::UDiv,
+            IntOp::SDiv => Spv::SDiv,
+            IntOp::URem => Spv::UMod,
+            IntOp::And => Spv::BitwiseAnd,
+            IntOp::Or => Spv::BitwiseOr,
+            IntOp::Xor => Spv::BitwiseXor,
+            IntOp::Shl => Spv::ShiftLeftLogical,
+            IntOp::LShr => Spv::ShiftRightLogical,
+            IntOp::AShr => Spv::ShiftRightArithmetic,
+            IntOp::UMin => return self.out.glsl(Glsl::UMin, ty, ids),
+            IntOp::UMax => return self.out.glsl(Glsl::UMax, ty, ids),
+            IntOp::SMin => return self.out.glsl(Glsl::SMin, ty, ids),
+            IntOp::SMax => return self.out.glsl(Glsl::SMax, ty, ids),
+            // Vulkan leaves `OpSRem` undefined for negative operands.
+            IntOp::SRem => {
+                let quotient = self.out.scalar_op(Spv::SDiv, ty, ids);
+                let product = self.out.scalar_op(Spv::IMul, ty, &[quotient, ids[1]]);
+                return self.out.scalar_op(Spv::ISub, ty, &[ids[0], product]);
+            }
+            IntOp::UMulHigh | IntOp::SMulHigh => return self.multiply_high(op == IntOp::SMulHigh, ids, ty),
+        };
+        self.out.scalar_op(opcode, ty, ids)
+    }
+
+    fn multiply_high(&mut self, signed: bool, ids: &[Word], ty: Type) -> Word {
+        if ty.bytes() < 4 {
+            let extend = if signed { Spv::SConvert } else { Spv::UConvert };
+            let wide = [ids[0], ids[1]].map(|id| self.out.scalar_op(extend, Type::I32, &[id]));
+            let (product, bits) = (self.out.scalar_op(Spv::IMul, Type::I32, &wide), self.out.word(ty.bits()));
+            let high = self.out.scalar_op(Spv::ShiftRightLogical, Type::I32, &[product, bits]);
+            return self.out.scalar_op(Spv::UConvert, ty, &[high]);
+        }
+        let half = self.out.ty(ty);
+        let pair = self.out.declare(Spv::TypeStruct, None, &[half, half]);
+        let both = self.out.op(if signed { Spv::SMulExtended } else { Spv::UMulExtended }, pair, ids);
+        self.out.op(Spv::CompositeExtract, half, &[both, 1])
+    }
+
+    fn float(&mut self, op: FloatOp, exact: bool, ids: &[Word], ty: Type) -> Word {
+        let opcode = match op {
+            FloatOp::Add => Spv::FAdd,
+            FloatOp::Sub => Spv::FSub,
+            FloatOp::Mul => Spv::FMul,
+            FloatOp::Div => Spv::FDiv,
+            FloatOp::Negate => Spv::FNegate,
+        };
+        let id = self.out.scalar_op(opcode, ty, ids);
+        if exact {
+            self.out.decorate(id, Decoration::NoContraction, &[]);
+        }
+        id
+    }
+
+    fn high_half(&mut self, whole: Word, half: Type) -> Word {
+        if half == Type::I32 {
+            let pair = self.out.vector(half, 2);
+            let halves = self.out.op(Spv::Bitcast, pair, &[whole]);
+            return self.out.scalar_op(Spv::CompositeExtract, half, &[halves, 1]);
+        }
+        let bits = self.out.word(half.bits());
+        let shifted = self.out.scalar_op(Spv::ShiftRightLogical, Type::int(half.bytes() * 2), &[whole, bits]);
+        self.out.scalar_op(Spv::UConvert, half, &[shifted])
+    }
+
+    fn concat(&mut self, halves: &[Word], ty: Type) -> Word {
+        if ty == Type::I64 {
+            let pair = self.out.gather(Type::I32, halves);
+            return self.out.scalar_op(Spv::Bitcast, ty, &[pair]);
+        }
+        let [low, high] = [halves[0], halves[1]].map(|half| self.out.scalar_op(Spv::UConvert, ty, &[half]));
+        let bits = self.out.word(ty.bits() / 2);
+        let high = self.out.scalar_op(Spv::ShiftLeftLogical, ty, &[high, bits]);
+        self.out.scalar_op(Spv::BitwiseOr, ty, &[low, high])
+    }
+}

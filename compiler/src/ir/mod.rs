@@ -1,0 +1,21 @@
+//! The intermediate representation: scalar SSA with block parameters.
+//!
+//! Vectors and aggregates are split into scalars when they are read, and calls are inlined. A pointer is an `I64`
+//! whose top bits name its address space, so casts between pointer types change nothing.
+
+mod builder;
+pub mod eval;
+mod fold;
+mod function;
+mod op;
+mod print;
+mod shorthand;
+mod types;
+pub mod verify;
+
+pub use builder::Builder;
+pub use function::{
+    Base, Block, Def, Edge, Exit, Function, Inst, LocalVariable, Slot, SlotData, Terminator, Unroll, Value, Values,
+};
+pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, Op, Place};
+pub use types::{Space, Type};

@@ -1,0 +1,232 @@
+//! The operations of the IR.
+
+use super::{Space, Type};
+use crate::descriptor::Implicit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Int(IntOp),
+    /// An addition, subtraction, multiplication or left shift that does not overflow as a signed number.
+    NoWrap(IntOp),
+    /// `(base, byte offset)`. Unlike an addition, the result points into the same object as `base`.
+    Offset,
+    IntTest(IntTest),
+    /// `exact` forbids the Vulkan driver to fuse or reassociate.
+    Float {
+        op: FloatOp,
+        exact: bool,
+    },
+    FloatTest(FloatTest),
+    /// An instruction of GLSL.std.450 whose operands and result share one type.
+    Glsl(spirv::GlslStd450Op),
+    BitCount,
+    BitReverse,
+    Cast(Cast),
+    /// `(low half, high half)`.
+    Concat,
+    /// `(condition, if true, if false)`.
+    Select,
+    Input(Input),
+    Implicit(Implicit),
+    /// The 4 or 8 bytes at this offset of the payload.
+    Payload(u32),
+    /// `(address)`, giving one or more consecutive scalars of one type.
+    Load(Access),
+    /// `(address, scalars...)`.
+    Store(Access),
+    /// `(address, scope, semantics, value, comparator)`, the last two as far as needed. Scope and semantics are
+    /// Kernel SPIR-V's.
+    Atomic(AtomicOp, Place),
+    /// `(execution scope, memory scope, semantics)`.
+    Barrier,
+    /// `(scope, semantics)`.
+    Fence,
+}
+
+impl Op {
+    /// Whether the result depends on nothing but the operands, wherever the instruction stands.
+    pub fn is_pure(self) -> bool {
+        match self {
+            Self::Load(_) => false,
+            _ => !self.has_effect(),
+        }
+    }
+
+    /// Whether the instruction must stay when its results are unused.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(access) => access.volatile,
+            Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
+            _ => false,
+        }
+    }
+
+    /// What the instruction accesses through its first operand.
+    pub fn place(self) -> Option<Place> {
+        match self {
+            Self::Load(access) | Self::Store(access) => Some(access.place),
+            Self::Atomic(_, place) => Some(place),
+            _ => None,
+        }
+    }
+
+    pub fn with_place(self, place: Place) -> Self {
+        match self {
+            Self::Load(access) => Self::Load(Access { place, ..access }),
+            Self::Store(access) => Self::Store(Access { place, ..access }),
+            Self::Atomic(op, _) => Self::Atomic(op, place),
+            other => other,
+        }
+    }
+
+    /// The integer operation, whether or not it may wrap.
+    pub fn int_op(self) -> Option<IntOp> {
+        match self {
+            Self::Int(op) | Self::NoWrap(op) => Some(op),
+            Self::Offset => Some(IntOp::Add),
+            _ => None,
+        }
+    }
+}
+
+/// Both operands have the result's type. `And`, `Or` and `Xor` take booleans too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+    UMulHigh,
+    SMulHigh,
+}
+
+impl IntOp {
+    pub fn commutes(self) -> bool {
+        use IntOp::*;
+        !matches!(self, Sub | UDiv | SDiv | URem | SRem | Shl | LShr | AShr)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntTest {
+    Equal,
+    NotEqual,
+    ULess,
+    ULessEqual,
+    SLess,
+    SLessEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Negate,
+}
+
+/// All but `NotEqual` are false when an operand is a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatTest {
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    Truncate,
+    /// The upper half of an integer.
+    High,
+    ZeroExtend,
+    SignExtend,
+    Bits,
+    FloatToFloat,
+    SignedToFloat,
+    UnsignedToFloat,
+    FloatToSigned,
+    FloatToUnsigned,
+}
+
+/// An `I32` that Vulkan gives each invocation. The `u8` is a dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// Within the dispatch.
+    GlobalId(u8),
+    /// Within the dispatch.
+    GroupId(u8),
+    LocalId(u8),
+    LocalSize(u8),
+    LocalIndex,
+    SubGroupLane,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    /// A power of two that divides the address.
+    pub align: u32,
+    pub volatile: bool,
+    /// Nothing writes this memory while the kernel runs.
+    pub invariant: bool,
+}
+
+impl Access {
+    pub fn plain(space: Space, align: u32) -> Self {
+        Self { place: Place::Memory(space), align, volatile: false, invariant: false }
+    }
+
+    /// The same access, moved by `offset` bytes.
+    pub fn at(self, offset: u64) -> Self {
+        Self { align: 1 << (u64::from(self.align) | offset).trailing_zeros(), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The address is an `I64`.
+    Memory(Space),
+    /// The address is an `I32` index. Local and private memory end up so once they are laid out.
+    Array(Array),
+}
+
+/// A variable of the emitted module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Array {
+    /// The local block, seen as vectors of `lanes` scalars.
+    Local {
+        element: Type,
+        lanes: u8,
+    },
+    Private {
+        id: u32,
+        element: Type,
+        length: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Load,
+    Store,
+    Exchange,
+    CompareExchange,
+    /// `Add`, `Sub`, a bitwise operation, a minimum or a maximum.
+    Update(IntOp),
+    FloatAdd,
+}

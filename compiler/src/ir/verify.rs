@@ -1,0 +1,115 @@
+//! Checks the invariants of the IR:
+//!
+//! - Each instruction has the operands and results that its operation calls for.
+//! - A branch tests a boolean, and a switch an integer.
+//! - Each edge passes one value of the right type for each parameter of its target, and none leads to the entry.
+//! - All returns give the same types.
+//! - No operand is an alias, and the definition of each dominates its use.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use super::{AtomicOp, Block, Cast, Def, Exit, FloatOp, Function, IntOp, Op, Place, Type, Value};
+use crate::analysis::{Cfg, Dominators};
+
+pub fn verify(function: &Function) -> Result<(), String> {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    let mut defined_in: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
+    let mut returned: Option<Vec<Type>> = None;
+    let types = |values: &[Value]| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
+    for &block in &cfg.order {
+        let check_use = |defined_in: &SecondaryMap<Value, Option<Block>>, value: Value| match function.def(value) {
+            Def::Const(_) | Def::Address(..) | Def::Undef => Ok(()),
+            Def::Result(_) | Def::Param(_)
+                if defined_in[value].is_some_and(|home| dominators.dominates(home, block)) =>
+            {
+                Ok(())
+            }
+            _ => Err(format!("{value} is used in {block}, where it may not be defined")),
+        };
+        let data = &function.blocks[block];
+        data.params.iter().for_each(|&param| defined_in[param] = Some(block));
+        for &inst in &data.insts {
+            let data = &function.insts[inst];
+            data.args.iter().try_for_each(|&arg| check_use(&defined_in, arg))?;
+            if !has_right_types(function, data.op, &data.args, function.result_type(inst), data.results().len()) {
+                return Err(format!("{:?} in {block} has operands or results of the wrong type", data.op));
+            }
+            data.results().for_each(|result| defined_in[result] = Some(block));
+        }
+        let terminator = &data.terminator;
+        terminator.operands().try_for_each(|value| check_use(&defined_in, value))?;
+        let operands = types(&terminator.args);
+        let fits = match (&terminator.exit, &operands[..], terminator.edges.len()) {
+            (Exit::Jump, [], 1) | (Exit::Branch, [Type::Bool], 2) | (Exit::Unreachable, [], 0) => true,
+            (Exit::Switch(cases), [ty], edges @ 1..) => ty.is_int() && cases.iter().all(|case| case.1 < edges),
+            (Exit::Return, _, 0) => *returned.get_or_insert_with(|| operands.clone()) == operands,
+            _ => false,
+        };
+        let edges_fit = terminator.edges.iter().all(|edge| {
+            edge.target != Function::ENTRY && types(&edge.args) == types(&function.blocks[edge.target].params)
+        });
+        if !(fits && edges_fit) {
+            return Err(format!("the end of {block} has operands of the wrong type"));
+        }
+    }
+    Ok(())
+}
+
+/// Whether `op` takes these operands and gives `count` results of type `ty`.
+pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, count: usize) -> bool {
+    use Type::{Bool, I32, I64};
+    let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| function.ty(arg)).collect();
+    let all_of = |length: usize| types.len() == length && types.iter().all(|&operand| operand == ty);
+    if let Some(place) = op.place() {
+        let address = if matches!(place, Place::Memory(_)) { I64 } else { I32 };
+        if types.first() != Some(&address) {
+            return false;
+        }
+    }
+    match (op, &types[..]) {
+        _ if op.is_pure() && count != 1 => false,
+        (Op::Int(IntOp::And | IntOp::Or | IntOp::Xor), _) => all_of(2) && !ty.is_float(),
+        (Op::Int(_) | Op::NoWrap(_), _) => all_of(2) && ty.is_int(),
+        (Op::Offset, _) => all_of(2) && ty == I64,
+        (Op::IntTest(_), &[left, right]) => left == right && left.is_int() && ty == Bool,
+        (Op::Float { op, .. }, _) => all_of(if op == FloatOp::Negate { 1 } else { 2 }) && ty.is_float(),
+        (Op::FloatTest(_), &[left, right]) => left == right && left.is_float() && ty == Bool,
+        (Op::Glsl(_), [_, ..]) => all_of(types.len()) && ty != Bool,
+        (Op::BitCount | Op::BitReverse, _) => all_of(1) && ty == I32,
+        (Op::Cast(cast), &[from]) => is_valid_cast(cast, from, ty),
+        (Op::Concat, &[low, high]) => low == high && is_valid_cast(Cast::High, ty, low),
+        (Op::Select, &[Bool, yes, no]) => yes == ty && no == ty,
+        (Op::Input(_), []) => ty == I32,
+        (Op::Implicit(_), []) => ty == I64,
+        (Op::Payload(_), []) => ty.bytes() >= 4,
+        (Op::Load(_), [_]) => count > 0 && ty != Bool,
+        (Op::Store(_), [_, first, rest @ ..]) => *first != Bool && rest.iter().all(|other| other == first),
+        (Op::Atomic(op, _), [_, I32, I32, operands @ ..]) => {
+            let operand_count = match op {
+                AtomicOp::Load => 0,
+                AtomicOp::CompareExchange => 2,
+                _ => 1,
+            };
+            let ty = if op == AtomicOp::Store { operands.first().copied().unwrap_or(Bool) } else { ty };
+            let fits = if op == AtomicOp::FloatAdd { ty == Type::F32 } else { ty == I32 || ty == I64 };
+            fits && operands.len() == operand_count && operands.iter().all(|&operand| operand == ty)
+        }
+        (Op::Barrier, [I32, I32, I32]) | (Op::Fence, [I32, I32]) => true,
+        _ => false,
+    }
+}
+
+fn is_valid_cast(cast: Cast, from: Type, to: Type) -> bool {
+    let integers = from.is_int() && to.is_int();
+    match cast {
+        Cast::Truncate => integers && to.bytes() < from.bytes(),
+        Cast::High => integers && to.bytes() * 2 == from.bytes(),
+        Cast::ZeroExtend | Cast::SignExtend => integers && to.bytes() > from.bytes(),
+        Cast::Bits => from != to && from.bits() == to.bits(),
+        Cast::FloatToFloat => from != to && from.is_float() && to.is_float(),
+        Cast::SignedToFloat | Cast::UnsignedToFloat => from.is_int() && to.is_float(),
+        Cast::FloatToSigned | Cast::FloatToUnsigned => from.is_float() && to.is_int(),
+    }
+}

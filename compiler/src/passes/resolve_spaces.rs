@@ -1,0 +1,54 @@
+//! Gives each generic access its address space, by inference where that leaves one and by its tag otherwise.
+
+use rustc_hash::FxHashMap;
+
+use super::array_access::updated;
+use super::rewrite_all;
+use crate::analysis::Origins;
+use crate::descriptor::Argument;
+use crate::ir::{Access, AtomicOp, Builder, Function, Inst, Op, Place, Space, Values};
+
+pub fn run(function: &mut Function, arguments: &[Argument]) {
+    let needs_work = |op: Op| {
+        op.place() == Some(Place::Memory(Space::Generic)) || matches!(op, Op::Atomic(_, Place::Memory(Space::Private)))
+    };
+    if !function.placed_insts().any(|inst| needs_work(function.insts[inst].op)) {
+        return;
+    }
+    let origins = Origins::new(function, arguments);
+    let plans: FxHashMap<Inst, Vec<Space>> = (function.placed_insts())
+        .filter_map(|inst| match function.insts[inst].op {
+            op if !needs_work(op) => None,
+            Op::Atomic(_, Place::Memory(Space::Private)) => Some((inst, vec![Space::Private])),
+            _ => Some((inst, origins.spaces(function, function.insts[inst].args[0]))),
+        })
+        .collect();
+    rewrite_all(function, |builder, inst| Some(dispatch(builder, inst, plans.get(&inst)?)));
+}
+
+fn dispatch(builder: &mut Builder, inst: Inst, spaces: &[Space]) -> Values {
+    let data = builder.function.insts[inst].clone();
+    match (spaces, data.op) {
+        ([Space::Private], Op::Atomic(op, _)) => private_atomic(builder, inst, op),
+        (&[space], op) => {
+            let ty = builder.function.result_type(inst);
+            builder.effect(op.with_place(Place::Memory(space)), &data.args, ty, data.results().len())
+        }
+        _ => {
+            let is_first = builder.is_in(data.args[0], spaces[0]);
+            builder.if_else(is_first, |builder, first| {
+                dispatch(builder, inst, if first { &spaces[..1] } else { &spaces[1..] })
+            })
+        }
+    }
+}
+
+/// No other work-item can see private memory, and Vulkan has no atomics on it.
+fn private_atomic(builder: &mut Builder, inst: Inst, op: AtomicOp) -> Values {
+    let (args, (ty, _)) = (builder.function.insts[inst].args.clone(), builder.function.accessed(inst));
+    let access = Access::plain(Space::Private, ty.bytes());
+    let before = builder.load(access, args[0], ty, 1);
+    let after = updated(builder, op, before[0], &args[3..]);
+    builder.store(access, args[0], &[after]);
+    if op == AtomicOp::Store { Values::new() } else { before }
+}

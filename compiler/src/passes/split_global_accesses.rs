@@ -1,0 +1,40 @@
+//! Cuts global accesses into those that Vulkan has, and brings the constant part of each address to the outside,
+//! where the Vulkan driver can put it into the instruction and share the rest between neighbouring accesses.
+
+use super::address::{Sum, total};
+use super::array_access::{Elements, in_chunks};
+use super::rewrite_all;
+use crate::Target;
+use crate::ir::{Access, AtomicOp, Builder, Function, Op, Place, Space, Type, Value};
+
+const GLOBAL: Place = Place::Memory(Space::Global);
+
+pub fn run(function: &mut Function, target: &Target) {
+    let words = Elements { place: GLOBAL, element: Type::I32, start: 0 };
+    rewrite_all(function, |builder, inst| {
+        let op = builder.function.insts[inst].op;
+        let access = match op {
+            _ if op.place() != Some(GLOBAL) => return None,
+            Op::Load(access) | Op::Store(access) => access,
+            Op::Atomic(AtomicOp::FloatAdd, _) if !target.float_atomic_add => return Some(words.access(builder, inst)),
+            _ => return None,
+        };
+        let (ty, count) = builder.function.accessed(inst);
+        if !target.narrow_integers && (access.align | ty.bytes() * count as u32) % 4 != 0 {
+            return Some(words.access(builder, inst));
+        }
+        let address = with_constant_outside(builder, builder.function.insts[inst].args[0]);
+        Some(in_chunks(builder, inst, access.align, |builder, chunk| {
+            (Access { align: chunk.bytes(), ..access }, builder.offset_by(address, chunk.offset.into()))
+        }))
+    });
+}
+
+fn with_constant_outside(builder: &mut Builder, address: Value) -> Value {
+    let sum = Sum::of(builder.function, address);
+    if sum.constant == 0 {
+        return address;
+    }
+    let variable = total(builder, sum.terms.into_iter(), Type::I64);
+    builder.offset_by(variable, sum.constant as u64)
+}

@@ -1,0 +1,62 @@
+//! The code that makes up for the defects in [`Quirks`].
+
+use super::rewrite_all;
+use crate::analysis::Cfg;
+use crate::descriptor::Implicit;
+use crate::ir::{Access, Builder, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value};
+use crate::target::Quirks;
+
+pub fn run(function: &mut Function, quirks: Quirks) {
+    if quirks.inactive_loads {
+        make_addresses_divergent(function);
+    }
+    if quirks.loop_budget {
+        report_spent_loop_budget(function);
+    }
+}
+
+fn opaque_zero(builder: &mut Builder) -> Value {
+    let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
+    builder.unsigned(zero, Type::I32)
+}
+
+/// The driver masks a load properly once it cannot prove that all lanes use one address.
+fn make_addresses_divergent(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        if matches!(builder.function.insts[inst].op, Op::Load(access) if access.place == Place::Memory(Space::Global)) {
+            let (lane, zero) = (builder.op(Op::Input(Input::SubGroupLane), &[], Type::I32), opaque_zero(builder));
+            let nothing = builder.int(IntOp::And, lane, zero);
+            let nothing = builder.unsigned(nothing, Type::I64);
+            builder.function.insts[inst].args[0] = builder.offset(builder.function.insts[inst].args[0], nothing);
+        }
+        None
+    });
+}
+
+/// Once the budget is spent every loop runs once, so a loop of two iterations at the end tells whether it was.
+fn report_spent_loop_budget(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    if !cfg.order.iter().any(|&block| cfg.is_retreated_to(block)) {
+        return;
+    }
+    let check = function.add_block();
+    let mut builder = Builder::new(function, check);
+    for block in cfg.order {
+        if matches!(builder.function.blocks[block].terminator.exit, Exit::Return | Exit::Unreachable) {
+            builder.block = block;
+            builder.jump(check, &[]);
+        }
+    }
+    builder.block = check;
+    let start = opaque_zero(&mut builder);
+    let reached = builder.repeat(start, |builder, count| {
+        let next = builder.int_with(IntOp::Add, count, 1);
+        (next, builder.test_with(IntTest::NotEqual, next, 2))
+    });
+    let was_cut_short = builder.test_with(IntTest::ULess, reached, 2);
+    builder.if_then(was_cut_short, |builder| {
+        let (flag, set) = (builder.op(Op::Implicit(Implicit::LoopBudgetFlag), &[], Type::I64), builder.word(1));
+        builder.store(Access::plain(Space::Global, 4), flag, &[set]);
+    });
+    builder.function.blocks[builder.block].terminator.exit = Exit::Return;
+}
