@@ -102,6 +102,12 @@ impl Cache {
         }
     }
 
+    /// Makes the folder of the entries, or says why it cannot be used.
+    pub fn prepare(&self) -> io::Result<PathBuf> {
+        DirBuilder::new().recursive(true).mode(0o700).create(self.entries_folder())?;
+        self.private_folder()
+    }
+
     pub fn usage(&self) -> io::Result<Usage> {
         let files = self.files()?;
         Ok(Usage { entries: files.len(), bytes: files.iter().map(|(_, file)| blocks(file.len()) * BLOCK_BYTES).sum() })
@@ -132,8 +138,7 @@ impl Cache {
         if needed > room {
             return Err(io::Error::other("the entry is larger than the cache"));
         }
-        DirBuilder::new().recursive(true).mode(0o700).create(self.entries_folder())?;
-        let folder = self.private_folder()?;
+        let folder = self.prepare()?;
 
         // Counted before it is written, so that what a killed process leaves behind is evicted in its turn.
         let mut tally = File::options().append(true).create(true).mode(0o600).open(folder.join(TALLY))?;
