@@ -86,6 +86,10 @@ impl Program<'_> {
         passes::split_global_accesses::run(function, target);
         passes::work_around_quirks::run(function, target.quirks);
         tidy(function, "laying out memory")?;
+        if !target.narrow_integers {
+            passes::widen_integers::run(function);
+            tidy(function, "widening integers")?;
+        }
 
         passes::lay_out_payload::run(function, descriptor, target);
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {

@@ -293,6 +293,19 @@ impl Function {
         }
     }
 
+    /// Changes the type of every value. The instructions must be made to fit afterwards.
+    pub fn retype(&mut self, new_type: impl Fn(Type) -> Type) {
+        for value in self.values.keys() {
+            match self.values[value] {
+                (ty, def @ (Def::Const(_) | Def::Undef)) => {
+                    let replacement = self.placeless(new_type(ty), def);
+                    self.replace(value, replacement);
+                }
+                (ty, _) => self.values[value].0 = new_type(ty),
+            }
+        }
+    }
+
     pub fn resolve(&self, mut value: Value) -> Value {
         while let Def::Alias(next) = self.def(value) {
             value = next;

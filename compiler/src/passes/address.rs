@@ -5,56 +5,89 @@ use smallvec::SmallVec;
 use crate::ir::{Builder, Cast, Function, IntOp, Op, Type, Value};
 
 /// Bounds the work on long chains of additions.
-const MAX_STEPS: u32 = 24;
+const MAX_DEPTH: u32 = 8;
 
-/// `constant + Σ value × scale`, where each value is an `I64` or stands for its sign extension.
+/// One level of an integer, taken as an `I64` or as its sign extension to one.
+enum Form {
+    Constant(i64),
+    /// `left + right × sign`.
+    Sum(Value, Value, i64),
+    Scaled(Value, i64),
+    Opaque,
+}
+
+fn form(function: &Function, value: Value, depth: u32) -> Form {
+    let (value, ty) = (function.resolve(value), function.ty(value));
+    let constant_of = |value| function.bits(function.resolve(value)).map(|bits| ty.sign_extend(bits));
+    if let Some(constant) = constant_of(value) {
+        return Form::Constant(constant);
+    }
+    match function.source(value).filter(|_| depth < MAX_DEPTH) {
+        Some((Op::Cast(Cast::SignExtend), &[inner])) => form(function, inner, depth),
+        // Sign extension passes through narrow arithmetic only if that does not wrap.
+        Some((op, &[left, right])) if ty == Type::I64 || matches!(op, Op::NoWrap(_)) => {
+            match (op.int_op(), constant_of(right)) {
+                (Some(IntOp::Add), _) => Form::Sum(left, right, 1),
+                (Some(IntOp::Sub), _) => Form::Sum(left, right, -1),
+                (Some(IntOp::Mul), Some(factor)) => Form::Scaled(left, factor),
+                (Some(IntOp::Shl), Some(count @ 0..32)) => Form::Scaled(left, 1 << count),
+                _ => Form::Opaque,
+            }
+        }
+        _ => Form::Opaque,
+    }
+}
+
+/// An address as `variable + constant`. The parts of it that hold no constant stay as they are, and so stay shared.
+pub fn split_constant(builder: &mut Builder, address: Value) -> (Value, i64) {
+    split_at(builder, address, 0)
+}
+
+fn split_at(builder: &mut Builder, value: Value, depth: u32) -> (Value, i64) {
+    let split = match form(builder.function, value, depth) {
+        Form::Constant(constant) => Some((builder.constant(Type::I64, 0), constant)),
+        Form::Sum(left, right, sign) => {
+            let [left, right] = [left, right].map(|part| split_at(builder, part, depth + 1));
+            let op = if sign < 0 { IntOp::Sub } else { IntOp::Add };
+            (left.1 != 0 || right.1 != 0)
+                .then(|| (builder.int(op, left.0, right.0), left.1.wrapping_add(right.1.wrapping_mul(sign))))
+        }
+        Form::Scaled(inner, factor) => {
+            let (variable, constant) = split_at(builder, inner, depth + 1);
+            (constant != 0)
+                .then(|| (builder.int_with(IntOp::Mul, variable, factor as u64), constant.wrapping_mul(factor)))
+        }
+        Form::Opaque => None,
+    };
+    split.unwrap_or_else(|| (builder.resize(builder.function.resolve(value), Type::I64, Cast::SignExtend), 0))
+}
+
+/// `constant + Σ value × scale`.
 #[derive(Default)]
-pub struct Sum {
-    pub terms: SmallVec<[(Value, i64); 4]>,
-    pub constant: i64,
-    steps: u32,
+struct Sum {
+    terms: SmallVec<[(Value, i64); 4]>,
+    constant: i64,
 }
 
 impl Sum {
-    pub fn of(function: &Function, address: Value) -> Self {
-        let mut sum = Self::default();
-        sum.add(function, address, 1);
-        sum
-    }
-
-    fn add(&mut self, function: &Function, value: Value, scale: i64) {
-        let (value, ty) = (function.resolve(value), function.ty(value));
-        let constant_of = |value| function.bits(function.resolve(value)).map(|bits| ty.sign_extend(bits));
-        if let Some(constant) = constant_of(value) {
-            self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale));
-            return;
-        }
-        self.steps += 1;
-        // Sign extension passes through narrow arithmetic only if that does not wrap.
-        let source = function.source(value).filter(|&(op, _)| {
-            self.steps <= MAX_STEPS && (ty == Type::I64 || matches!(op, Op::NoWrap(_) | Op::Cast(Cast::SignExtend)))
-        });
-        match source {
-            Some((Op::Cast(Cast::SignExtend), &[inner])) => self.add(function, inner, scale),
-            Some((op, &[left, right])) => match (op.int_op(), constant_of(right)) {
-                (Some(op @ (IntOp::Add | IntOp::Sub)), _) => {
-                    self.add(function, left, scale);
-                    self.add(function, right, if op == IntOp::Add { scale } else { scale.wrapping_neg() });
-                }
-                (Some(IntOp::Mul), Some(factor)) => self.add(function, left, scale.wrapping_mul(factor)),
-                (Some(IntOp::Shl), Some(count @ 0..32)) => self.add(function, left, scale << count),
-                _ => self.terms.push((value, scale)),
-            },
-            _ => self.terms.push((value, scale)),
+    fn add(&mut self, function: &Function, value: Value, scale: i64, depth: u32) {
+        match form(function, value, depth) {
+            Form::Constant(constant) => self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale)),
+            Form::Sum(left, right, sign) => {
+                self.add(function, left, scale, depth + 1);
+                self.add(function, right, scale.wrapping_mul(sign), depth + 1);
+            }
+            Form::Scaled(inner, factor) => self.add(function, inner, scale.wrapping_mul(factor), depth + 1),
+            Form::Opaque => self.terms.push((function.resolve(value), scale)),
         }
     }
 }
 
-/// Builds the sum of some terms in `ty`.
-pub fn total(builder: &mut Builder, terms: impl Iterator<Item = (Value, i64)>, ty: Type) -> Value {
-    let zero = builder.constant(ty, 0);
+/// Builds the low 32 bits of the sum of some terms.
+fn total(builder: &mut Builder, terms: impl Iterator<Item = (Value, i64)>) -> Value {
+    let zero = builder.word(0);
     terms.fold(zero, |sum, (value, scale)| {
-        let value = builder.resize(value, ty, Cast::SignExtend);
+        let value = builder.resize(value, Type::I32, Cast::SignExtend);
         let scaled = builder.int_with(IntOp::Mul, value, scale as u64);
         builder.int(IntOp::Add, sum, scaled)
     })
@@ -70,11 +103,12 @@ impl Index {
     /// The division is done on the scales as far as possible, which leaves the Vulkan driver a plain index whose
     /// constant part it can put into the instruction. `start` is the offset of the array in its space.
     pub fn new(builder: &mut Builder, address: Value, start: u32, width: u32) -> Self {
-        let (sum, width) = (Sum::of(builder.function, address), i64::from(width));
+        let (mut sum, width) = (Sum::default(), i64::from(width));
+        sum.add(builder.function, address, 1, 0);
         let constant = i64::from((sum.constant as u32).wrapping_sub(start) as i32);
         let whole = sum.terms.iter().filter(|term| term.1 % width == 0).map(|&(value, scale)| (value, scale / width));
-        let whole = total(builder, whole, Type::I32);
-        let bytes = total(builder, sum.terms.iter().copied().filter(|term| term.1 % width != 0), Type::I32);
+        let whole = total(builder, whole);
+        let bytes = total(builder, sum.terms.iter().copied().filter(|term| term.1 % width != 0));
         let bytes = builder.int_with(IntOp::Add, bytes, constant.rem_euclid(width) as u64);
         let elements = builder.int_with(IntOp::AShr, bytes, width.ilog2().into());
         Self { variable: builder.int(IntOp::Add, elements, whole), constant: constant.div_euclid(width) as u32 }

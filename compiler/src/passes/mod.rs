@@ -18,6 +18,7 @@ pub mod resolve_spaces;
 pub mod split_global_accesses;
 pub mod trim_stores;
 pub mod unroll;
+pub mod widen_integers;
 pub mod work_around_quirks;
 
 pub use copy_blocks::{compacted, inline};

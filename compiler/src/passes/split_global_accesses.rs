@@ -1,11 +1,11 @@
 //! Cuts global accesses into those that Vulkan has, and brings the constant part of each address to the outside,
 //! where the Vulkan driver can put it into the instruction and share the rest between neighbouring accesses.
 
-use super::address::{Sum, total};
+use super::address::split_constant;
 use super::array_access::{Elements, in_chunks};
 use super::rewrite_all;
 use crate::Target;
-use crate::ir::{Access, AtomicOp, Builder, Function, Op, Place, Space, Type, Value};
+use crate::ir::{Access, AtomicOp, Function, Op, Place, Space, Type};
 
 const GLOBAL: Place = Place::Memory(Space::Global);
 
@@ -23,18 +23,10 @@ pub fn run(function: &mut Function, target: &Target) {
         if !target.narrow_integers && (access.align | ty.bytes() * count as u32) % 4 != 0 {
             return Some(words.access(builder, inst));
         }
-        let address = with_constant_outside(builder, builder.function.insts[inst].args[0]);
+        let (variable, constant) = split_constant(builder, builder.function.insts[inst].args[0]);
+        let address = builder.offset_by(variable, constant as u64);
         Some(in_chunks(builder, inst, access.align, |builder, chunk| {
             (Access { align: chunk.bytes(), ..access }, builder.offset_by(address, chunk.offset.into()))
         }))
     });
-}
-
-fn with_constant_outside(builder: &mut Builder, address: Value) -> Value {
-    let sum = Sum::of(builder.function, address);
-    if sum.constant == 0 {
-        return address;
-    }
-    let variable = total(builder, sum.terms.into_iter(), Type::I64);
-    builder.offset_by(variable, sum.constant as u64)
 }
