@@ -103,8 +103,16 @@ impl Index {
     /// The division is done on the scales as far as possible, which leaves the Vulkan driver a plain index whose
     /// constant part it can put into the instruction. `start` is the offset of the array in its space.
     pub fn new(builder: &mut Builder, address: Value, start: u32, width: u32) -> Self {
-        let (mut sum, width) = (Sum::default(), i64::from(width));
-        sum.add(builder.function, address, 1, 0);
+        let width = i64::from(width);
+        let [mut sum, root] = [address, builder.function.address_root(address)].map(|value| {
+            let mut sum = Sum::default();
+            sum.add(builder.function, value, 1, 0);
+            sum
+        });
+        // Shifting a part of the sum is right only if that part is small, as a pointer's low bits are.
+        if sum.terms.iter().any(|term| term.1 % width != 0 && root.terms[..] != [*term]) {
+            sum = Sum { terms: SmallVec::from_elem((address, 1), 1), constant: 0 };
+        }
         let constant = i64::from((sum.constant as u32).wrapping_sub(start) as i32);
         let whole = sum.terms.iter().filter(|term| term.1 % width == 0).map(|&(value, scale)| (value, scale / width));
         let whole = total(builder, whole);
