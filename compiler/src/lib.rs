@@ -22,6 +22,7 @@ mod passes;
 pub mod printf;
 pub mod program;
 mod reader;
+pub mod service;
 mod structurise;
 pub mod target;
 mod translate;

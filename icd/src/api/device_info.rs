@@ -1,0 +1,208 @@
+//! `clGetDeviceInfo`.
+
+use pyroclast::device::DeviceKind;
+use pyroclast::kernel::PRINTF_BUFFER_BYTES;
+use pyroclast::memory::BASE_ALIGNMENT;
+use pyroclast_compiler::target::FloatSupport;
+
+use super::platform::{self, DRIVER_VERSION, NAME, NUMERIC_VERSION, PROFILE};
+use super::prelude::*;
+
+/// Not the card maker's, for which applications emit inline assembly that only its own compiler takes. It is no PCI
+/// id, and lies far from those that Khronos has given out.
+const VENDOR_ID: cl_uint = 0x5059_524f;
+/// The versions of SPIR-V that programs may have are 1.0 up to this.
+const LAST_SPIRV_MINOR: u32 = 6;
+
+pub extern "C" fn clGetDeviceInfo(
+    device: Handle<Device>,
+    name: cl_device_info,
+    room: usize,
+    value: Answers,
+    size: Out<usize>,
+) -> cl_int {
+    call("clGetDeviceInfo", || {
+        let device = device.lasting()?;
+        let groups = [identity, language, arithmetic, execution, memory, images, absent];
+        let answer = groups.iter().find_map(|group| group(device, name)).ok_or_else(|| unknown_query(name))?;
+        value.give(room, size, answer)
+    })
+}
+
+fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let capabilities = device.capabilities();
+    Some(match name {
+        CL_DEVICE_TYPE => Answer::ulong(device.device_type()),
+        CL_DEVICE_NAME => Answer::text(device.name()),
+        CL_DEVICE_VENDOR => Answer::text(NAME),
+        CL_DEVICE_VENDOR_ID => Answer::uint(VENDOR_ID),
+        CL_DEVICE_PLATFORM => Answer::one(Handle::of(Platform::get())),
+        CL_DEVICE_PROFILE => Answer::text(PROFILE),
+        CL_DEVICE_VERSION => Answer::text(platform::version()),
+        CL_DEVICE_NUMERIC_VERSION => Answer::uint(NUMERIC_VERSION),
+        CL_DRIVER_VERSION => Answer::text(format!("{DRIVER_VERSION} (on {})", capabilities.driver)),
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
+        CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Answer::name_versions(&device.extensions),
+        CL_DEVICE_AVAILABLE => Answer::boolean(device.is_available()),
+        CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
+        CL_DEVICE_UUID_KHR => Answer::one(capabilities.device_uuid),
+        CL_DRIVER_UUID_KHR => Answer::one(capabilities.driver_uuid),
+        // These two exist only on Windows.
+        CL_DEVICE_LUID_VALID_KHR | CL_DEVICE_NODE_MASK_KHR => Answer::uint(0),
+        CL_DEVICE_LUID_KHR => Answer::one([0u8; 8]),
+        _ => return None,
+    })
+}
+
+fn language(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let offers = |name| Answer::boolean(device.offers(name));
+    let bits = |table: &[(&str, cl_bitfield)]| {
+        table.iter().filter(|(feature, _)| device.offers(feature)).fold(0, |bits, (_, bit)| bits | bit)
+    };
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | bits(&[
+            ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+            ("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
+            ("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE),
+            ("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
+        ]);
+    let spirv_minors = 0..=LAST_SPIRV_MINOR;
+    Some(match name {
+        CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::boolean(true),
+        // The last version with which all later ones that we take are fully compatible.
+        CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C 1.2 {NAME}")),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(make_version(1, 2, 0)),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::list(
+            &[(1, 0), (1, 1), (1, 2), (3, 0)]
+                .map(|(major, minor)| NameVersion::new("OpenCL C", make_version(major, minor, 0))),
+        ),
+        CL_DEVICE_OPENCL_C_FEATURES => Answer::name_versions(&device.features),
+        CL_DEVICE_IL_VERSION => {
+            Answer::text(spirv_minors.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
+        }
+        CL_DEVICE_ILS_WITH_VERSION => Answer::list(
+            &spirv_minors.map(|minor| NameVersion::new("SPIR-V", make_version(1, minor, 0))).collect::<Vec<_>>(),
+        ),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => offers("__opencl_c_generic_address_space"),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => offers("__opencl_c_work_group_collective_functions"),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Answer::boolean(true),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => Answer::size(PRINTF_BUFFER_BYTES),
+        _ => return None,
+    })
+}
+
+fn arithmetic(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let target = &device.target;
+    // The compiler supplies whatever of these the hardware lacks, but for denormals.
+    let config = |support: FloatSupport| {
+        let denormals = if support.keeps_denormals { CL_FP_DENORM } else { 0 };
+        CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | denormals
+    };
+    Some(match name {
+        CL_DEVICE_SINGLE_FP_CONFIG => Answer::ulong(config(target.single) | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Answer::ulong(target.double.map_or(0, config)),
+        CL_DEVICE_HALF_FP_CONFIG => Answer::ulong(target.half.map_or(0, config)),
+        // Every device runs work-items side by side in its lanes, so vectors gain nothing.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => Answer::uint(1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            Answer::uint(target.double.is_some().into())
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            Answer::uint(target.half.is_some().into())
+        }
+        CL_DEVICE_ADDRESS_BITS => Answer::uint(64),
+        CL_DEVICE_ENDIAN_LITTLE => Answer::boolean(true),
+        _ => return None,
+    })
+}
+
+fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let capabilities = device.capabilities();
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(capabilities.compute_units),
+        // Vulkan does not tell. Applications rank devices by a product with this, which 0 would spoil.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(1000),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(capabilities.max_local_size),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(capabilities.max_work_group_size),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(capabilities.lanes),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            let smallest = device.target.sub_group_sizes.iter().min();
+            Answer::uint(smallest.map_or(0, |&size| capabilities.max_work_group_size.div_ceil(size)))
+        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::boolean(false),
+        CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(1024u32),
+        CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(Queue::SUPPORTED_FLAGS),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size((capabilities.timestamp_period.ceil() as u64).max(1)),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::boolean(true),
+        _ => return None,
+    })
+}
+
+fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let capabilities = device.capabilities();
+    let on_host = capabilities.kind == DeviceKind::Cpu;
+    Some(match name {
+        CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(capabilities.memory_bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(capabilities.max_allocation_bytes),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::boolean(capabilities.unified_memory),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(BASE_ALIGNMENT as cl_uint * 8),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(BASE_ALIGNMENT as cl_uint),
+        // Vulkan tells nothing of caches or of error correction; these are cautious figures.
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(if on_host { 64 } else { 128 }),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(u64::from(capabilities.compute_units) * (32 << 10)),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => Answer::boolean(false),
+        CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if on_host { CL_GLOBAL } else { CL_LOCAL }),
+        CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(device.target.local_memory_bytes.into()),
+        // Constant memory and program-scope variables are global memory, so these limits are only advice.
+        CL_DEVICE_MAX_CONSTANT_ARGS => Answer::uint(64),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Answer::ulong(64 << 20),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            Answer::size(16u32 << 20)
+        }
+        CL_DEVICE_SVM_CAPABILITIES => Answer::ulong(0),
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Answer::uint(0),
+        _ => return None,
+    })
+}
+
+fn images(_: &Device, name: cl_device_info) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => Answer::boolean(false),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS
+        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_MAX_SAMPLERS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Answer::uint(0),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0u32),
+        _ => return None,
+    })
+}
+
+/// Pipes, device-side enqueue, sub-devices and built-in kernels, as OpenCL 3.0 has a device without them answer.
+fn absent(_: &Device, name: cl_device_info) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Answer::ulong(0),
+        CL_DEVICE_PARENT_DEVICE => Answer::one(Handle::<Device>::default()),
+        CL_DEVICE_PARTITION_PROPERTIES => Answer::one::<cl_device_partition_property>(0),
+        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::empty(),
+        CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
+        _ => return None,
+    })
+}

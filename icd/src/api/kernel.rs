@@ -1,0 +1,146 @@
+//! Creating kernels, setting their arguments and launching them.
+
+use pyroclast::kernel::NdRange;
+use pyroclast_compiler::descriptor::ArgumentKind;
+
+use super::enqueue::{Enqueue, NewEvent, WaitList};
+use super::prelude::*;
+
+pub extern "C" fn clCreateKernel(program: Handle<Program>, name: Text, status: Out<cl_int>) -> Handle<Kernel> {
+    create("clCreateKernel", status, || {
+        let program = program.get()?;
+        let name = name.get().ok_or_else(|| error!(CL_INVALID_VALUE, "the kernel's name is null"))?;
+        program.kernel(&String::from_utf8_lossy(name)).map(Handle::new)
+    })
+}
+
+pub extern "C" fn clCreateKernelsInProgram(
+    program: Handle<Program>,
+    room: cl_uint,
+    kernels: OutArray<Handle<Kernel>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    call("clCreateKernelsInProgram", || {
+        let program = program.get()?;
+        // Kernels that differ between the devices are left out.
+        let made: Vec<_> = program.kernel_names()?.iter().filter_map(|name| program.kernel(name).ok()).collect();
+        let needed = made.len() as cl_uint;
+        ensure!(kernels.is_null() || room >= needed, CL_INVALID_VALUE, "the program has {needed} kernels, not {room}");
+        count.set(needed);
+        kernels.fill(room as usize, made.into_iter().map(Handle::new));
+        Ok(())
+    })
+}
+
+pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, status: Out<cl_int>) -> Handle<Kernel> {
+    create("clCloneKernel", status, || Ok(Handle::new(kernel.get()?.duplicate())))
+}
+
+pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
+    call("clRetainKernel", || kernel.retain())
+}
+
+pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
+    call("clReleaseKernel", || kernel.release().map(drop))
+}
+
+pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: Array<u8>) -> cl_int {
+    call("clSetKernelArg", || {
+        let (kernel, index) = (kernel.get()?, index as usize);
+        match kernel.argument(index)?.kind {
+            ArgumentKind::Value => {
+                let bytes = value
+                    .get(size)
+                    .ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null"))?;
+                kernel.set_bytes(index, bytes)
+            }
+            ArgumentKind::Global { .. } | ArgumentKind::Constant => {
+                ensure!(
+                    size == size_of::<Handle<Memory>>(),
+                    CL_INVALID_ARG_SIZE,
+                    "argument {index} takes a cl_mem, not {size} bytes"
+                );
+                let buffer = value.read::<Handle<Memory>>().filter(|buffer| !buffer.is_null());
+                kernel.set_buffer(index, buffer.as_ref().map(Handle::get).transpose()?.as_deref())
+            }
+            ArgumentKind::Local { .. } => {
+                ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
+                kernel.set_local(index, size as u64)
+            }
+        }
+    })
+}
+
+/// A null global size stands for an empty range.
+pub fn read_range(dimensions: cl_uint, offset: Array<u64>, global: Array<u64>, local: Array<u64>) -> Result<NdRange> {
+    ensure!(
+        (1..=3).contains(&dimensions),
+        CL_INVALID_WORK_DIMENSION,
+        "a range has 1 to 3 dimensions, not {dimensions}"
+    );
+    let read = |sizes: Array<u64>, past_end: u64| {
+        sizes
+            .get(dimensions as usize)
+            .map(|sizes| std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(past_end)))
+    };
+    Ok(NdRange {
+        dimensions,
+        offset: read(offset, 0).unwrap_or_default(),
+        global: read(global, 1).unwrap_or_default(),
+        local: read(local, 1),
+    })
+}
+
+pub extern "C" fn clEnqueueNDRangeKernel(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: Array<u64>,
+    global: Array<u64>,
+    local: Array<u64>,
+    wait_count: cl_uint,
+    waits: WaitList,
+    event: NewEvent,
+) -> cl_int {
+    call("clEnqueueNDRangeKernel", || {
+        let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
+        let kernel = kernel.get_in(&enqueue.queue.context)?;
+        let range = read_range(dimensions, offset, global, local)?;
+        enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&enqueue.queue, &range)?)
+    })
+}
+
+pub extern "C" fn clEnqueueTask(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    wait_count: cl_uint,
+    waits: WaitList,
+    event: NewEvent,
+) -> cl_int {
+    call("clEnqueueTask", || {
+        let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+        enqueue.submit(CL_COMMAND_TASK, kernel.get_in(&enqueue.queue.context)?.launch(&enqueue.queue, &range)?)
+    })
+}
+
+pub extern "C" fn clGetKernelSuggestedLocalWorkSize(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: Array<u64>,
+    global: Array<u64>,
+    local: OutArray<u64>,
+) -> cl_int {
+    call("clGetKernelSuggestedLocalWorkSize", || {
+        let queue = queue.get()?;
+        let kernel = kernel.get_in(&queue.context)?;
+        let code = kernel.code_for(queue.device)?;
+        let range = read_range(dimensions, offset, global, Array::NONE)?;
+        ensure!(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or empty");
+        ensure!(!local.is_null(), CL_INVALID_VALUE, "the place for the local size is null");
+        kernel.check_arguments()?;
+        local.fill(dimensions as usize, range.shape(code.descriptor(), queue.device.capabilities())?.local);
+        Ok(())
+    })
+}

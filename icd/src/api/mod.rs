@@ -1,0 +1,44 @@
+//! The entry points, a module for each kind of object. Each checks its arguments and calls the runtime.
+
+pub mod absent;
+pub mod buffer_commands;
+pub mod context;
+pub mod device;
+pub mod device_info;
+pub mod enqueue;
+pub mod event;
+pub mod image;
+pub mod kernel;
+pub mod kernel_info;
+pub mod memory;
+pub mod platform;
+pub mod program;
+pub mod program_info;
+pub mod queue;
+pub mod svm;
+
+/// What nearly every module here uses.
+mod prelude {
+    pub use std::sync::Arc;
+
+    pub use pyroclast::cl::*;
+    pub use pyroclast::context::Context;
+    pub use pyroclast::device::Device;
+    pub use pyroclast::event::Event;
+    pub use pyroclast::kernel::Kernel;
+    pub use pyroclast::memory::Memory;
+    pub use pyroclast::platform::Platform;
+    pub use pyroclast::program::Program;
+    pub use pyroclast::queue::Queue;
+    pub use pyroclast::{Error, Result, bail, ensure, error};
+
+    pub use crate::ffi::*;
+
+    pub fn unknown_query(name: cl_uint) -> Error {
+        error!(CL_INVALID_VALUE, "there is no query {name:#x} of this kind")
+    }
+
+    pub fn required_callback<F>(callback: Option<F>) -> Result<F> {
+        callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is null"))
+    }
+}

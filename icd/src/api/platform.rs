@@ -1,0 +1,60 @@
+//! The platform.
+
+use pyroclast::device::OPENCL_VERSION;
+
+use super::prelude::*;
+
+pub const NAME: &str = "Pyroclast";
+pub const PROFILE: &str = "FULL_PROFILE";
+pub const DRIVER_VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const NUMERIC_VERSION: cl_uint = make_version(OPENCL_VERSION.0, OPENCL_VERSION.1, 0);
+
+pub fn version() -> String {
+    format!("OpenCL {}.{} {NAME} {DRIVER_VERSION}", OPENCL_VERSION.0, OPENCL_VERSION.1)
+}
+
+/// Null stands for our platform, the only one that we know of.
+pub fn or_default(platform: Handle<Platform>) -> Result<&'static Platform> {
+    if platform.is_null() { Ok(Platform::get()) } else { platform.lasting() }
+}
+
+pub extern "C" fn clGetPlatformIDs(
+    room: cl_uint,
+    platforms: OutArray<Handle<Platform>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    call("clGetPlatformIDs", || platforms.list(room, count, vec![Handle::of(Platform::get())]))
+}
+
+pub extern "C" fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    name: cl_platform_info,
+    room: usize,
+    value: Answers,
+    size: Out<usize>,
+) -> cl_int {
+    call("clGetPlatformInfo", || {
+        let platform = or_default(platform)?;
+        let answer = match name {
+            CL_PLATFORM_PROFILE => Answer::text(PROFILE),
+            CL_PLATFORM_VERSION => Answer::text(version()),
+            CL_PLATFORM_NUMERIC_VERSION => Answer::uint(NUMERIC_VERSION),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Answer::text(NAME),
+            CL_PLATFORM_EXTENSIONS => Answer::names(&platform.extensions()),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => Answer::name_versions(&platform.extensions()),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),
+            CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("PYROCLAST"),
+            _ => return Err(unknown_query(name)),
+        };
+        value.give(room, size, answer)
+    })
+}
+
+/// The front end runs as child processes, so there is nothing to unload.
+pub extern "C" fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> cl_int {
+    call("clUnloadPlatformCompiler", || platform.lasting().map(drop))
+}
+
+pub extern "C" fn clUnloadCompiler() -> cl_int {
+    CL_SUCCESS
+}

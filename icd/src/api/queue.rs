@@ -1,0 +1,108 @@
+//! Command queues.
+
+use super::prelude::*;
+
+pub extern "C" fn clCreateCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: cl_command_queue_properties,
+    status: Out<cl_int>,
+) -> Handle<Queue> {
+    create("clCreateCommandQueue", status, || {
+        let (context, device) = (context.get()?, device.lasting()?);
+        check_flags(flags, Queue::SUPPORTED_FLAGS)?;
+        Queue::new(context.clone(), device, flags, Vec::new()).map(Handle::new)
+    })
+}
+
+pub extern "C" fn clCreateCommandQueueWithProperties(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: Properties<cl_queue_properties>,
+    status: Out<cl_int>,
+) -> Handle<Queue> {
+    create("clCreateCommandQueueWithProperties", status, || {
+        let (context, device) = (context.get()?, device.lasting()?);
+        let (mut flags, mut has_size) = (0, false);
+        let properties = properties.read(CL_INVALID_VALUE, |name, value| {
+            match cl_uint::try_from(name) {
+                Ok(CL_QUEUE_PROPERTIES) => flags = value,
+                Ok(CL_QUEUE_SIZE) => has_size = true,
+                _ => bail!(CL_INVALID_VALUE, "the queue property {name:#x} is not supported"),
+            }
+            Ok(())
+        })?;
+        check_flags(flags, Queue::SUPPORTED_FLAGS | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)?;
+        let is_consistent = match flags & CL_QUEUE_ON_DEVICE {
+            0 => !has_size && flags & CL_QUEUE_ON_DEVICE_DEFAULT == 0,
+            _ => flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
+        };
+        ensure!(is_consistent, CL_INVALID_VALUE, "the properties of a device queue are incomplete");
+        Queue::new(context.clone(), device, flags, properties).map(Handle::new)
+    })
+}
+
+fn check_flags(flags: cl_command_queue_properties, known: cl_command_queue_properties) -> Result<()> {
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "the queue flags {:#x} are unknown", flags & !known);
+    Ok(())
+}
+
+pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
+    call("clRetainCommandQueue", || queue.retain())
+}
+
+pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
+    call("clReleaseCommandQueue", || {
+        // Every release flushes. A lost device is no reason to keep the queue.
+        let _ = queue.get()?.flush();
+        queue.release().map(|last| last.iter().for_each(|queue| queue.abandon()))
+    })
+}
+
+pub extern "C" fn clGetCommandQueueInfo(
+    queue: Handle<Queue>,
+    name: cl_command_queue_info,
+    room: usize,
+    value: Answers,
+    size: Out<usize>,
+) -> cl_int {
+    call("clGetCommandQueueInfo", || {
+        let queue = queue.get()?;
+        let answer = match name {
+            CL_QUEUE_CONTEXT => Answer::one(Handle::<Context>::of(&queue.context)),
+            CL_QUEUE_DEVICE => Answer::one(Handle::of(queue.device)),
+            CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.reference_count()),
+            CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags),
+            CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),
+            CL_QUEUE_DEVICE_DEFAULT => Answer::one(Handle::<Queue>::default()),
+            CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only device queues have a size"),
+            _ => return Err(unknown_query(name)),
+        };
+        value.give(room, size, answer)
+    })
+}
+
+/// OpenCL 1.1 withdrew this call, so it succeeds only where it changes nothing.
+pub extern "C" fn clSetCommandQueueProperty(
+    queue: Handle<Queue>,
+    flags: cl_command_queue_properties,
+    enable: cl_bool,
+    old: Out<cl_command_queue_properties>,
+) -> cl_int {
+    call("clSetCommandQueueProperty", || {
+        let queue = queue.get()?;
+        check_flags(flags, Queue::SUPPORTED_FLAGS)?;
+        old.set(queue.flags);
+        let wanted = if enable == CL_FALSE { 0 } else { flags };
+        ensure!(queue.flags & flags == wanted, CL_INVALID_OPERATION, "a queue's properties cannot be changed");
+        Ok(())
+    })
+}
+
+pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
+    call("clFlush", || queue.get()?.flush())
+}
+
+pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
+    call("clFinish", || queue.get()?.finish())
+}

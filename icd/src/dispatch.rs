@@ -1,0 +1,192 @@
+//! How applications reach the entry points: the ICD loader's dispatch table, and extension functions by name.
+
+use pyroclast::platform::Platform;
+
+use crate::api::*;
+use crate::ffi::{Handle, Text};
+
+/// An entry point's address, whatever its signature.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Function(*const ());
+
+// SAFETY: it is the address of code, or null.
+unsafe impl Sync for Function {}
+
+macro_rules! functions {
+    ($($function:path,)*) => { [$(Function($function as *const ())),*] };
+}
+
+pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Function {
+    Function(match name.get().unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as _,
+        b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
+        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
+        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
+        _ => std::ptr::null(),
+    })
+}
+
+extern "C" fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: Text) -> Function {
+    platform.lasting().map_or(Function(std::ptr::null()), |_| clGetExtensionFunctionAddress(name))
+}
+
+/// What every object's first word points to.
+pub fn table() -> *mut () {
+    TABLE.as_ptr().cast_mut().cast()
+}
+
+/// In the order of `cl_icd_dispatch`.
+static TABLE: [Function; 150] = functions![
+    platform::clGetPlatformIDs,
+    platform::clGetPlatformInfo,
+    device::clGetDeviceIDs,
+    device_info::clGetDeviceInfo,
+    context::clCreateContext,
+    context::clCreateContextFromType,
+    context::clRetainContext,
+    context::clReleaseContext,
+    context::clGetContextInfo,
+    queue::clCreateCommandQueue,
+    queue::clRetainCommandQueue,
+    queue::clReleaseCommandQueue,
+    queue::clGetCommandQueueInfo,
+    queue::clSetCommandQueueProperty,
+    memory::clCreateBuffer,
+    image::clCreateImage2D,
+    image::clCreateImage3D,
+    memory::clRetainMemObject,
+    memory::clReleaseMemObject,
+    image::clGetSupportedImageFormats,
+    memory::clGetMemObjectInfo,
+    image::clGetImageInfo,
+    image::clCreateSampler,
+    image::clRetainSampler,
+    image::clReleaseSampler,
+    image::clGetSamplerInfo,
+    program::clCreateProgramWithSource,
+    program::clCreateProgramWithBinary,
+    program::clRetainProgram,
+    program::clReleaseProgram,
+    program::clBuildProgram,
+    platform::clUnloadCompiler,
+    program_info::clGetProgramInfo,
+    program_info::clGetProgramBuildInfo,
+    kernel::clCreateKernel,
+    kernel::clCreateKernelsInProgram,
+    kernel::clRetainKernel,
+    kernel::clReleaseKernel,
+    kernel::clSetKernelArg,
+    kernel_info::clGetKernelInfo,
+    kernel_info::clGetKernelWorkGroupInfo,
+    event::clWaitForEvents,
+    event::clGetEventInfo,
+    event::clRetainEvent,
+    event::clReleaseEvent,
+    event::clGetEventProfilingInfo,
+    queue::clFlush,
+    queue::clFinish,
+    buffer_commands::clEnqueueReadBuffer,
+    buffer_commands::clEnqueueWriteBuffer,
+    buffer_commands::clEnqueueCopyBuffer,
+    image::clEnqueueReadImage,
+    image::clEnqueueWriteImage,
+    image::clEnqueueCopyImage,
+    image::clEnqueueCopyImageToBuffer,
+    image::clEnqueueCopyBufferToImage,
+    buffer_commands::clEnqueueMapBuffer,
+    image::clEnqueueMapImage,
+    buffer_commands::clEnqueueUnmapMemObject,
+    kernel::clEnqueueNDRangeKernel,
+    kernel::clEnqueueTask,
+    absent::clEnqueueNativeKernel,
+    enqueue::clEnqueueMarker,
+    enqueue::clEnqueueWaitForEvents,
+    enqueue::clEnqueueBarrier,
+    clGetExtensionFunctionAddress,
+    absent::share_3, // clCreateFromGLBuffer
+    absent::share_5, // clCreateFromGLTexture2D
+    absent::share_5, // clCreateFromGLTexture3D
+    absent::share_3, // clCreateFromGLRenderbuffer
+    absent::share,   // clGetGLObjectInfo
+    absent::share,   // clGetGLTextureInfo
+    absent::share,   // clEnqueueAcquireGLObjects
+    absent::share,   // clEnqueueReleaseGLObjects
+    absent::share,   // clGetGLContextInfoKHR
+    absent::share,   // clGetDeviceIDsFromD3D10KHR
+    absent::share_3, // clCreateFromD3D10BufferKHR
+    absent::share_4, // clCreateFromD3D10Texture2DKHR
+    absent::share_4, // clCreateFromD3D10Texture3DKHR
+    absent::share,   // clEnqueueAcquireD3D10ObjectsKHR
+    absent::share,   // clEnqueueReleaseD3D10ObjectsKHR
+    event::clSetEventCallback,
+    memory::clCreateSubBuffer,
+    memory::clSetMemObjectDestructorCallback,
+    event::clCreateUserEvent,
+    event::clSetUserEventStatus,
+    buffer_commands::clEnqueueReadBufferRect,
+    buffer_commands::clEnqueueWriteBufferRect,
+    buffer_commands::clEnqueueCopyBufferRect,
+    absent::clCreateSubDevices, // clCreateSubDevicesEXT
+    device::clRetainDevice,     // clRetainDeviceEXT
+    device::clReleaseDevice,    // clReleaseDeviceEXT
+    absent::share_2,            // clCreateEventFromGLsyncKHR
+    absent::clCreateSubDevices,
+    device::clRetainDevice,
+    device::clReleaseDevice,
+    image::clCreateImage,
+    program::clCreateProgramWithBuiltInKernels,
+    program::clCompileProgram,
+    program::clLinkProgram,
+    platform::clUnloadPlatformCompiler,
+    kernel_info::clGetKernelArgInfo,
+    buffer_commands::clEnqueueFillBuffer,
+    image::clEnqueueFillImage,
+    buffer_commands::clEnqueueMigrateMemObjects,
+    enqueue::clEnqueueMarkerWithWaitList,
+    enqueue::clEnqueueBarrierWithWaitList,
+    clGetExtensionFunctionAddressForPlatform,
+    absent::share_5, // clCreateFromGLTexture
+    absent::share,   // clGetDeviceIDsFromD3D11KHR
+    absent::share_3, // clCreateFromD3D11BufferKHR
+    absent::share_4, // clCreateFromD3D11Texture2DKHR
+    absent::share_4, // clCreateFromD3D11Texture3DKHR
+    absent::share_5, // clCreateFromDX9MediaSurfaceKHR
+    absent::share,   // clEnqueueAcquireD3D11ObjectsKHR
+    absent::share,   // clEnqueueReleaseD3D11ObjectsKHR
+    absent::share,   // clGetDeviceIDsFromDX9MediaAdapterKHR
+    absent::share,   // clEnqueueAcquireDX9MediaSurfacesKHR
+    absent::share,   // clEnqueueReleaseDX9MediaSurfacesKHR
+    absent::share_5, // clCreateFromEGLImageKHR
+    absent::share,   // clEnqueueAcquireEGLObjectsKHR
+    absent::share,   // clEnqueueReleaseEGLObjectsKHR
+    absent::share_3, // clCreateEventFromEGLSyncKHR
+    queue::clCreateCommandQueueWithProperties,
+    absent::clCreatePipe,
+    absent::clGetPipeInfo,
+    svm::clSVMAlloc,
+    svm::clSVMFree,
+    svm::clEnqueueSVMFree,
+    svm::clEnqueueSVMMemcpy,
+    svm::clEnqueueSVMMemFill,
+    svm::clEnqueueSVMMap,
+    svm::clEnqueueSVMUnmap,
+    image::clCreateSamplerWithProperties,
+    svm::clSetKernelArgSVMPointer,
+    svm::clSetKernelExecInfo,
+    kernel_info::clGetKernelSubGroupInfo, // clGetKernelSubGroupInfoKHR
+    kernel::clCloneKernel,
+    program::clCreateProgramWithIL,
+    svm::clEnqueueSVMMigrateMem,
+    device::clGetDeviceAndHostTimer,
+    device::clGetHostTimer,
+    kernel_info::clGetKernelSubGroupInfo,
+    absent::clSetDefaultDeviceCommandQueue,
+    absent::clSetProgramReleaseCallback,
+    program::clSetProgramSpecializationConstant,
+    memory::clCreateBufferWithProperties,
+    image::clCreateImageWithProperties,
+    context::clSetContextDestructorCallback,
+    kernel::clGetKernelSuggestedLocalWorkSize,
+];

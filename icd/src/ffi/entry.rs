@@ -1,0 +1,52 @@
+//! What every entry point does around its own work: it catches panics, and reports why it failed.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyroclast::cl::*;
+use pyroclast::context::Context;
+use pyroclast::{Error, Result, error};
+
+use super::Out;
+
+thread_local! {
+    /// The context of the first object that the running call was given.
+    static CONTEXT: Cell<*const Context> = const { Cell::new(std::ptr::null()) };
+}
+
+/// `context` must outlive the running call, if that fails.
+pub(super) fn note_context(context: &Context) {
+    if CONTEXT.get().is_null() {
+        CONTEXT.set(context);
+    }
+}
+
+fn run<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    // A callback can call OpenCL in the middle of another call.
+    let outer = CONTEXT.replace(std::ptr::null());
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    let context = CONTEXT.replace(outer);
+    let outcome = outcome.unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error: the driver panicked")));
+    // SAFETY: the application holds the object that the context was noted from, and a failed call releases nothing.
+    outcome.map_err(|error| report(name, &error, unsafe { context.as_ref() }))
+}
+
+#[cold]
+fn report(name: &str, error: &Error, context: Option<&Context>) -> cl_int {
+    let message = format!("{name}: {error}");
+    log::warn!("{message}");
+    context.inspect(|context| context.notify(&message));
+    error.code
+}
+
+/// For an entry point that returns its status.
+pub fn call(name: &str, work: impl FnOnce() -> Result<()>) -> cl_int {
+    run(name, work).err().unwrap_or(CL_SUCCESS)
+}
+
+/// For an entry point that returns a handle or a pointer, null on failure.
+pub fn create<T: Default>(name: &str, status: Out<cl_int>, work: impl FnOnce() -> Result<T>) -> T {
+    let outcome = run(name, work);
+    status.set(outcome.as_ref().err().copied().unwrap_or(CL_SUCCESS));
+    outcome.unwrap_or_default()
+}

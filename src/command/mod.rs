@@ -1,0 +1,173 @@
+//! Commands: what each touches, and how it is recorded for the device or run by the host.
+
+mod service;
+pub mod transfer;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use transfer::Direction;
+
+use crate::Result;
+use crate::kernel::Launch;
+use crate::memory::layout::{Extent, volume};
+use crate::memory::{HostWindow, Memory, Storage, Window};
+use crate::queue::Queue;
+use crate::stream::{Access, Recorder};
+
+#[expect(clippy::large_enum_variant, reason = "boxing a launch would add an allocation to the hottest path")]
+pub enum Command {
+    /// Markers, barriers and whatever else has only a place in the order.
+    Nothing,
+    Transfer(Transfer),
+    /// These addresses, which both host and device can reach, pass from one to the other.
+    HandOver(Direction, Range<usize>),
+    Copy {
+        source: Window,
+        destination: Window,
+        extent: Extent,
+    },
+    /// The pattern's length is a power of two up to 128, and divides the window's offset and size.
+    Fill {
+        target: Window,
+        pattern: Vec<u8>,
+    },
+    /// Brings buffers to the queue's device, with their contents unless those are to be discarded.
+    Migrate {
+        windows: Vec<Window>,
+        discard: bool,
+    },
+    Launch(Launch),
+}
+
+/// Between a buffer and the application's memory.
+pub struct Transfer {
+    pub direction: Direction,
+    pub window: Window,
+    pub host: HostWindow,
+    pub extent: Extent,
+}
+
+impl Window {
+    fn storage(&self, queue: &Queue) -> &Arc<Storage> {
+        self.contents().storage(queue.device_index)
+    }
+}
+
+impl Command {
+    fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
+        match self {
+            Command::Nothing | Command::HandOver(..) => SmallVec::new(),
+            Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
+            Command::Copy { source, destination, .. } => {
+                [(source, Access::Read), (destination, Access::Write)].into_iter().collect()
+            }
+            Command::Fill { target, .. } => [(target, Access::Write)].into_iter().collect(),
+            Command::Migrate { windows, discard } => {
+                windows.iter().map(|window| (window, if *discard { Access::Write } else { Access::Read })).collect()
+            }
+            Command::Launch(launch) => launch.buffers.iter().map(|(window, access)| (window, *access)).collect(),
+        }
+    }
+
+    /// The windows whose present contents it needs.
+    fn inputs(&self) -> impl Iterator<Item = &Window> {
+        let replaced = match self {
+            Command::Transfer(Transfer { extent, .. }) | Command::Copy { extent, .. } => Some(volume(*extent)),
+            _ => None,
+        };
+        let discards = matches!(self, Command::Fill { .. } | Command::Migrate { .. });
+        let is_needed = move |&(window, access): &(&Window, Access)| {
+            access == Access::Read || !(discards || replaced == Some(window.bounds.end - window.bounds.start))
+        };
+        self.windows().into_iter().filter(is_needed).map(|(window, _)| window)
+    }
+
+    pub(crate) fn memories(&self) -> impl Iterator<Item = &Arc<Memory>> {
+        self.windows().into_iter().map(|(window, _)| &window.memory)
+    }
+
+    /// Does what can fail for lack of memory, while the enqueuing call can still say so.
+    pub(crate) fn prepare(&self, queue: &Queue) -> Result<()> {
+        self.windows().iter().try_for_each(|(window, _)| window.contents().allocate(queue.device_index).map(drop))
+    }
+
+    /// Whether neither device nor host has anything to do for it.
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self, Command::Nothing | Command::HandOver(..))
+    }
+
+    pub(crate) fn is_resident(&self, queue: &Queue) -> bool {
+        queue.context.devices.len() == 1
+            || self.inputs().all(|window| window.contents().is_resident(&window.bounds, queue.device_index))
+    }
+
+    pub(crate) fn migrate(&self, queue: &Queue) -> Result<()> {
+        self.inputs().try_for_each(|window| window.contents().migrate(&window.bounds, queue.device_index))
+    }
+
+    /// Whether it can be recorded now, while earlier commands have yet to finish, and had best be.
+    pub(crate) fn is_recordable(&self, queue: &Queue, blocking: bool) -> bool {
+        let is_settled = |addresses: &Range<usize>| !queue.stream().will_write_host(addresses);
+        match self {
+            Command::Transfer(Transfer { direction, window, host, extent }) => {
+                let is_quicker_in_place = blocking && window.storage(queue).allocation.host().is_some();
+                volume(*extent) <= transfer::MAX_RECORDED_BYTES
+                    && !is_quicker_in_place
+                    && (*direction == Direction::ToHost || is_settled(&host.addresses(*extent)))
+            }
+            Command::HandOver(direction, addresses) => *direction == Direction::ToHost || is_settled(addresses),
+            _ => true,
+        }
+    }
+
+    /// Whether [`Self::run_on_host`] can do all of it.
+    pub(crate) fn runs_on_host(&self) -> bool {
+        self.is_empty() || matches!(self, Command::Transfer(_) | Command::Migrate { .. })
+    }
+
+    /// Only once all that it depends on has finished.
+    pub(crate) fn run_on_host(&self, queue: &Queue) -> Result<()> {
+        self.mark_written(queue);
+        match self {
+            Command::Transfer(Transfer { direction, window, host, extent }) => {
+                transfer::run(*direction, window.storage(queue), window.layout, *host, *extent)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {
+        self.mark_written(queue);
+        self.memories().for_each(|memory| recorder.keep(memory, &memory.lease));
+        match self {
+            Command::Nothing | Command::Migrate { .. } | Command::HandOver(Direction::ToDevice, _) => Ok(()),
+            Command::HandOver(Direction::ToHost, addresses) => {
+                recorder.will_write_host(addresses.clone());
+                Ok(())
+            }
+            Command::Transfer(Transfer { direction, window, host, extent }) => {
+                transfer::record(recorder, *direction, window.storage(queue), window.layout, *host, *extent)
+            }
+            Command::Copy { source, destination, extent } => {
+                let (from, to) = (source.storage(queue), destination.storage(queue));
+                recorder.access([(from, Access::Read), (to, Access::Write)], false);
+                let (from, to) = ((&from.allocation, source.layout), (&to.allocation, destination.layout));
+                service::copy(recorder, queue.device, from, to, *extent)
+            }
+            Command::Fill { target, pattern } => {
+                recorder.access([(target.storage(queue), Access::Write)], false);
+                service::fill(recorder, queue.device, &target.storage(queue).allocation, target.bounds.clone(), pattern)
+            }
+            Command::Launch(launch) => launch.record(queue, recorder),
+        }
+    }
+
+    fn mark_written(&self, queue: &Queue) {
+        if queue.context.devices.len() > 1 {
+            let written = self.windows().into_iter().filter(|&(_, access)| access == Access::Write);
+            written.for_each(|(window, _)| window.contents().mark_written(&window.bounds, queue.device_index));
+        }
+    }
+}

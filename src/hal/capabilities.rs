@@ -1,0 +1,235 @@
+//! What a device is and can do, in the runtime's terms.
+
+use std::ffi::CStr;
+
+use ash::{amd, ext, khr, nv, vk};
+use pyroclast_compiler::Target;
+use pyroclast_compiler::target::{FloatSupport, Language};
+use wgpu_hal::vulkan;
+
+use super::features::{Features, all};
+use super::memory::{Placement, memory_type};
+use super::quirks::{self, Arithmetic};
+
+/// Larger payloads go through a buffer, whatever the device allows.
+const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
+
+/// In the order in which devices are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    DiscreteGpu,
+    OtherGpu,
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    pub name: String,
+    /// The Vulkan driver's name and version.
+    pub driver: String,
+    pub kind: DeviceKind,
+    pub device_uuid: [u8; 16],
+    pub driver_uuid: [u8; 16],
+    /// Equal on devices that can use each other's pipeline caches.
+    pub pipeline_cache_uuid: [u8; 16],
+    pub compute_units: u32,
+    pub memory_bytes: u64,
+    pub max_allocation_bytes: u64,
+    /// Whether the host reaches device memory as fast as its own.
+    pub unified_memory: bool,
+    pub max_work_group_size: u32,
+    pub max_local_size: [u32; 3],
+    /// Of one dispatch.
+    pub max_group_count: [u32; 3],
+    /// How many work-items run in lock step, unless a kernel asks otherwise.
+    pub lanes: u32,
+    /// Nanoseconds from one timestamp to the next.
+    pub timestamp_period: f64,
+    pub timestamp_bits: u32,
+    /// All that the hardware could give the compiler, with no language yet.
+    pub target: Target,
+    pub(super) can_require_sub_group_size: bool,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+}
+
+#[derive(Default)]
+struct Properties {
+    core: vk::PhysicalDeviceProperties,
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
+    amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+}
+
+impl Properties {
+    fn query(adapter: &vulkan::Adapter) -> Self {
+        let offers = |name| adapter.physical_device_capabilities().supports_extension(name);
+        let mut this = Properties::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut this.v11).push_next(&mut this.v12);
+        if offers(ext::subgroup_size_control::NAME) {
+            chain = chain.push_next(&mut this.size_control);
+        }
+        if offers(khr::maintenance4::NAME) {
+            chain = chain.push_next(&mut this.maintenance4);
+        }
+        if offers(nv::shader_sm_builtins::NAME) {
+            chain = chain.push_next(&mut this.nvidia);
+        }
+        if offers(amd::shader_core_properties::NAME) {
+            chain = chain.push_next(&mut this.amd);
+        }
+        let instance = adapter.shared_instance().raw_instance();
+        // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that the device offers.
+        unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
+        this.core = chain.properties;
+        this
+    }
+
+    fn kind(&self) -> DeviceKind {
+        match self.core.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+            _ => DeviceKind::OtherGpu,
+        }
+    }
+
+    /// 1 where the driver does not tell.
+    fn compute_units(&self) -> u32 {
+        if self.kind() == DeviceKind::Cpu {
+            return std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        }
+        let amd = &self.amd;
+        let amd = amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array;
+        self.nvidia.shader_sm_count.max(amd).max(1)
+    }
+
+    fn can_require_sub_group_size(&self, features: &Features) -> bool {
+        all([features.size_control.subgroup_size_control, features.size_control.compute_full_subgroups])
+            && self.size_control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+    }
+
+    fn sub_group_sizes(&self, features: &Features) -> Vec<u32> {
+        let mut sizes = vec![self.v11.subgroup_size];
+        if self.can_require_sub_group_size(features) {
+            let offered = self.size_control.min_subgroup_size..=self.size_control.max_subgroup_size;
+            let powers = (0..8).map(|shift| 1 << shift);
+            sizes.extend(powers.filter(|size| offered.contains(size) && *size != self.v11.subgroup_size));
+        }
+        sizes
+    }
+
+    fn float_support(&self, bits: u32, known: Arithmetic) -> FloatSupport {
+        let v12 = &self.v12;
+        let [denormals, specials, nearest] = match bits {
+            16 => [
+                v12.shader_denorm_preserve_float16,
+                v12.shader_signed_zero_inf_nan_preserve_float16,
+                v12.shader_rounding_mode_rte_float16,
+            ],
+            32 => [
+                v12.shader_denorm_preserve_float32,
+                v12.shader_signed_zero_inf_nan_preserve_float32,
+                v12.shader_rounding_mode_rte_float32,
+            ],
+            _ => [
+                v12.shader_denorm_preserve_float64,
+                v12.shader_signed_zero_inf_nan_preserve_float64,
+                v12.shader_rounding_mode_rte_float64,
+            ],
+        }
+        .map(|offered| offered != vk::FALSE);
+        let alone = |independence| match independence {
+            vk::ShaderFloatControlsIndependence::ALL => true,
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
+            _ => false,
+        };
+        let can_preserve_denormals =
+            denormals && alone(v12.denorm_behavior_independence) && known.keeps_denormals != Some(false);
+        FloatSupport {
+            keeps_denormals: known.keeps_denormals.unwrap_or(can_preserve_denormals),
+            fused_fma: known.fused_fma,
+            exact_divide: known.exact_divide,
+            exact_sqrt: known.exact_sqrt,
+            hardware_transcendentals: bits == 32 && self.kind() != DeviceKind::Cpu,
+            can_preserve_denormals,
+            can_preserve_specials: specials,
+            can_round_to_nearest: nearest && alone(v12.rounding_mode_independence),
+        }
+    }
+
+    fn target(&self, features: &Features) -> Target {
+        let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
+        let driver = quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()));
+        let narrow_integers =
+            all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
+        Target {
+            language: Language::default(),
+            half: (narrow_integers && all([v12.shader_float16])).then(|| self.float_support(16, driver.half)),
+            single: self.float_support(32, driver.single),
+            double: all([core.shader_float64]).then(|| self.float_support(64, driver.double)),
+            narrow_integers,
+            int64_atomics: all([v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
+            float_atomic_add: all([
+                atomic_float.shader_buffer_float32_atomic_add,
+                atomic_float.shader_shared_float32_atomic_add,
+            ]),
+            vulkan_memory_model: all([v12.vulkan_memory_model, v12.vulkan_memory_model_device_scope]),
+            explicit_workgroup_layout: all([
+                layout.workgroup_memory_explicit_layout,
+                layout.workgroup_memory_explicit_layout8_bit_access,
+                layout.workgroup_memory_explicit_layout16_bit_access,
+            ]),
+            maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
+            sub_group_sizes: self.sub_group_sizes(features),
+            push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
+            local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
+            quirks: driver.quirks,
+        }
+    }
+}
+
+fn text(name: Option<&CStr>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Capabilities {
+    pub(super) fn query(adapter: &vulkan::Adapter, features: &Features, family: &vk::QueueFamilyProperties) -> Self {
+        let properties = Properties::query(adapter);
+        let Properties { core, v11, v12, .. } = &properties;
+        let instance = adapter.shared_instance().raw_instance();
+        // SAFETY: the physical device came from this instance.
+        let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
+        let unified_memory = properties.kind() != DeviceKind::DiscreteGpu
+            && !crate::settings().staging
+            && memory_type(&memory, Placement::Unified, u32::MAX).is_some();
+        let placement = if unified_memory { Placement::Unified } else { Placement::Device };
+        let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
+        let memory_bytes = memory.memory_heaps[heap as usize].size;
+        let limits = [memory_bytes, v11.max_memory_allocation_size, properties.maintenance4.max_buffer_size];
+        let largest = limits.into_iter().filter(|&limit| limit > 0).min().unwrap_or_default();
+        Capabilities {
+            name: text(core.device_name_as_c_str().ok()),
+            driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
+            kind: properties.kind(),
+            device_uuid: v11.device_uuid,
+            driver_uuid: v11.driver_uuid,
+            pipeline_cache_uuid: core.pipeline_cache_uuid,
+            compute_units: properties.compute_units(),
+            memory_bytes,
+            // Drivers round a buffer's size up, which must not take it past their limit.
+            max_allocation_bytes: largest & !0xf_ffff,
+            unified_memory,
+            max_work_group_size: core.limits.max_compute_work_group_invocations,
+            max_local_size: core.limits.max_compute_work_group_size,
+            max_group_count: core.limits.max_compute_work_group_count,
+            lanes: v11.subgroup_size.max(1),
+            timestamp_period: core.limits.timestamp_period.into(),
+            timestamp_bits: family.timestamp_valid_bits,
+            target: properties.target(features),
+            can_require_sub_group_size: properties.can_require_sub_group_size(features),
+            memory,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What Vulkan cannot be asked: how each driver really computes, and its defects.
+
+use ash::vk;
+use pyroclast_compiler::target::Quirks;
+
+/// The measured behaviour of one floating-point width.
+#[derive(Clone, Copy, Default)]
+pub struct Arithmetic {
+    /// `None` where the driver's float controls tell the truth.
+    pub keeps_denormals: Option<bool>,
+    pub fused_fma: bool,
+    pub exact_divide: bool,
+    pub exact_sqrt: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Driver {
+    pub half: Arithmetic,
+    pub single: Arithmetic,
+    pub double: Arithmetic,
+    pub quirks: Quirks,
+}
+
+/// `info` is the driver's own description, such as `Mesa 22.3.6 (LLVM 15.0.6)`. Of a driver that is not listed,
+/// nothing is assumed beyond what Vulkan promises.
+pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
+    let fused = Arithmetic { fused_fma: true, ..Arithmetic::default() };
+    match id {
+        vk::DriverId::NVIDIA_PROPRIETARY => Driver {
+            half: fused,
+            single: Arithmetic { exact_divide: true, ..fused },
+            double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
+            quirks: Quirks::default(),
+        },
+        vk::DriverId::MESA_LLVMPIPE => {
+            // Older versions do not put their number in `driverVersion`.
+            let major = info.trim_start_matches("Mesa ").split('.').next().and_then(|major| major.parse().ok());
+            let major: u32 = major.unwrap_or(u32::MAX);
+            let wide = Arithmetic {
+                keeps_denormals: Some(major < 26),
+                fused_fma: major >= 26,
+                exact_divide: true,
+                exact_sqrt: true,
+            };
+            Driver {
+                half: Arithmetic { keeps_denormals: Some(true), ..Arithmetic::default() },
+                single: wide,
+                double: wide,
+                quirks: Quirks { loop_budget: major < 25, inactive_loads: major >= 26 },
+            }
+        }
+        _ => Driver::default(),
+    }
+}

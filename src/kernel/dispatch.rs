@@ -1,0 +1,129 @@
+//! Running a range as Vulkan dispatches, each a box of equal work-groups within the device's limits.
+
+use std::sync::Arc;
+
+use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
+use smallvec::SmallVec;
+
+use super::{Code, Shape};
+use crate::Result;
+use crate::hal::Pipeline;
+use crate::stream::Recorder;
+
+/// The compiler counts the work-items of a dispatch in 32 bits.
+const MAX_DISPATCH_WIDTH: u64 = 1 << 31;
+/// A dispatch of this many work-items keeps a device busy about as long as it takes to record one.
+const ITEMS_PER_WEIGHT: u64 = 1 << 18;
+
+/// A kernel's arguments, as it reads them.
+#[derive(Clone)]
+pub struct Payload(SmallVec<[u8; 256]>);
+
+impl Payload {
+    pub fn new(kernel: &KernelDescriptor) -> Self {
+        Payload(SmallVec::from_elem(0, kernel.payload_size as usize))
+    }
+
+    pub fn set(&mut self, offset: u32, bytes: &[u8]) {
+        self.0[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Sets each implicit argument that `value_of` knows.
+    pub fn set_implicit(&mut self, kernel: &KernelDescriptor, value_of: impl Fn(Implicit) -> Option<u64>) {
+        for argument in &kernel.implicit_arguments {
+            if let Some(value) = value_of(argument.value) {
+                self.set(argument.offset, &value.to_ne_bytes());
+            }
+        }
+    }
+}
+
+/// The work-groups of one size. A range has several parts only where its last groups are smaller.
+struct Part {
+    pipeline: Arc<Pipeline>,
+    first_group: [u64; 3],
+    groups: [u64; 3],
+}
+
+pub struct Dispatches {
+    pub code: Code,
+    shape: Shape,
+    parts: SmallVec<[Part; 1]>,
+}
+
+impl Dispatches {
+    pub fn new(code: Code, shape: Shape, local_bytes: u32) -> Result<Self> {
+        let Shape { global, local, .. } = shape;
+        // In each dimension, the first group, the count and the size of the whole groups, and then of the rest.
+        let runs: [[(u64, u64, u64); 2]; 3] = std::array::from_fn(|axis| {
+            let (whole, rest) = (global[axis] / local[axis], global[axis] % local[axis]);
+            [(0, whole, local[axis]), (whole, rest.min(1), rest)]
+        });
+        let mut parts = SmallVec::new();
+        for corner in 0..8 {
+            let run: [_; 3] = std::array::from_fn(|axis| runs[axis][corner >> axis & 1]);
+            if run.iter().all(|&(_, count, _)| count > 0) {
+                let pipeline = code.pipeline(run.map(|(.., size)| size as u32), local_bytes)?;
+                parts.push(Part { pipeline, first_group: run.map(|run| run.0), groups: run.map(|run| run.1) });
+            }
+        }
+        Ok(Dispatches { code, shape, parts })
+    }
+
+    /// The caller has ordered the command, and set all of the payload that does not describe the range.
+    pub fn record(&self, recorder: &mut Recorder, payload: &mut Payload) -> Result<()> {
+        let module = &self.code.module;
+        recorder.keep(module, &module.lease);
+        recorder.add_weight(self.shape.global.iter().product::<u64>() / ITEMS_PER_WEIGHT);
+        let limits = module.device.capabilities().max_group_count;
+        let step: [u64; 3] =
+            std::array::from_fn(|axis| (MAX_DISPATCH_WIDTH / self.shape.local[axis]).min(limits[axis].into()));
+        for part in &self.parts {
+            let starts = |axis: usize| (0..part.groups[axis]).step_by(step[axis] as usize);
+            for z in starts(2) {
+                for y in starts(1) {
+                    for start in starts(0).map(|x| [x, y, z]) {
+                        let first = std::array::from_fn(|axis| part.first_group[axis] + start[axis]);
+                        let groups =
+                            std::array::from_fn(|axis| (part.groups[axis] - start[axis]).min(step[axis]) as u32);
+                        self.dispatch(recorder, payload, &part.pipeline, first, groups)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn dispatch(
+        &self,
+        recorder: &mut Recorder,
+        payload: &mut Payload,
+        pipeline: &Pipeline,
+        first_group: [u64; 3],
+        groups: [u32; 3],
+    ) -> Result<()> {
+        let Shape { dimensions, offset, global, local } = self.shape;
+        let kernel = self.code.descriptor();
+        payload.set_implicit(kernel, |value| {
+            let at = |values: [u64; 3], axis: u8| values[usize::from(axis)];
+            Some(match value {
+                Implicit::WorkDimension => dimensions.into(),
+                Implicit::GlobalOffset(axis) => at(offset, axis),
+                Implicit::GlobalSize(axis) => at(global, axis),
+                Implicit::GroupCount(axis) => at(global, axis).div_ceil(at(local, axis)),
+                Implicit::EnqueuedLocalSize(axis) => at(local, axis),
+                Implicit::FirstGroup(axis) => at(first_group, axis),
+                Implicit::FirstGlobalId(axis) => at(offset, axis) + at(first_group, axis) * at(local, axis),
+                _ => return None,
+            })
+        });
+        match kernel.payload_route {
+            PayloadRoute::PushConstants => recorder.encoder().dispatch(pipeline, &payload.0, groups),
+            PayloadRoute::Buffer => {
+                let address = recorder.payload(&payload.0)?.address();
+                recorder.encoder().dispatch(pipeline, &address.to_ne_bytes(), groups);
+            }
+        }
+        Ok(())
+    }
+}

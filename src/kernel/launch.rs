@@ -1,0 +1,106 @@
+//! One launch of a kernel, with its arguments as they were when it was enqueued.
+
+use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
+use smallvec::SmallVec;
+
+use super::{Code, Dispatches, Kernel, NdRange, Payload, Value, reports};
+use crate::cl::*;
+use crate::command::Command;
+use crate::memory::Window;
+use crate::queue::Queue;
+use crate::stream::{Access, Recorder};
+use crate::{Result, bail, ensure};
+
+/// Sizes of local arguments are rounded up to this, so that near sizes share a pipeline.
+const LOCAL_BYTES_STEP: u64 = 256;
+
+pub struct Launch {
+    dispatches: Dispatches,
+    payload: Payload,
+    pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
+}
+
+fn reads(code: &Code, value: Implicit) -> bool {
+    code.descriptor().implicit_arguments.iter().any(|argument| argument.value == value)
+}
+
+impl Kernel {
+    /// The command that runs the kernel over `range`.
+    pub fn launch(&self, queue: &Queue, range: &NdRange) -> Result<Command> {
+        let code = self.code_for(queue.device)?;
+        let kernel = code.descriptor();
+        let mut payload = Payload::new(kernel);
+        let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
+        let mut address_offsets = SmallVec::<[u32; 8]>::new();
+        let mut local_bytes = u64::from(kernel.local_memory_size);
+        for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
+            match value {
+                Value::Unset => return Err(self.unset(index)),
+                Value::Bytes(bytes) => payload.set(argument.offset, bytes),
+                Value::Buffer(None) => {}
+                Value::Buffer(Some(buffer)) => {
+                    let Some(buffer) = buffer.upgrade() else {
+                        bail!(CL_INVALID_KERNEL_ARGS, "the buffer of argument {index} of {} was released", kernel.name);
+                    };
+                    let written = argument.kind == ArgumentKind::Global { written: true };
+                    buffers.push((buffer.range(0, buffer.size)?, if written { Access::Write } else { Access::Read }));
+                    address_offsets.push(argument.offset);
+                }
+                Value::Local(size) => {
+                    let offset = super::place_local(&mut local_bytes, argument.kind, *size);
+                    payload.set(argument.offset, &(offset as u32).to_ne_bytes());
+                }
+            }
+        }
+        let shape = range.shape(kernel, queue.device.capabilities())?;
+        let limit = u64::from(queue.device.target.local_memory_bytes);
+        ensure!(
+            local_bytes <= limit,
+            CL_OUT_OF_RESOURCES,
+            "{} needs {local_bytes} bytes of local memory, and the device has {limit}",
+            kernel.name
+        );
+        if range.global.contains(&0) {
+            return Ok(Command::Nothing);
+        }
+        if local_bytes > kernel.local_memory_size.into() {
+            local_bytes = local_bytes.next_multiple_of(LOCAL_BYTES_STEP).min(limit);
+        }
+        for ((window, _), offset) in buffers.iter().zip(address_offsets) {
+            let address = window.contents().allocate(queue.device_index)?.allocation.address() + window.layout.offset;
+            payload.set(offset, &address.to_ne_bytes());
+        }
+        if reads(code, Implicit::ProgramData) {
+            code.module.data()?;
+        }
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32)?;
+        Ok(Command::Launch(Launch { dispatches, payload, buffers }))
+    }
+}
+
+impl Launch {
+    pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {
+        let code = &self.dispatches.code;
+        let data = reads(code, Implicit::ProgramData).then(|| code.module.data()).transpose()?;
+        let data_access = if code.module.executable.data.variables.is_empty() { Access::Read } else { Access::Write };
+        let buffers =
+            self.buffers.iter().map(|(window, access)| (window.contents().storage(queue.device_index), *access));
+        let accesses = buffers.chain(data.map(|data| (&data.storage, data_access)));
+        recorder.access(accesses, code.descriptor().indirect_access);
+
+        let data_address = data.map_or(0, |data| data.address);
+        let printf = reads(code, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));
+        let printf = printf.transpose()?;
+        let flag =
+            reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &queue.context));
+        let flag = flag.transpose()?;
+        let mut payload = self.payload.clone();
+        payload.set_implicit(code.descriptor(), |value| match value {
+            Implicit::ProgramData => Some(data_address),
+            Implicit::PrintfBuffer => printf,
+            Implicit::LoopBudgetFlag => flag,
+            _ => None,
+        });
+        self.dispatches.record(recorder, &mut payload)
+    }
+}

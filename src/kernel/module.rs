@@ -1,0 +1,130 @@
+//! An executable loaded on a device: its program-scope data, and its pipelines.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use pyroclast_compiler::Executable;
+use pyroclast_compiler::cache::KeyBuilder;
+use pyroclast_compiler::descriptor::KernelDescriptor;
+use rustc_hash::FxHashMap;
+
+use crate::command::transfer;
+use crate::device::{Device, DeviceKind};
+use crate::hal::{self, Pipeline, PipelineSource};
+use crate::memory::layout::Layout;
+use crate::memory::{HostWindow, Storage};
+use crate::stream::Lease;
+use crate::{Result, platform, settings, threads};
+
+/// A local size, and the bytes of local memory.
+type Variant = ([u32; 3], u32);
+
+pub struct Module {
+    pub device: &'static Device,
+    pub executable: Arc<Executable>,
+    /// For each kernel.
+    pipelines: Vec<Mutex<FxHashMap<Variant, Arc<Pipeline>>>>,
+    data: OnceLock<Data>,
+    pub(super) lease: Lease,
+}
+
+/// The program-scope variables and constants.
+pub(crate) struct Data {
+    pub storage: Arc<Storage>,
+    /// Where they start, which may need more alignment than the storage has.
+    pub address: u64,
+}
+
+impl Module {
+    pub(crate) fn new(device: &'static Device, executable: Arc<Executable>) -> Arc<Self> {
+        let pipelines = executable.kernels.iter().map(|_| Mutex::default()).collect();
+        Arc::new(Module { device, executable, pipelines, data: OnceLock::new(), lease: Lease::default() })
+    }
+
+    pub fn code(self: &Arc<Self>, name: &str) -> Option<Code> {
+        let index = self.executable.kernels.iter().position(|kernel| kernel.descriptor.name == name)?;
+        Some(Code { module: self.clone(), index })
+    }
+
+    /// Puts the data on the device on first use, so the caller must hold no lock.
+    pub(crate) fn data(&self) -> Result<&Data> {
+        if let Some(data) = self.data.get() {
+            return Ok(data);
+        }
+        let initial = &self.executable.data;
+        let alignment = initial.alignment.max(hal::ALIGNMENT);
+        let size = initial.size.max(1).saturating_add(alignment - hal::ALIGNMENT);
+        let storage = Storage::new(self.device, size)?;
+        let address = storage.allocation.address().next_multiple_of(alignment);
+        let mut image = vec![0; size as usize];
+        let bytes = &mut image[(address - storage.allocation.address()) as usize..];
+        bytes[..initial.bytes.len()].copy_from_slice(&initial.bytes);
+        for &offset in &initial.relocations {
+            let word = bytes[offset as usize..].first_chunk_mut().expect("a relocation lies within the data");
+            *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+        }
+        // SAFETY: the image has this size, and has been read by the time that `initialise` returns.
+        let host = unsafe { HostWindow::new(NonNull::from(&mut image[..]).cast(), Layout::packed(0, [size, 1, 1])) };
+        transfer::initialise(&storage, host, size)?;
+        Ok(self.data.get_or_init(|| Data { storage, address }))
+    }
+}
+
+/// One kernel of a module.
+#[derive(Clone)]
+pub struct Code {
+    pub module: Arc<Module>,
+    index: usize,
+}
+
+impl Code {
+    pub fn descriptor(&self) -> &KernelDescriptor {
+        &self.module.executable.kernels[self.index].descriptor
+    }
+
+    /// `None` where sub-groups are not offered.
+    pub fn sub_group_size(&self) -> Option<u32> {
+        let offered = self.module.device.target.sub_group_sizes.first().copied();
+        self.descriptor().attributes.required_sub_group_size.or(offered)
+    }
+
+    pub(super) fn pipeline(&self, local_size: [u32; 3], local_bytes: u32) -> Result<Arc<Pipeline>> {
+        let mut pipelines = self.module.pipelines[self.index].lock();
+        if let Some(pipeline) = pipelines.get(&(local_size, local_bytes)) {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes)).flatten()?);
+        pipelines.insert((local_size, local_bytes), pipeline.clone());
+        // A driver that compiles lazily has registered its exit handlers by the time of the second pipeline.
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+        if (CREATED.fetch_add(1, Relaxed) + 1).is_power_of_two() {
+            platform::settle_at_exit();
+        }
+        Ok(pipeline)
+    }
+
+    fn create_pipeline(&self, local_size: [u32; 3], local_bytes: u32) -> Result<Pipeline> {
+        let (device, started) = (self.module.device, std::time::Instant::now());
+        let capabilities = device.capabilities();
+        let spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes);
+        let needs_size = self.descriptor().uses_sub_groups;
+        let sub_group_size = self.sub_group_size().or(Some(capabilities.lanes)).filter(|_| needs_size);
+        // Software drivers put nothing in a pipeline cache.
+        let cache = settings().compiler.cache.as_ref().filter(|_| capabilities.kind != DeviceKind::Cpu).map(|cache| {
+            let mut key = KeyBuilder::new("pipeline");
+            key.add(&capabilities.pipeline_cache_uuid).add(capabilities.name.as_bytes());
+            key.add(capabilities.driver.as_bytes()).add(&sub_group_size.unwrap_or(0).to_le_bytes());
+            (cache, key.add(&spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).finish())
+        });
+        let cached = cache.and_then(|(cache, key)| cache.get(&key)).unwrap_or_default();
+        let source = PipelineSource { spirv: &spirv, local_size, sub_group_size, cached: &cached };
+        let (pipeline, to_cache) = device.stream().gpu.create_pipeline(&source)?;
+        if let Some((cache, key)) = cache.filter(|_| cached.is_empty()) {
+            cache.put(&key, &to_cache);
+        }
+        log::debug!("made the pipeline of {} for {local_size:?} in {:?}", self.descriptor().name, started.elapsed());
+        Ok(pipeline)
+    }
+}

@@ -1,0 +1,93 @@
+//! What a kernel tells the host besides its results: its `printf` output, and that the driver cut a loop short.
+
+use std::sync::Arc;
+
+use pyroclast_compiler::printf::{self, HEADER_BYTES};
+
+use super::Code;
+use crate::cl::*;
+use crate::context::Context;
+use crate::stream::{Completion, Recorder, Scratch, Times};
+use crate::{Result, error, threads};
+
+/// What a device reports. Records take 8 bytes a value, so the real buffer is larger.
+pub const PRINTF_BUFFER_BYTES: u32 = 1 << 20;
+const PRINTF_ROOM: u32 = 4 * PRINTF_BUFFER_BYTES;
+
+fn first_word(scratch: &Scratch) -> u32 {
+    // SAFETY: scratch memory is aligned and at least this large, and the kernel has finished.
+    unsafe { scratch.host().cast::<u32>().read() }
+}
+
+struct Output {
+    buffer: Scratch,
+    code: Code,
+    data_address: u64,
+}
+
+/// Gives the address of a launch's printf buffer, which is printed when the launch completes.
+pub fn printf_buffer(recorder: &mut Recorder, code: &Code, data_address: u64) -> Result<u64> {
+    let buffer = recorder.staging(HEADER_BYTES as u64 + u64::from(PRINTF_ROOM))?;
+    buffer.write([0, PRINTF_ROOM].map(u32::to_ne_bytes).as_flattened());
+    let address = buffer.address();
+    recorder.show_to_host();
+    recorder.on_completion(Arc::new(Output { buffer, code: code.clone(), data_address }));
+    Ok(address)
+}
+
+impl Completion for Output {
+    fn complete(&self, outcome: Result<Times>) {
+        if outcome.is_err() || threads::is_abandoned() {
+            return;
+        }
+        let size = HEADER_BYTES + first_word(&self.buffer).min(PRINTF_ROOM) as usize;
+        // SAFETY: the buffer has at least this size, and the kernel has finished.
+        let records = unsafe { std::slice::from_raw_parts(self.buffer.host().as_ptr(), size) };
+        let (calls, data) = (&self.code.descriptor().printf_calls, &self.code.module.executable.data);
+        print(&printf::decode(records, calls, data, self.data_address));
+    }
+}
+
+/// Goes through the C library's stream, to stay in order with what the application prints.
+fn print(text: &[u8]) {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    if !text.is_empty() {
+        // SAFETY: the C library's standard streams always exist, and lock themselves.
+        unsafe {
+            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+            libc::fflush(stdout);
+        }
+    }
+}
+
+struct LoopBudget {
+    flag: Scratch,
+    code: Code,
+    context: Arc<Context>,
+}
+
+/// Gives the address of the flag that fails a launch whose loops were cut short.
+pub fn loop_budget_flag(recorder: &mut Recorder, code: &Code, context: &Arc<Context>) -> Result<u64> {
+    let flag = recorder.staging(4)?;
+    flag.write(&[0; 4]);
+    let address = flag.address();
+    recorder.show_to_host();
+    recorder.on_completion(Arc::new(LoopBudget { flag, code: code.clone(), context: context.clone() }));
+    Ok(address)
+}
+
+impl Completion for LoopBudget {
+    fn complete(&self, outcome: Result<Times>) {
+        if outcome.is_ok() && first_word(&self.flag) != 0 {
+            self.context.set_fault(error!(
+                CL_OUT_OF_RESOURCES,
+                "the results of the kernel {} are wrong: {} cuts loops short after 65,535 iterations in all. \
+                 Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports)",
+                self.code.descriptor().name,
+                self.code.module.device.capabilities().driver
+            ));
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The log, on standard error.
+
+use std::io::Write;
+
+use log::{LevelFilter, Log, Metadata, Record};
+
+struct Logger;
+
+impl Log for Logger {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target().starts_with("pyroclast")
+    }
+
+    fn log(&self, record: &Record) {
+        if self.enabled(record.metadata()) {
+            // The host may have closed its standard streams, which is no reason to fail.
+            let _ = std::io::stderr().write_all(format!("pyroclast: {}\n", record.args()).as_bytes());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+pub fn start(level: LevelFilter) {
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(level);
+    }
+}

@@ -1,0 +1,97 @@
+//! The contents that a buffer shares with its sub-buffers, and how they follow commands from device to device.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::host::Pages;
+use super::layout::Layout;
+use super::residence::Residence;
+use super::{HostWindow, Storage};
+use crate::Result;
+use crate::command::transfer::{self, Direction};
+use crate::device::Device;
+
+/// Devices are named by their place in the context.
+pub struct Contents {
+    size: u64,
+    copies: SmallVec<[(&'static Device, OnceLock<Arc<Storage>>); 1]>,
+    /// `None` in a context of one device.
+    residence: Option<Mutex<Residence>>,
+    /// Where mappings are, when they can be neither in the storage itself nor in the application's memory.
+    shadow: OnceLock<Pages>,
+}
+
+impl Contents {
+    pub fn new(devices: &[&'static Device], size: u64) -> Self {
+        Contents {
+            size,
+            copies: devices.iter().map(|&device| (device, OnceLock::new())).collect(),
+            residence: (devices.len() > 1).then(|| Mutex::new(Residence::new())),
+            shadow: OnceLock::new(),
+        }
+    }
+
+    /// Allocates on first use, so the caller must hold no lock.
+    pub fn allocate(&self, device: usize) -> Result<&Arc<Storage>> {
+        let (device, storage) = &self.copies[device];
+        match storage.get() {
+            Some(storage) => Ok(storage),
+            None => Storage::new(device, self.size).map(|new| storage.get_or_init(|| new)),
+        }
+    }
+
+    /// Only after `allocate`.
+    pub fn storage(&self, device: usize) -> &Arc<Storage> {
+        self.copies[device].1.get().expect("a command allocates its buffers when it is enqueued")
+    }
+
+    /// Where the host can work on the contents themselves, if there is such a place.
+    pub fn in_place(&self) -> Option<NonNull<u8>> {
+        self.copies[0].1.get().filter(|_| self.residence.is_none())?.allocation.host()
+    }
+
+    pub fn shadow(&self) -> Result<NonNull<u8>> {
+        match self.shadow.get() {
+            Some(pages) => Ok(pages.start()),
+            None => Pages::new(self.size).map(|new| self.shadow.get_or_init(|| new).start()),
+        }
+    }
+
+    fn first_missing(&self, range: &Range<u64>, device: usize) -> Option<(Range<u64>, usize)> {
+        self.residence.as_ref()?.lock().first_missing(range, device)
+    }
+
+    pub fn is_resident(&self, range: &Range<u64>, device: usize) -> bool {
+        self.first_missing(range, device).is_none()
+    }
+
+    /// Brings what `device` lacks of `range` from the others, through the host.
+    pub fn migrate(&self, range: &Range<u64>, device: usize) -> Result<()> {
+        /// Bounds the host memory that a migration takes.
+        const STEP: u64 = 64 << 20;
+        while let Some((missing, holder)) = self.first_missing(range, device) {
+            let extent = [(missing.end - missing.start).min(STEP), 1, 1];
+            let (pages, layout) = (Pages::new(extent[0])?, Layout::packed(missing.start, extent));
+            // SAFETY: the pages are ours, large enough, and outlive both transfers.
+            let window = unsafe { HostWindow::new(pages.start(), Layout::packed(0, extent)) };
+            transfer::run(Direction::ToHost, self.storage(holder), layout, window, extent)?;
+            transfer::run(Direction::ToDevice, self.storage(device), layout, window, extent)?;
+            self.update(&layout.bounds(extent), |holders| holders | 1 << device);
+        }
+        Ok(())
+    }
+
+    pub fn mark_written(&self, range: &Range<u64>, device: usize) {
+        self.update(range, |_| 1 << device);
+    }
+
+    fn update(&self, range: &Range<u64>, change: impl Fn(u64) -> u64) {
+        if let Some(residence) = &self.residence {
+            residence.lock().update(range, change);
+        }
+    }
+}

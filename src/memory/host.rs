@@ -1,0 +1,82 @@
+//! Memory on the host's side of a transfer.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use super::layout::{Extent, Layout, merge_rows};
+use crate::cl::*;
+use crate::{Result, error};
+
+/// A box in host memory that the driver does not own.
+#[derive(Clone, Copy, Debug)]
+pub struct HostWindow {
+    base: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: whoever made the window lends its memory to the driver, whichever thread runs the command.
+unsafe impl Send for HostWindow {}
+// SAFETY: threads that share a window copy disjoint parts of it.
+unsafe impl Sync for HostWindow {}
+
+impl HostWindow {
+    /// # Safety
+    /// The box that it is used with must stay valid, and be left alone, until the command that uses it is complete.
+    pub unsafe fn new(base: NonNull<u8>, layout: Layout) -> Self {
+        HostWindow { base, layout }
+    }
+
+    pub(crate) fn at(self, origin: [u64; 3]) -> Self {
+        HostWindow { layout: self.layout.at(origin), ..self }
+    }
+
+    pub(crate) fn start(self) -> *mut u8 {
+        self.base.as_ptr().wrapping_add(self.layout.offset as usize)
+    }
+
+    pub(crate) fn addresses(self, extent: Extent) -> Range<usize> {
+        let (base, bounds) = (self.base.addr().get(), self.layout.bounds(extent));
+        base.wrapping_add(bounds.start as usize)..base.wrapping_add(bounds.end as usize)
+    }
+
+    pub(crate) fn copy_to(self, target: HostWindow, extent: Extent) {
+        let ([from, to], extent) = merge_rows([self.layout, target.layout], extent);
+        for (from, to) in from.rows(extent).zip(to.rows(extent)) {
+            // SAFETY: both boxes are valid, as promised to `new`. They can be the same memory, which `copy_to` allows.
+            unsafe { self.base.add(from as usize).copy_to(target.base.add(to as usize), extent[0] as usize) };
+        }
+    }
+}
+
+/// Pages of our own, which cost nothing until they are touched.
+pub struct Pages {
+    start: NonNull<u8>,
+    size: usize,
+}
+
+// SAFETY: it only owns the pages; those who access them order their accesses.
+unsafe impl Send for Pages {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Pages {}
+
+impl Pages {
+    pub fn new(size: u64) -> Result<Self> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping, wherever the system finds room, disturbs nothing.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), size as usize, access, flags, -1, 0) };
+        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
+        let start = start.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate {size} bytes on the host"))?;
+        Ok(Pages { start, size: size as usize })
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.size) };
+    }
+}

@@ -1,0 +1,190 @@
+//! Memory objects.
+
+mod buffer;
+mod host;
+pub mod layout;
+mod mapping;
+mod residence;
+mod storage;
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+pub(crate) use buffer::Contents;
+pub use host::HostWindow;
+use layout::Layout;
+use mapping::Mapping;
+use parking_lot::Mutex;
+pub(crate) use storage::Storage;
+
+use crate::cl::*;
+use crate::command::transfer;
+use crate::context::Context;
+use crate::object::{Destructors, Header, Kind};
+use crate::stream::Lease;
+use crate::{Result, ensure};
+
+/// The alignment of buffers and of the origins of sub-buffers: that of OpenCL C's largest type.
+pub const BASE_ALIGNMENT: u64 = 128;
+const _: () = assert!(crate::hal::ALIGNMENT.is_multiple_of(BASE_ALIGNMENT));
+
+#[repr(C)]
+pub struct Memory {
+    pub header: Header,
+    /// Before the other fields, so that the callbacks run before anything is freed.
+    pub destructors: Destructors,
+    pub kind: MemoryKind,
+    /// The buffer that it was made from.
+    pub parent: Option<Arc<Memory>>,
+    pub flags: cl_mem_flags,
+    /// As the application gave them.
+    pub properties: Vec<cl_ulong>,
+    pub size: u64,
+    /// The application's memory, with `CL_MEM_USE_HOST_PTR`.
+    host: Option<HostWindow>,
+    mappings: Mutex<Vec<Mapping>>,
+    pub(crate) lease: Lease,
+    pub context: Arc<Context>,
+}
+
+pub enum MemoryKind {
+    Buffer(Buffer),
+}
+
+/// A buffer or a sub-buffer.
+pub struct Buffer {
+    pub(crate) contents: Arc<Contents>,
+    /// Where it starts in the contents.
+    pub origin: u64,
+}
+
+impl Memory {
+    /// `host` is the application's memory, which the flags say to copy or to use.
+    pub fn buffer(
+        context: Arc<Context>,
+        flags: cl_mem_flags,
+        properties: Vec<cl_ulong>,
+        size: u64,
+        host: Option<HostWindow>,
+    ) -> Result<Arc<Self>> {
+        let limit = |device: &&crate::device::Device| device.capabilities().max_allocation_bytes;
+        let largest = context.devices.iter().map(limit).max().unwrap_or(0);
+        ensure!((1..=largest).contains(&size), CL_INVALID_BUFFER_SIZE, "the size {size} is not from 1 to {largest}");
+        let contents = Contents::new(&context.devices, size);
+        // With several devices, it is not yet known which of them will need the buffer.
+        if context.devices.len() == 1 || host.is_some() {
+            let home = context.devices.iter().position(|device| limit(device) >= size).unwrap_or(0);
+            let storage = contents.allocate(home)?;
+            if let Some(host) = host {
+                transfer::initialise(storage, host, size)?;
+                contents.mark_written(&(0..size), home);
+            }
+        }
+        Ok(Arc::new(Memory {
+            host: host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0),
+            properties,
+            ..Memory::new(context, MemoryKind::Buffer(Buffer { contents: Arc::new(contents), origin: 0 }), flags, size)
+        }))
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: u64, size: u64) -> Result<Arc<Self>> {
+        ensure!(self.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
+        let contents = self.as_buffer()?.contents.clone();
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        self.check_range(origin, size)?;
+        ensure!(
+            origin.is_multiple_of(BASE_ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {origin} is not a multiple of {BASE_ALIGNMENT}"
+        );
+        Ok(Arc::new(Memory {
+            parent: Some(self.clone()),
+            host: self.host.map(|host| host.at([origin, 0, 0])),
+            ..Memory::new(self.context.clone(), MemoryKind::Buffer(Buffer { contents, origin }), flags, size)
+        }))
+    }
+
+    fn new(context: Arc<Context>, kind: MemoryKind, flags: cl_mem_flags, size: u64) -> Self {
+        Memory {
+            header: Header::new(Kind::Memory),
+            destructors: Destructors::default(),
+            kind,
+            parent: None,
+            flags,
+            properties: Vec::new(),
+            size,
+            host: None,
+            mappings: Mutex::default(),
+            lease: Lease::default(),
+            context,
+        }
+    }
+
+    pub fn as_buffer(&self) -> Result<&Buffer> {
+        match &self.kind {
+            MemoryKind::Buffer(buffer) => Ok(buffer),
+        }
+    }
+
+    pub fn object_type(&self) -> cl_mem_object_type {
+        match self.kind {
+            MemoryKind::Buffer(_) => CL_MEM_OBJECT_BUFFER,
+        }
+    }
+
+    pub fn host_pointer(&self) -> Option<NonNull<u8>> {
+        self.host.and_then(|host| NonNull::new(host.start()))
+    }
+
+    /// Whether the application has released it, and waits to hear that it or its parent is gone.
+    pub fn is_awaiting_destruction(&self) -> bool {
+        let parent_has_callbacks = self.parent.as_ref().is_some_and(|parent| !parent.destructors.is_empty());
+        self.header.is_released() && (!self.destructors.is_empty() || parent_has_callbacks)
+    }
+
+    fn check_range(&self, offset: u64, size: u64) -> Result<()> {
+        let fits = offset.checked_add(size).is_some_and(|end| end <= self.size);
+        ensure!(
+            fits,
+            CL_INVALID_VALUE,
+            "{size} bytes at offset {offset} do not fit in a buffer of {} bytes",
+            self.size
+        );
+        Ok(())
+    }
+
+    /// A box in a buffer. The layout's bounds must not overflow.
+    pub fn window(self: &Arc<Self>, layout: Layout, extent: layout::Extent) -> Result<Window> {
+        let buffer = self.as_buffer()?;
+        let bounds = layout.bounds(extent);
+        self.check_range(bounds.start, bounds.end - bounds.start)?;
+        let layout = layout.at([buffer.origin, 0, 0]);
+        Ok(Window { memory: self.clone(), layout, bounds: layout.bounds(extent) })
+    }
+
+    /// A range of a buffer.
+    pub fn range(self: &Arc<Self>, offset: u64, size: u64) -> Result<Window> {
+        self.check_range(offset, size)?;
+        self.window(Layout::packed(offset, [size, 1, 1]), [size, 1, 1])
+    }
+}
+
+/// The part of a buffer that a command works on.
+#[derive(Clone)]
+pub struct Window {
+    pub(crate) memory: Arc<Memory>,
+    /// Within the buffer's contents, as are the bounds.
+    pub(crate) layout: Layout,
+    pub(crate) bounds: Range<u64>,
+}
+
+impl Window {
+    pub(crate) fn contents(&self) -> &Contents {
+        &self.memory.as_buffer().expect("windows are made only of buffers").contents
+    }
+
+    pub fn overlaps(&self, other: &Window, extent: layout::Extent) -> bool {
+        std::ptr::eq(self.contents(), other.contents()) && self.layout.overlaps(other.layout, extent)
+    }
+}

@@ -1,0 +1,68 @@
+//! Linear memory on one device.
+
+use std::sync::Arc;
+
+use super::HostWindow;
+use super::layout::Layout;
+use crate::cl::*;
+use crate::device::Device;
+use crate::hal::{Allocation, Placement};
+use crate::stream::{Access, Lease, Recorder, Usage};
+use crate::{Result, error};
+
+pub struct Storage {
+    pub device: &'static Device,
+    pub allocation: Allocation,
+    pub usage: Usage,
+    lease: Lease,
+}
+
+impl Storage {
+    /// In the device's own memory. The caller must hold no lock, as this may wait for the device.
+    pub fn new(device: &'static Device, size: u64) -> Result<Arc<Self>> {
+        let placement = if device.capabilities().unified_memory { Placement::Unified } else { Placement::Device };
+        // Finished commands may be all that still holds memory, and so may those that have yet to run.
+        device.stream().poll();
+        let placed = || Self::placed(device, placement, size);
+        placed().or_else(|_| device.stream().drain().and_then(|()| placed())).map_err(|cause| {
+            error!(
+                CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                "cannot allocate {size} bytes on {}: {}",
+                device.name(),
+                cause.reason
+            )
+        })
+    }
+
+    pub fn placed(device: &'static Device, placement: Placement, size: u64) -> Result<Arc<Self>> {
+        let allocation = device.stream().gpu.allocate(placement, size)?;
+        Ok(Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() }))
+    }
+
+    /// A box in it, where the host can reach it.
+    ///
+    /// # Safety
+    /// The box must lie within the storage, which must outlive the window, and no command may be using it meanwhile.
+    pub unsafe fn host_window(&self, layout: Layout) -> Option<HostWindow> {
+        // SAFETY: the caller's promise.
+        self.allocation.host().map(|base| unsafe { HostWindow::new(base, layout) })
+    }
+}
+
+impl Recorder<'_> {
+    /// Orders the next command by what it does to these, and keeps them alive for it.
+    pub fn access<'s>(
+        &mut self,
+        accesses: impl IntoIterator<Item = (&'s Arc<Storage>, Access), IntoIter: Clone>,
+        exclusive: bool,
+    ) {
+        let accesses = accesses.into_iter();
+        self.order(accesses.clone().map(|(storage, access)| (&storage.usage, access)), exclusive);
+        for (storage, access) in accesses {
+            self.keep(storage, &storage.lease);
+            if (access == Access::Write || exclusive) && storage.allocation.host().is_some() {
+                self.show_to_host();
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The one platform, and its devices.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use crate::device::{Device, Extension};
+use crate::hal::{self, Adapter};
+use crate::object::{Header, Kind};
+use crate::{settings, threads};
+
+/// How long the exit of the process waits for work in flight.
+const EXIT_GRACE: Duration = Duration::from_secs(10);
+
+#[repr(C)]
+pub struct Platform {
+    pub header: Header,
+    /// Looked for only when asked for: starting Vulkan is slow, and the application may want another platform.
+    found: LazyLock<Found>,
+}
+
+#[derive(Default)]
+struct Found {
+    devices: Vec<Device>,
+    left_out: Vec<String>,
+}
+
+impl Platform {
+    pub fn get() -> &'static Platform {
+        static PLATFORM: Platform = Platform { header: Header::new(Kind::Platform), found: LazyLock::new(find) };
+        settings();
+        &PLATFORM
+    }
+
+    pub fn devices(&'static self) -> &'static [Device] {
+        &self.found.devices
+    }
+
+    /// A sentence for each Vulkan device that is not offered, or one on why there is none.
+    pub fn left_out(&self) -> &[String] {
+        &self.found.left_out
+    }
+
+    /// Those that every device has.
+    pub fn extensions(&'static self) -> Vec<Extension> {
+        let mut common = self.devices().first().map_or(vec![Extension::ICD], |device| device.extensions.clone());
+        common.retain(|extension| self.devices().iter().all(|device| device.extensions.contains(extension)));
+        common
+    }
+}
+
+fn find() -> Found {
+    let mut found = Found::default();
+    let mut adapters = Vec::new();
+    for adapter in
+        threads::on_large_stack(hal::adapters).flatten().unwrap_or_else(|error| vec![Err(error.reason.into())])
+    {
+        match adapter {
+            Ok(adapter) => adapters.push(Some(adapter)),
+            Err(reason) => found.left_out.push(reason),
+        }
+    }
+    adapters.sort_by_key(|adapter| adapter.as_ref().map(|adapter| adapter.capabilities.kind));
+    let choices = &settings().devices;
+    if choices.is_empty() {
+        found.devices.extend(adapters.drain(..).flatten().map(Device::new));
+    }
+    for choice in choices {
+        let chosen = adapters
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(number, adapter)| adapter.take_if(|adapter| is_chosen(choice, number, adapter)));
+        found.devices.extend(chosen.map(Device::new));
+    }
+    let unchosen = adapters.into_iter().flatten().map(|adapter| adapter.capabilities.name);
+    found.left_out.extend(unchosen.map(|name| format!("{name} is left out, as PYROCLAST_DEVICES does not choose it")));
+    found.left_out.iter().for_each(|reason| log::info!("{reason}"));
+    found
+}
+
+fn is_chosen(choice: &str, number: usize, adapter: &Adapter) -> bool {
+    match choice.parse::<usize>() {
+        Ok(chosen) => chosen == number,
+        Err(_) => adapter.capabilities.name.to_lowercase().contains(&choice.to_lowercase()),
+    }
+}
+
+/// Has the exit of the process wait for work in flight before it runs the exit handlers that exist by now. A Vulkan
+/// driver registers its own as it starts and as it first compiles, so this is called after each of those.
+pub(crate) fn settle_at_exit() {
+    extern "C" fn settle() {
+        static SETTLED: std::sync::Once = std::sync::Once::new();
+        SETTLED.call_once(|| {
+            let deadline = Instant::now() + EXIT_GRACE;
+            threads::stop_background_work(deadline);
+            Platform::get().devices().iter().for_each(|device| device.settle(deadline));
+        });
+    }
+    // SAFETY: `settle` does not unwind, and the library is never unloaded.
+    unsafe { libc::atexit(settle) };
+}

@@ -1,0 +1,227 @@
+//! Command queues.
+//!
+//! The enqueuing thread records a command straight into its device's stream when it can. A command is *held* when it
+//! waits for something outside that stream, or when the host has to do its work and the caller must not block.
+
+mod held;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use held::Held;
+use parking_lot::{Condvar, Mutex};
+
+use crate::cl::*;
+use crate::command::Command;
+use crate::context::Context;
+use crate::device::Device;
+use crate::event::{Event, Readiness};
+use crate::object::{Header, Kind};
+use crate::stream::{Completion, Stream, Times};
+use crate::{Result, clock, ensure, error, threads};
+
+#[repr(C)]
+pub struct Queue {
+    pub header: Header,
+    pub context: Arc<Context>,
+    pub device: &'static Device,
+    /// The device's place in the context.
+    pub(crate) device_index: usize,
+    pub flags: cl_command_queue_properties,
+    /// As the application gave them.
+    pub properties: Vec<cl_queue_properties>,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    held: VecDeque<Held>,
+    /// How many of the held commands are barriers.
+    held_barriers: usize,
+    /// Whether a thread is running a command that is no longer in `held`.
+    running: bool,
+    has_worker: bool,
+    /// The batch that ends all commands issued so far.
+    serial: u64,
+}
+
+/// What an enqueuing call asks for, besides its command.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub command_type: cl_command_type,
+    pub waits: &'a [Arc<Event>],
+    pub wants_event: bool,
+    pub blocking: bool,
+}
+
+impl Request<'_> {
+    /// Waits for nothing, makes no event and does not block.
+    pub fn plain(command_type: cl_command_type) -> Self {
+        Request { command_type, waits: &[], wants_event: false, blocking: false }
+    }
+
+    /// Whether the command waits for all earlier ones even in an out-of-order queue.
+    fn follows_all(&self) -> bool {
+        matches!(self.command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && self.waits.is_empty()
+    }
+}
+
+impl Queue {
+    pub const SUPPORTED_FLAGS: cl_command_queue_properties =
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+    pub fn new(
+        context: Arc<Context>,
+        device: &'static Device,
+        flags: cl_command_queue_properties,
+        properties: Vec<cl_queue_properties>,
+    ) -> Result<Arc<Self>> {
+        let device_index =
+            context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
+        ensure!(flags & !Self::SUPPORTED_FLAGS == 0, CL_INVALID_QUEUE_PROPERTIES, "device queues are not supported");
+        let (header, state, changed) = (Header::new(Kind::Queue), Mutex::default(), Condvar::new());
+        Ok(Arc::new(Queue { header, context, device, device_index, flags, properties, state, changed }))
+    }
+
+    pub(crate) fn stream(&self) -> &'static Stream {
+        self.device.stream()
+    }
+
+    pub(crate) fn profiles(&self) -> bool {
+        self.flags & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    fn in_order(&self) -> bool {
+        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    /// Gives an event if the request wants one.
+    pub fn enqueue(self: &Arc<Self>, command: Command, request: Request) -> Result<Option<Arc<Event>>> {
+        self.stream().check()?;
+        command.prepare(self)?;
+        let event = request.wants_event.then(|| Event::of_command(self, request.command_type));
+        let mut state = self.state.lock();
+        let overtakes = !self.in_order() && state.held_barriers == 0 && !request.follows_all();
+        let at_front = !state.running && (state.held.is_empty() || overtakes);
+        let readiness = if at_front { self.readiness(request.waits) } else { Readiness::Pending };
+        if let Readiness::After(serial) = readiness {
+            state.serial = state.serial.max(serial);
+            if !self.needs_host(&command, state.serial, request.blocking, event.is_some()) {
+                let serial = self.record(&command, event.as_ref(), !request.blocking)?.max(state.serial);
+                state.serial = serial;
+                drop(state);
+                event.iter().for_each(|event| event.issued(serial));
+                if request.blocking {
+                    self.wait(serial)?;
+                } else {
+                    self.stream().throttle(serial);
+                }
+                return Ok(event);
+            }
+            if request.blocking || (command.is_empty() && self.stream().is_retired(state.serial)) {
+                let serial = state.serial;
+                state.running = true;
+                drop(state);
+                let outcome = self.run_on_host(&command, serial, event.as_ref());
+                self.stop_running(outcome.as_ref().map_or(serial, |&serial| serial));
+                event.iter().for_each(|event| _ = outcome.as_ref().map_err(|error| event.complete(Err(error.clone()))));
+                let serial = outcome?;
+                return if request.blocking { self.wait(serial).map(|()| event) } else { Ok(event) };
+            }
+        }
+        drop(state);
+        let event = event.or_else(|| request.blocking.then(|| Event::of_command(self, request.command_type)));
+        self.hold(command, &request, event.clone())?;
+        if let Some(event) = event.as_ref().filter(|_| request.blocking) {
+            event.wait()?;
+        }
+        Ok(event.filter(|_| request.wants_event))
+    }
+
+    fn readiness(&self, waits: &[Arc<Event>]) -> Readiness {
+        let both = |all, event: &Arc<Event>| match (all, event.readiness(self.device)) {
+            (Readiness::Failed, _) | (_, Readiness::Failed) => Readiness::Failed,
+            (Readiness::After(a), Readiness::After(b)) => Readiness::After(a.max(b)),
+            _ => Readiness::Pending,
+        };
+        waits.iter().fold(Readiness::After(0), both)
+    }
+
+    /// Whether the command is to be run by [`Self::run_on_host`], rather than just recorded after `serial`.
+    fn needs_host(&self, command: &Command, serial: u64, blocking: bool, has_event: bool) -> bool {
+        // The event of a command with no work need not go round the device if that has nothing of ours to finish.
+        let is_done = command.is_empty() && has_event && self.stream().is_retired(serial);
+        is_done || !command.is_resident(self) || !command.is_recordable(self, blocking)
+    }
+
+    /// Gives the serial that ends the command; 0 if there was nothing to record.
+    fn record(&self, command: &Command, event: Option<&Arc<Event>>, eager: bool) -> Result<u64> {
+        if event.is_none() && matches!(command, Command::Nothing) {
+            return Ok(0);
+        }
+        let mut recorder = self.stream().record()?;
+        if event.is_some() && self.profiles() {
+            recorder.start_timer()?;
+        }
+        command.record(self, &mut recorder)?;
+        let eager = eager && matches!(command, Command::Launch(_));
+        recorder.finish(event.map(|event| event.clone() as Arc<dyn Completion>), eager)
+    }
+
+    /// Does the host's part of a command once `serial` has finished, and gives the serial that ends the command.
+    /// The caller has set `running`, and ends the event if this fails.
+    fn run_on_host(&self, command: &Command, serial: u64, event: Option<&Arc<Event>>) -> Result<u64> {
+        self.stream().wait(serial)?;
+        ensure!(!threads::is_abandoned(), CL_OUT_OF_RESOURCES, "the process is exiting");
+        let started = clock::now();
+        command.migrate(self)?;
+        if !command.runs_on_host() {
+            let serial = self.record(command, event, true)?.max(serial);
+            event.iter().for_each(|event| event.issued(serial));
+            return Ok(serial);
+        }
+        event.iter().for_each(|event| event.started());
+        command.run_on_host(self)?;
+        event.iter().for_each(|event| event.complete(Ok(Times { submitted: started, started, ended: clock::now() })));
+        Ok(serial)
+    }
+
+    fn stop_running(&self, serial: u64) {
+        let mut state = self.state.lock();
+        state.running = false;
+        state.serial = state.serial.max(serial);
+        self.changed.notify_one();
+    }
+
+    fn wait(&self, serial: u64) -> Result<()> {
+        self.stream().wait(serial)?;
+        self.context.take_fault()
+    }
+
+    /// Held commands need no flush: the worker submits what it issues.
+    pub fn flush(&self) -> Result<()> {
+        let serial = self.state.lock().serial;
+        self.stream().flush(serial);
+        self.stream().check()
+    }
+
+    pub fn finish(self: &Arc<Self>) -> Result<()> {
+        let state = self.state.lock();
+        let issued = (state.held.is_empty() && !state.running).then_some(state.serial);
+        drop(state);
+        match issued {
+            Some(serial) => self.wait(serial),
+            None => {
+                let request = Request { blocking: true, ..Request::plain(CL_COMMAND_MARKER) };
+                self.enqueue(Command::Nothing, request).map(drop)
+            }
+        }
+    }
+
+    /// For when the application lets go of the queue, whose commands must still complete.
+    pub fn abandon(&self) {
+        let serial = self.state.lock().serial;
+        self.stream().watch(serial);
+    }
+}

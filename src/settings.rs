@@ -1,0 +1,100 @@
+//! Every `PYROCLAST_*` environment variable. docs/settings.md describes them.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use log::LevelFilter;
+use pyroclast_compiler::cache::Cache;
+use pyroclast_compiler::program;
+
+const DEFAULT_CACHE_MIB: u64 = 1024;
+
+#[derive(Debug)]
+pub struct Settings {
+    /// Numbers or parts of names. Empty selects every device.
+    pub devices: Vec<String>,
+    /// Offer `double` even where it flushes denormals.
+    pub flushing_fp64: bool,
+    /// Treat every device as one whose memory the host cannot reach.
+    pub staging: bool,
+    pub fault: Option<Fault>,
+    pub compiler: program::Settings,
+}
+
+/// A failure to simulate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Each device is lost after this many submissions.
+    LoseDevice { after: u64 },
+    /// Each device has only this much memory for buffers.
+    LimitMemory { bytes: u64 },
+}
+
+impl FromStr for Fault {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (name, number) = text.split_once('=').ok_or(())?;
+        let number: u64 = number.parse().map_err(drop)?;
+        match name {
+            "lose-device" => Ok(Fault::LoseDevice { after: number }),
+            "limit-memory" => Ok(Fault::LimitMemory { bytes: number.saturating_mul(1 << 20) }),
+            _ => Err(()),
+        }
+    }
+}
+
+/// Read once, on first use, which also starts the log.
+pub fn settings() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(read);
+    &SETTINGS
+}
+
+fn read() -> Settings {
+    crate::logger::start(match text("PYROCLAST_LOG").as_deref() {
+        None | Some("0") => LevelFilter::Off,
+        Some("debug") => LevelFilter::Debug,
+        Some(_) => LevelFilter::Info,
+    });
+    let devices = text("PYROCLAST_DEVICES").unwrap_or_default();
+    Settings {
+        devices: devices.split(',').map(str::trim).filter(|part| !part.is_empty()).map(String::from).collect(),
+        flushing_fp64: switch("PYROCLAST_FLUSHING_FP64"),
+        staging: switch("PYROCLAST_STAGING"),
+        fault: parsed("PYROCLAST_FAULT"),
+        compiler: program::Settings {
+            clang: path("PYROCLAST_CLANG"),
+            llvm_spirv: path("PYROCLAST_LLVM_SPIRV"),
+            libclc: path("PYROCLAST_LIBCLC"),
+            cache: cache(),
+        },
+    }
+}
+
+fn cache() -> Option<Cache> {
+    let mebibytes = parsed("PYROCLAST_CACHE_SIZE").unwrap_or(DEFAULT_CACHE_MIB);
+    let folder = path("PYROCLAST_CACHE_DIR").or_else(|| {
+        let absolute = |name| path(name).filter(|folder| folder.is_absolute());
+        Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("pyroclast"))
+    })?;
+    (mebibytes > 0).then(|| Cache::new(folder, mebibytes.saturating_mul(1 << 20)))
+}
+
+/// An empty variable counts as unset.
+fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn text(name: &str) -> Option<String> {
+    path(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn switch(name: &str) -> bool {
+    text(name).is_some_and(|value| value != "0")
+}
+
+fn parsed<T: FromStr>(name: &str) -> Option<T> {
+    let value = text(name)?;
+    value.parse().map_err(|_| log::warn!("{name}={value} is not understood, and is ignored")).ok()
+}

@@ -1,0 +1,124 @@
+//! One submission: its commands, what they keep alive, and what the host does once they have run.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::Result;
+use crate::hal::{Allocation, Encoder, Gpu, Placement};
+
+/// When a command was handed to the device, started and ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    pub submitted: u64,
+    pub started: u64,
+    pub ended: u64,
+}
+
+/// What the host does when a batch has finished or failed. It must neither wait for a stream nor call the application.
+pub trait Completion: Send + Sync {
+    /// The times are 0 unless the command was timed.
+    fn complete(&self, outcome: Result<Times>);
+}
+
+/// Remembers the last batch that holds an object, so that a batch takes one reference however often it uses it.
+#[derive(Default)]
+pub struct Lease(AtomicU64);
+
+/// A part of a batch's own memory, which is valid until its completions have run.
+#[derive(Clone)]
+pub struct Scratch {
+    pub memory: Arc<Allocation>,
+    pub offset: u64,
+}
+
+impl Scratch {
+    pub fn address(&self) -> u64 {
+        self.memory.address() + self.offset
+    }
+
+    pub fn host(&self) -> NonNull<u8> {
+        let base = self.memory.host().expect("scratch memory is mapped");
+        // SAFETY: the offset lies within the allocation.
+        unsafe { base.add(self.offset as usize) }
+    }
+
+    /// Fills its start, before the batch is submitted.
+    pub fn write(&self, bytes: &[u8]) {
+        assert!(self.offset + bytes.len() as u64 <= self.memory.size());
+        // SAFETY: the range is in bounds, and the device does not use it yet.
+        unsafe { self.host().as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
+}
+
+/// Hands out scratch memory from chunks.
+#[derive(Default)]
+pub(super) struct Arena {
+    chunks: Vec<Arc<Allocation>>,
+    used: u64,
+}
+
+impl Arena {
+    const CHUNK_BYTES: u64 = 64 << 10;
+
+    pub fn take(&mut self, gpu: &'static Gpu, placement: Placement, size: u64) -> Result<Scratch> {
+        let size = size.next_multiple_of(16);
+        if self.chunks.last().is_none_or(|chunk| self.used + size > chunk.size()) {
+            self.chunks.push(Arc::new(gpu.allocate(placement, size.max(Self::CHUNK_BYTES))?));
+            self.used = 0;
+        }
+        self.used += size;
+        Ok(Scratch { memory: self.chunks[self.chunks.len() - 1].clone(), offset: self.used - size })
+    }
+}
+
+/// What a batch holds only from its opening to its retirement.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub kept: Vec<Arc<dyn Any + Send + Sync>>,
+    /// Each with the index of its first timestamp, if it was timed.
+    pub completions: Vec<(Arc<dyn Completion>, Option<usize>)>,
+    pub staging: Arena,
+    pub payloads: Arena,
+}
+
+pub(super) struct Batch {
+    pub encoder: Encoder,
+    pub serial: u64,
+    /// Unlike the serial, unique among all devices.
+    id: u64,
+    /// A measure of the work recorded; 0 while there is none.
+    pub weight: u64,
+    /// Whether the host may look at what the commands write.
+    pub seen_by_host: bool,
+    pub submitted_at: u64,
+    pub contents: Contents,
+}
+
+impl Batch {
+    /// # Safety
+    /// The encoder must be new, or its last recording have finished.
+    pub unsafe fn open(mut encoder: Encoder, serial: u64) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        // SAFETY: the caller's promise.
+        unsafe { encoder.begin() }?;
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        Ok(Batch {
+            encoder,
+            serial,
+            id,
+            weight: 0,
+            seen_by_host: false,
+            submitted_at: 0,
+            contents: Contents::default(),
+        })
+    }
+
+    pub fn keep<T: Any + Send + Sync>(&mut self, object: &Arc<T>, lease: &Lease) {
+        if lease.0.load(Relaxed) != self.id {
+            lease.0.store(self.id, Relaxed);
+            self.contents.kept.push(object.clone());
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The driver's own threads, and how they behave when the process exits.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{LazyLock, mpsc};
+use std::time::Instant;
+
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use crate::cl::*;
+use crate::{Error, Result, error};
+
+/// Compilers recurse deeply. Only the pages that get touched cost anything.
+const LARGE_STACK_BYTES: usize = 256 << 20;
+/// What an application's main thread usually has, and so what its callbacks may expect.
+const STACK_BYTES: usize = 8 << 20;
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static AT_WORK: RwLock<()> = RwLock::new(());
+
+thread_local! {
+    static IN_BACKGROUND: Cell<bool> = const { Cell::new(false) };
+}
+
+fn cannot_start(cause: std::io::Error) -> Error {
+    error!(CL_OUT_OF_HOST_MEMORY, "cannot start a thread: {cause}")
+}
+
+/// Runs `work` to its end on a stack that is large whatever the caller's is.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("pyroclast-build".into()).stack_size(LARGE_STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, work).map_err(cannot_start)?;
+        thread.join().map_err(|_| error!(CL_OUT_OF_RESOURCES, "internal error: a thread of the driver panicked"))
+    })
+}
+
+/// Starts a thread that nobody joins.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    let thread = builder.spawn(|| {
+        IN_BACKGROUND.set(true);
+        work();
+    });
+    thread.map(drop).map_err(cannot_start)
+}
+
+/// A background thread holds this while it touches the device or the application's memory, and the exit of the
+/// process waits for it. `None` once that has begun: the application's memory may be gone by then.
+pub fn permit() -> Option<RwLockReadGuard<'static, ()>> {
+    let permit = AT_WORK.read_recursive();
+    (!EXITING.load(SeqCst)).then_some(permit)
+}
+
+/// Whether this is a background thread of an exiting process, which must leave the application's memory alone.
+pub fn is_abandoned() -> bool {
+    EXITING.load(SeqCst) && IN_BACKGROUND.get()
+}
+
+/// Refuses new permits, and waits for those that are held.
+pub fn stop_background_work(deadline: Instant) {
+    EXITING.store(true, SeqCst);
+    // A callback may itself have called `exit`.
+    if !IN_BACKGROUND.get() {
+        drop(AT_WORK.try_write_until(deadline));
+    }
+}
+
+type Callback = Box<dyn FnOnce() + Send>;
+
+/// Runs an application's callback on the thread kept for those, where no lock of ours or of its own is held.
+pub fn call_back(callback: Callback) {
+    static CALLBACKS: LazyLock<mpsc::Sender<Callback>> = LazyLock::new(|| {
+        let (sender, receiver) = mpsc::channel::<Callback>();
+        let serve = move || {
+            for callback in receiver {
+                match permit() {
+                    Some(_permit) => callback(),
+                    None => std::mem::forget(callback),
+                }
+            }
+        };
+        spawn("pyroclast-calls", serve).unwrap_or_else(|error| log::warn!("{error}"));
+        sender
+    });
+    if let Err(mpsc::SendError(callback)) = CALLBACKS.send(callback) {
+        callback();
+    }
+}
+
+/// Runs `work` on up to `lanes` threads at once, the caller's among them. Each must take its share from a common pile.
+pub fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
+    /// More threads than this add nothing, as the bus or the memory is then the limit.
+    const MAX_LANES: usize = 8;
+    static POOL: LazyLock<Option<rayon_core::ThreadPool>> = LazyLock::new(|| {
+        let helpers = std::thread::available_parallelism().ok()?.get().min(MAX_LANES) - 1;
+        let builder = rayon_core::ThreadPoolBuilder::new().thread_name(|_| "pyroclast-copy".into());
+        (helpers > 0).then(|| builder.num_threads(helpers).build().ok())?
+    });
+    let Some(pool) = (lanes > 1).then(|| POOL.as_ref()).flatten() else {
+        return work();
+    };
+    pool.in_place_scope(|scope| {
+        for _ in 0..pool.current_num_threads().min(lanes - 1) {
+            scope.spawn(|_| work());
+        }
+        work();
+    });
+}
