@@ -35,6 +35,12 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     })
 }
 
+/// Turns a panic into an error, for work that others wait on.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error: the driver panicked")))
+}
+
 /// Starts a thread that nobody joins.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
     let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
@@ -50,6 +56,10 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
 pub fn permit() -> Option<RwLockReadGuard<'static, ()>> {
     let permit = AT_WORK.read_recursive();
     (!EXITING.load(SeqCst)).then_some(permit)
+}
+
+pub fn is_in_background() -> bool {
+    IN_BACKGROUND.get()
 }
 
 /// Whether this is a background thread of an exiting process, which must leave the application's memory alone.

@@ -94,7 +94,8 @@ pub(crate) fn initialise(storage: &Arc<Storage>, host: HostWindow, size: u64) ->
     let stream = storage.device.stream();
     let mut recorder = stream.record()?;
     record(&mut recorder, Direction::ToDevice, storage, layout, host, extent)?;
-    stream.throttle(recorder.finish(None, false)?);
+    recorder.finish(None, false)?;
+    stream.throttle();
     Ok(())
 }
 

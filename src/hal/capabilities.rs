@@ -152,7 +152,7 @@ impl Properties {
             fused_fma: known.fused_fma,
             exact_divide: known.exact_divide,
             exact_sqrt: known.exact_sqrt,
-            hardware_transcendentals: bits == 32 && self.kind() != DeviceKind::Cpu,
+            hardware_transcendentals: known.hardware_transcendentals,
             can_preserve_denormals,
             can_preserve_specials: specials,
             can_round_to_nearest: nearest && alone(v12.rounding_mode_independence),

@@ -11,6 +11,8 @@ pub struct Arithmetic {
     pub fused_fma: bool,
     pub exact_divide: bool,
     pub exact_sqrt: bool,
+    /// `Exp2` and `InverseSqrt` are within 2 ulp over their whole range.
+    pub hardware_transcendentals: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +30,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
     match id {
         vk::DriverId::NVIDIA_PROPRIETARY => Driver {
             half: fused,
-            single: Arithmetic { exact_divide: true, ..fused },
+            single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
             quirks: Quirks::default(),
         },
@@ -41,6 +43,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 fused_fma: major >= 26,
                 exact_divide: true,
                 exact_sqrt: true,
+                hardware_transcendentals: false,
             };
             Driver {
                 half: Arithmetic { keeps_denormals: Some(true), ..Arithmetic::default() },

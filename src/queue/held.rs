@@ -1,6 +1,9 @@
 //! Commands that could not be issued when they were enqueued, and the worker thread that lives while there are any.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
 
 use super::{Queue, Request, State};
 use crate::cl::*;
@@ -8,6 +11,9 @@ use crate::command::Command;
 use crate::event::{Event, Readiness};
 use crate::stream::Completion;
 use crate::{Result, error, threads};
+
+/// Bounds the memory of commands that are held only because the worker is busy.
+const MAX_HELD: usize = 1 << 14;
 
 pub(super) struct Held {
     command: Command,
@@ -31,6 +37,10 @@ impl Queue {
         let (waits, follows_all) = (request.waits.to_vec(), request.follows_all());
         state.held.push_back(Held { command, waits, event, follows_all, is_barrier });
         self.changed.notify_one();
+        // Let the worker catch up, unless it waits for an event, which this very thread may be the one to set.
+        while state.held.len() > MAX_HELD && !state.is_stalled && !threads::is_in_background() {
+            MutexGuard::unlocked(&mut state, || std::thread::sleep(Duration::from_millis(1)));
+        }
         Ok(())
     }
 
@@ -75,7 +85,9 @@ impl Queue {
                 state.has_worker = false;
                 return;
             }
+            state.is_stalled = true;
             self.changed.wait(&mut state);
+            state.is_stalled = false;
         }
     }
 
@@ -89,10 +101,7 @@ impl Queue {
             return self.stop_running(serial);
         };
         let outcome = match readiness {
-            Readiness::After(needed) => {
-                let issue = std::panic::AssertUnwindSafe(|| self.issue(&held, serial.max(needed)));
-                std::panic::catch_unwind(issue).unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "internal error")))
-            }
+            Readiness::After(needed) => threads::guarded(|| self.issue(&held, serial.max(needed))),
             _ => Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed")),
         };
         let serial = outcome.unwrap_or_else(|error| {
@@ -109,7 +118,7 @@ impl Queue {
         if is_unheld || self.header.is_released() {
             self.stream().watch(serial);
         }
-        self.stream().throttle(serial);
+        self.stream().throttle();
     }
 
     fn issue(&self, held: &Held, serial: u64) -> Result<u64> {

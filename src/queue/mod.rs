@@ -42,6 +42,8 @@ struct State {
     /// Whether a thread is running a command that is no longer in `held`.
     running: bool,
     has_worker: bool,
+    /// Whether the worker has nothing that it can run.
+    is_stalled: bool,
     /// The batch that ends all commands issued so far.
     serial: u64,
 }
@@ -101,42 +103,44 @@ impl Queue {
         self.stream().check()?;
         command.prepare(self)?;
         let event = request.wants_event.then(|| Event::of_command(self, request.command_type));
+        match self.issue_now(&command, &request, event.as_ref())? {
+            Some(serial) if request.blocking => self.wait(serial)?,
+            Some(_) => self.stream().throttle(),
+            None if request.blocking => {
+                let event = event.clone().unwrap_or_else(|| Event::of_command(self, request.command_type));
+                self.hold(command, &request, Some(event.clone()))?;
+                event.wait()?;
+            }
+            None => self.hold(command, &request, event.clone())?,
+        }
+        Ok(event)
+    }
+
+    /// Gives the serial that ends the command, or `None` if the command has to be held.
+    fn issue_now(&self, command: &Command, request: &Request, event: Option<&Arc<Event>>) -> Result<Option<u64>> {
         let mut state = self.state.lock();
         let overtakes = !self.in_order() && state.held_barriers == 0 && !request.follows_all();
-        let at_front = !state.running && (state.held.is_empty() || overtakes);
-        let readiness = if at_front { self.readiness(request.waits) } else { Readiness::Pending };
-        if let Readiness::After(serial) = readiness {
-            state.serial = state.serial.max(serial);
-            if !self.needs_host(&command, state.serial, request.blocking, event.is_some()) {
-                let serial = self.record(&command, event.as_ref(), !request.blocking)?.max(state.serial);
-                state.serial = serial;
-                drop(state);
-                event.iter().for_each(|event| event.issued(serial));
-                if request.blocking {
-                    self.wait(serial)?;
-                } else {
-                    self.stream().throttle(serial);
-                }
-                return Ok(event);
-            }
-            if request.blocking || (command.is_empty() && self.stream().is_retired(state.serial)) {
-                let serial = state.serial;
-                state.running = true;
-                drop(state);
-                let outcome = self.run_on_host(&command, serial, event.as_ref());
-                self.stop_running(outcome.as_ref().map_or(serial, |&serial| serial));
-                event.iter().for_each(|event| _ = outcome.as_ref().map_err(|error| event.complete(Err(error.clone()))));
-                let serial = outcome?;
-                return if request.blocking { self.wait(serial).map(|()| event) } else { Ok(event) };
-            }
+        let is_next = !state.running && (state.held.is_empty() || overtakes);
+        let Some(Readiness::After(needed)) = is_next.then(|| self.readiness(request.waits)) else {
+            return Ok(None);
+        };
+        let after = state.serial.max(needed);
+        if !self.needs_host(command, after, request.blocking, event.is_some()) {
+            let serial = self.record(command, event, !request.blocking)?.max(after);
+            state.serial = serial;
+            drop(state);
+            event.iter().for_each(|event| event.issued(serial));
+            return Ok(Some(serial));
         }
+        let takes_no_time = command.is_empty() && self.stream().is_retired(after);
+        if !request.blocking && !takes_no_time {
+            return Ok(None);
+        }
+        state.running = true;
         drop(state);
-        let event = event.or_else(|| request.blocking.then(|| Event::of_command(self, request.command_type)));
-        self.hold(command, &request, event.clone())?;
-        if let Some(event) = event.as_ref().filter(|_| request.blocking) {
-            event.wait()?;
-        }
-        Ok(event.filter(|_| request.wants_event))
+        let outcome = threads::guarded(|| self.run_on_host(command, after, event));
+        self.stop_running(*outcome.as_ref().unwrap_or(&after));
+        outcome.map(Some)
     }
 
     fn readiness(&self, waits: &[Arc<Event>]) -> Readiness {
@@ -170,7 +174,7 @@ impl Queue {
     }
 
     /// Does the host's part of a command once `serial` has finished, and gives the serial that ends the command.
-    /// The caller has set `running`, and ends the event if this fails.
+    /// The caller has set `running`.
     fn run_on_host(&self, command: &Command, serial: u64, event: Option<&Arc<Event>>) -> Result<u64> {
         self.stream().wait(serial)?;
         ensure!(!threads::is_abandoned(), CL_OUT_OF_RESOURCES, "the process is exiting");

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -41,6 +41,8 @@ pub struct Stream {
     retiring: Mutex<DeviceClock>,
     submitted: AtomicU64,
     retired: AtomicU64,
+    /// The last submission after which the work in flight was bounded.
+    throttled: AtomicU64,
     /// Once set, nothing more runs on this device.
     failure: OnceLock<Error>,
     /// The serial up to which the monitor retires; `None` before it has started.
@@ -80,6 +82,7 @@ impl Stream {
             retiring: Mutex::default(),
             submitted: AtomicU64::new(0),
             retired: AtomicU64::new(0),
+            throttled: AtomicU64::new(0),
             failure: OnceLock::new(),
             watched: Mutex::new(None),
             watched_changed: Condvar::new(),
@@ -250,16 +253,17 @@ impl Stream {
         }
     }
 
-    /// Bounds the work in flight. Called, with no lock held, after recording `serial`.
-    pub fn throttle(&self, serial: u64) {
-        if self.submitted.load(Acquire) < serial || self.is_retired(serial.saturating_sub(COMFORTABLY_IN_FLIGHT)) {
+    /// Bounds the work in flight. Called after recording, with no lock held; it acts once for each submission.
+    pub fn throttle(&self) {
+        let submitted = self.submitted.load(Acquire);
+        if self.is_retired(submitted.saturating_sub(COMFORTABLY_IN_FLIGHT))
+            || self.throttled.swap(submitted, Relaxed) == submitted
+        {
             return;
         }
         self.poll();
-        if !self.is_retired(serial.saturating_sub(MAX_IN_FLIGHT)) {
-            // A failure reaches the application through the commands that it ends.
-            let _ = self.wait(serial - MAX_IN_FLIGHT);
-        }
+        // A failure reaches the application through the commands that it ends.
+        let _ = self.wait(submitted.saturating_sub(MAX_IN_FLIGHT));
     }
 
     /// Sees to it that `serial` gets retired even if nobody waits for it.

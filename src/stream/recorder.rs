@@ -24,6 +24,9 @@ impl<'a> Recorder<'a> {
 
     pub(super) fn new(stream: &'a Stream) -> Result<Self> {
         let mut state = stream.state.lock();
+        if state.open.as_ref().is_some_and(|batch| batch.encoder.timestamp_count() + 2 > Encoder::MAX_TIMESTAMPS) {
+            stream.submit(&mut state);
+        }
         stream.open(&mut state)?;
         let mut recorder = Recorder { stream, state, timer: None };
         recorder.add_weight(1);
@@ -112,8 +115,7 @@ impl<'a> Recorder<'a> {
         let batch = self.batch();
         batch.contents.completions.extend(event.map(|event| (event, timer)));
         let (serial, weight) = (batch.serial, batch.weight);
-        let full = weight >= State::MAX_WEIGHT || batch.encoder.timestamp_count() + 2 > Encoder::MAX_TIMESTAMPS;
-        if full || (eager && weight >= self.state.weight_limit) {
+        if weight >= State::MAX_WEIGHT || (eager && weight >= self.state.weight_limit) {
             self.state.weight_limit = (self.state.weight_limit * 2).clamp(8, State::MAX_WEIGHT);
             self.stream.submit(&mut self.state);
         }
