@@ -2,6 +2,9 @@
 
 mod harness;
 
+mod faults;
 mod first_steps;
 mod kernel_files;
+mod queues;
 mod random_kernels;
+mod transfers;

@@ -1,0 +1,147 @@
+//! Reads, writes, copies, fills and mappings, on unified memory and through staging as on a discrete GPU.
+
+use std::ptr::{null, null_mut};
+
+use crate::harness::*;
+
+/// Either side of the sizes at which transfers and copies change their method.
+const SIZES: [usize; 5] = [1, 4099, (1 << 20) + 3, (4 << 20) + 21, (9 << 20) + 16];
+
+fn on_both_kinds_of_memory(body: fn(&Session) -> Result) {
+    for staging in ["0", "1"] {
+        Child::new().env("PYROCLAST_STAGING", staging).run(|_| body(&Session::open()?));
+    }
+}
+
+fn noise(size: usize) -> Vec<u8> {
+    (0..size as u64).map(|index| (index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8).collect()
+}
+
+#[test]
+fn bytes_survive_a_write_a_copy_and_a_read() {
+    on_both_kinds_of_memory(|cl| {
+        for (size, offset) in SIZES.into_iter().flat_map(|size| [(size, 16), (size, 4), (size, 7)]) {
+            let (data, first, second) = (noise(size), cl.allocate(size + 32)?, cl.buffer(&vec![0_u8; size + 32])?);
+            cl.queue.write(&first, 0, &data)?;
+            let (queue, from, to) = (cl.queue.raw(), first.raw(), second.raw());
+            // SAFETY: the handles are live.
+            check(unsafe { clEnqueueCopyBuffer(queue, from, to, 0, offset, size, 0, null(), null_mut()) })?;
+            let expected = [&vec![0; offset][..], &data, &vec![0; 32 - offset]].concat();
+            assert!(cl.queue.read(&second)? == expected, "{size} bytes at {offset}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn fills_touch_only_their_range() {
+    on_both_kinds_of_memory(|cl| {
+        for (length, bytes) in [1, 2, 4, 8, 16, 128].into_iter().flat_map(|n| [(n, 384), (n, 1 << 16), (n, 5 << 20)]) {
+            let (pattern, offset) = (&noise(length + 1)[1..], 3 * length);
+            let mut expected = vec![0_u8; offset + bytes + 40];
+            let buffer = cl.buffer(&expected)?;
+            let (queue, start) = (cl.queue.raw(), pattern.as_ptr().cast());
+            // SAFETY: the pattern has this length.
+            check(unsafe {
+                clEnqueueFillBuffer(queue, buffer.raw(), start, length, offset, bytes, 0, null(), null_mut())
+            })?;
+            expected[offset..][..bytes].copy_from_slice(&pattern.repeat(bytes / length));
+            assert!(cl.queue.read(&buffer)? == expected, "{bytes} bytes of a pattern of {length}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn rectangles_land_where_their_pitches_say() {
+    on_both_kinds_of_memory(|cl| {
+        for (region, row) in [([5, 3, 2], 9), ([7, 50, 3], 11), ([32, 40, 2], 48), ([1000, 700, 2], 1004)] {
+            let (slice, origin) = (row * (region[1] + 2), [row - region[0], 1, 1]);
+            let data = noise(region.iter().product());
+            let mut expected = vec![0_u8; slice * (region[2] + 1)];
+            let buffer = cl.buffer(&expected)?;
+            let mut back = vec![0_u8; data.len()];
+            let (queue, raw, zero, size) = (cl.queue.raw(), buffer.raw(), [0; 3], region.as_ptr());
+            let (at, zero, from, to) = (origin.as_ptr(), zero.as_ptr(), data.as_ptr().cast(), back.as_mut_ptr().cast());
+            // SAFETY: both vectors hold the packed region, and the second call blocks.
+            unsafe {
+                check(clEnqueueWriteBufferRect(
+                    queue,
+                    raw,
+                    CL_FALSE,
+                    at,
+                    zero,
+                    size,
+                    row,
+                    slice,
+                    0,
+                    0,
+                    from,
+                    0,
+                    null(),
+                    null_mut(),
+                ))?;
+                check(clEnqueueReadBufferRect(
+                    queue,
+                    raw,
+                    CL_TRUE,
+                    at,
+                    zero,
+                    size,
+                    row,
+                    slice,
+                    0,
+                    0,
+                    to,
+                    0,
+                    null(),
+                    null_mut(),
+                ))?;
+            }
+            for (index, bytes) in data.chunks(region[0]).enumerate() {
+                let start = origin[0] + (1 + index % region[1]) * row + (1 + index / region[1]) * slice;
+                expected[start..][..bytes.len()].copy_from_slice(bytes);
+            }
+            assert!(back == data && cl.queue.read(&buffer)? == expected, "{region:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_write_sees_what_an_earlier_read_delivers() {
+    on_both_kinds_of_memory(|cl| {
+        for size in SIZES {
+            let (from, to, mut relay) = (cl.buffer(&noise(size))?, cl.allocate::<u8>(size)?, vec![0_u8; size]);
+            let (queue, host) = (cl.queue.raw(), relay.as_mut_ptr().cast());
+            // SAFETY: `relay` has this size, and outlives the blocking read below.
+            unsafe {
+                check(clEnqueueReadBuffer(queue, from.raw(), CL_FALSE, 0, size, host, 0, null(), null_mut()))?;
+                check(clEnqueueWriteBuffer(queue, to.raw(), CL_FALSE, 0, size, host, 0, null(), null_mut()))?;
+            }
+            assert!(cl.queue.read(&to)? == noise(size), "{size} bytes");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_read_into_a_mapping_arrives_before_the_unmap() {
+    on_both_kinds_of_memory(|cl| {
+        let (from, mapped, copy) = (cl.buffer(&noise(512))?, cl.buffer(&[1_u8; 1024])?, cl.allocate::<u8>(1024)?);
+        let (queue, part) = (cl.queue.raw(), mapped.sub_buffer(256..1024)?);
+        // SAFETY: the mapping has the size of the read.
+        unsafe {
+            let map = |status| {
+                clEnqueueMapBuffer(queue, part.raw(), CL_TRUE, CL_MAP_WRITE, 128, 512, 0, null(), null_mut(), status)
+            };
+            let host = create(map)?;
+            assert_eq!(host.cast::<[u8; 512]>().read(), [1; 512]);
+            check(clEnqueueReadBuffer(queue, from.raw(), CL_FALSE, 0, 512, host, 0, null(), null_mut()))?;
+            check(clEnqueueUnmapMemObject(queue, part.raw(), host, 0, null(), null_mut()))?;
+        }
+        cl.queue.copy(&mapped, &copy)?;
+        assert_eq!(cl.queue.read(&copy)?, [&[1; 384][..], &noise(512), &[1; 128]].concat());
+        Ok(())
+    });
+}
