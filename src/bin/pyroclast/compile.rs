@@ -1,0 +1,179 @@
+//! `pyroclast compile`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+
+use pyroclast::platform::Platform;
+use pyroclast_compiler::executable::Kernel;
+use pyroclast_compiler::front_end::Source;
+use pyroclast_compiler::program::{BuildError, Compiler, Input, Program};
+use pyroclast_compiler::{Target, binary, il, lower};
+
+use crate::Failure;
+
+const STANDARD_STREAM: &str = "-";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// OpenCL C, Kernel SPIR-V or a program binary, told apart by their contents; - is the standard input.
+    input: PathBuf,
+    /// What to make.
+    #[arg(long, value_enum, default_value_t = Emit::Binary)]
+    emit: Emit,
+    /// Where to write it; - is the standard output. For the Vulkan SPIR-V of several kernels, a folder.
+    #[arg(short, long, value_name = "PATH", default_value = STANDARD_STREAM)]
+    output: PathBuf,
+    /// The options of clBuildProgram, as one argument.
+    #[arg(long, allow_hyphen_values = true)]
+    options: Option<OsString>,
+    /// Emit the Vulkan SPIR-V of this kernel alone.
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Compile for this device, by its number or part of its name as doctor lists them [default: the first]
+    #[arg(long, conflicts_with = "generic")]
+    device: Option<String>,
+    /// Compile for a generic device, as is done where there is none.
+    #[arg(long)]
+    generic: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// An executable program binary, for clCreateProgramWithBinary.
+    Binary,
+    /// A compiled object, for clLinkProgram.
+    Object,
+    /// Kernel SPIR-V, for clCreateProgramWithIL.
+    #[value(alias = "spirv")]
+    KernelSpirv,
+    /// The compiler's IR, as text.
+    Ir,
+    /// What the Vulkan driver is given: one module a kernel.
+    VulkanSpirv,
+}
+
+pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
+    if arguments.kernel.is_some() && arguments.emit != Emit::VulkanSpirv {
+        return Err(Failure::Usage("--kernel goes only with --emit vulkan-spirv".into()));
+    }
+    if arguments.emit != Emit::Ir && arguments.output == Path::new(STANDARD_STREAM) && io::stdout().is_terminal() {
+        return Err(Failure::Usage("the output is not text; name a file for it with -o".into()));
+    }
+    let contents = read(&arguments.input)?;
+    let target = choose_target(arguments)?;
+    let compiler = Compiler { target: &target, settings: &pyroclast::settings().compiler };
+    let program = make_program(arguments, &contents, compiler)?;
+    let bytes = match (arguments.emit, program.units.as_slice()) {
+        (Emit::Binary | Emit::Object, _) => binary::write(&program, &target),
+        (Emit::KernelSpirv, [unit]) => binary::to_bytes(&unit.spirv),
+        (Emit::KernelSpirv, _) => return Err(Failure::Refused("the binary is made of several modules".into())),
+        (Emit::Ir, units) => {
+            lower::print_ir(units, &target, compiler.settings.libclc.as_deref()).map_err(refused)?.into()
+        }
+        (Emit::VulkanSpirv, _) => return write_kernels(arguments, &program, out),
+    };
+    write(&arguments.output, &bytes, out)
+}
+
+fn choose_target(arguments: &Arguments) -> Result<Target, Failure> {
+    if arguments.generic {
+        return Ok(Target::generic());
+    }
+    let devices = Platform::get().devices();
+    let Some(wanted) = &arguments.device else {
+        return Ok(devices.first().map_or_else(Target::generic, |device| device.target.clone()));
+    };
+    let found = match wanted.parse() {
+        Ok(number) => devices.get::<usize>(number),
+        Err(_) => devices.iter().find(|device| device.name().to_lowercase().contains(&wanted.to_lowercase())),
+    };
+    let missing = || Failure::Unavailable(format!("there is no device '{wanted}'; `pyroclast doctor` lists them"));
+    found.map(|device| device.target.clone()).ok_or_else(missing)
+}
+
+fn make_program(arguments: &Arguments, contents: &[u8], compiler: Compiler) -> Result<Program, Failure> {
+    let mut options = arguments.options.clone().unwrap_or_default().into_encoded_bytes();
+    let name = arguments.input.to_string_lossy();
+    let (loaded, spirv, spec_constants);
+    let input = match contents {
+        [0x7f, b'E', b'L', b'F', ..] => {
+            loaded = binary::read(contents, compiler.target).map_err(refused)?;
+            Input::Binary(&loaded)
+        }
+        [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => {
+            (spirv, spec_constants) = (il::decode(contents).map_err(refused)?, BTreeMap::new());
+            Input::Il { spirv: &spirv, spec_constants: &spec_constants }
+        }
+        text => {
+            if let Some(folder) = arguments.input.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+                let search = shlex::bytes::try_join([b"-I", folder.as_os_str().as_encoded_bytes()]).map_err(refused)?;
+                options = [search, options].join(&b' ');
+            }
+            Input::Source(Source { name: &name, ..Source::new(text) })
+        }
+    };
+    let built = match arguments.emit {
+        Emit::Binary | Emit::VulkanSpirv => compiler.build(input, &options),
+        Emit::Object | Emit::KernelSpirv | Emit::Ir => compiler.compile(input, &options),
+    };
+    match built {
+        Ok(built) => {
+            eprint!("{}", built.log);
+            Ok(built.program)
+        }
+        Err(BuildError::InvalidOptions(reason)) => Err(Failure::Usage(reason.to_string())),
+        Err(BuildError::Failed(log)) => {
+            eprint!("{log}");
+            Err(Failure::Refused(format!("{name} does not build")))
+        }
+    }
+}
+
+fn write_kernels(arguments: &Arguments, program: &Program, out: &mut dyn Write) -> Result<(), Failure> {
+    let Arguments { kernel: wanted, output, .. } = arguments;
+    let all: Vec<&Kernel> = program.executable.iter().flat_map(|executable| &executable.kernels).collect();
+    let names = all.iter().map(|kernel| kernel.descriptor.name.as_str()).collect::<Vec<_>>().join(", ");
+    let chosen: Vec<_> =
+        all.iter().filter(|kernel| wanted.as_ref().is_none_or(|name| *name == kernel.descriptor.name)).collect();
+    match chosen.as_slice() {
+        _ if all.is_empty() => Err(Failure::Refused("the program has no kernel".into())),
+        [] => Err(Failure::Usage(format!("there is no such kernel; the program has {names}"))),
+        [kernel] if !output.is_dir() => write(output, &binary::to_bytes(&kernel.spirv), out),
+        _ if output == Path::new(STANDARD_STREAM) => {
+            Err(Failure::Usage(format!("name a folder with -o, or choose with --kernel among {names}")))
+        }
+        kernels => {
+            fs::create_dir_all(output).map_err(Failure::with_file(output))?;
+            kernels.iter().try_for_each(|kernel| {
+                // SPIR-V lets a kernel have any name.
+                let file_name = format!("{}.spv", kernel.descriptor.name.replace('/', "%2F"));
+                write(&output.join(file_name), &binary::to_bytes(&kernel.spirv), out)
+            })
+        }
+    }
+}
+
+fn refused(reason: impl ToString) -> Failure {
+    Failure::Refused(reason.to_string())
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    let mut contents = Vec::new();
+    let outcome = if path == Path::new(STANDARD_STREAM) {
+        io::stdin().read_to_end(&mut contents).map(|_| contents)
+    } else {
+        fs::read(path)
+    };
+    outcome.map_err(Failure::with_file(path))
+}
+
+fn write(path: &Path, bytes: &[u8], out: &mut dyn Write) -> Result<(), Failure> {
+    if path == Path::new(STANDARD_STREAM) {
+        out.write_all(bytes)?;
+        return Ok(out.flush()?);
+    }
+    fs::write(path, bytes).map_err(Failure::with_file(path))
+}
