@@ -36,3 +36,11 @@ fn a_kernel_prints_to_standard_output() {
     });
     assert_eq!(printed.stdout, "42\n");
 }
+
+#[test]
+fn a_type_hint_keeps_its_signedness() -> Result {
+    let program =
+        Session::open()?.build("#define T uint4\nkernel __attribute__((vec_type_hint(T))) void k() {}", "")?;
+    assert_eq!(program.kernel("k")?.info_string(CL_KERNEL_ATTRIBUTES)?, "vec_type_hint(uint4)");
+    Ok(())
+}

@@ -132,6 +132,10 @@ __PC_ALL_BLOCKS((__read_write image2d_t, int2), (__read_write image2d_t, int2))
 #endif
 #endif
 
+// SPIR-V's own form of this hint has no signedness, so its spelling travels as an annotation.
+#define __PC_SPELLING(...) #__VA_ARGS__
+#define vec_type_hint(...) vec_type_hint(__VA_ARGS__), annotate("vec_type_hint:" __PC_SPELLING(__VA_ARGS__))
+
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #endif

@@ -50,7 +50,7 @@ impl Translator<'_, '_> {
     fn kernel(&mut self, entry: &EntryPoint, notes: &ArgumentNotes) -> Result<(KernelDescriptor, Vec<u32>)> {
         let mut descriptor = KernelDescriptor {
             name: entry.name.clone(),
-            attributes: self.attributes(entry.function)?,
+            attributes: self.attributes(entry)?,
             uniform_work_groups: self.source.uniform_work_groups,
             ..KernelDescriptor::default()
         };
@@ -127,11 +127,13 @@ impl Translator<'_, '_> {
         self.load_value(Access::plain(Space::Private, unit.bytes()), address, ty)
     }
 
-    fn attributes(&mut self, function: Id) -> Result<Attributes> {
+    fn attributes(&mut self, entry: &EntryPoint) -> Result<Attributes> {
+        let function = entry.function;
         let first_operand =
             |mode| self.module.execution_mode(function, mode).map(|operands| operands.word(0)).transpose();
         Ok(Attributes {
-            vector_type_hint: first_operand(ExecutionMode::VecTypeHint)?.and_then(hinted_type),
+            vector_type_hint: spelled_hint(self.module, entry)
+                .or(first_operand(ExecutionMode::VecTypeHint)?.and_then(hinted_type)),
             required_sub_group_size: first_operand(ExecutionMode::SubgroupSize)?,
             required_work_group_size: self.sizes(function, ExecutionMode::LocalSize, ExecutionMode::LocalSizeId)?,
             work_group_size_hint: self.sizes(function, ExecutionMode::LocalSizeHint, ExecutionMode::LocalSizeHintId)?,
@@ -146,6 +148,13 @@ impl Translator<'_, '_> {
         let mut size = |dimension| Ok::<_, Error>(self.constant_bits(ids.word(dimension)?)? as u32);
         Ok(Some([size(0)?, size(1)?, size(2)?]))
     }
+}
+
+/// The front end's annotation stands on the kernel's function, which the entry point may only wrap.
+fn spelled_hint(module: &Module, entry: &EntryPoint) -> Option<String> {
+    let function = module.exports.get(&entry.name).map_or(entry.function, |export| export.id);
+    let mut annotations = module.decorations(function, spirv::Decoration::UserSemantic as u32);
+    annotations.find_map(|text| Some(text.string(0).ok()?.strip_prefix("vec_type_hint:")?.to_owned()))
 }
 
 fn hinted_type(hint: u32) -> Option<String> {
