@@ -10,6 +10,8 @@ use crate::{Result, ensure};
 const PREFERRED_GROUP: u64 = 256;
 /// Groups are made no smaller than this just to occupy more compute units.
 const SMALL_GROUP: u64 = 64;
+/// About how many small groups a compute unit runs at once.
+const RESIDENT_GROUPS: u64 = 16;
 
 /// As the application gives it. Past `dimensions`, sizes are 1 and offsets 0.
 #[derive(Clone, Copy, Debug)]
@@ -78,11 +80,13 @@ fn default_local(global: [u64; 3], uniform: bool, device: &Capabilities) -> [u64
         let rows_allowed = axis == 0 && global[1].is_multiple_of((room / SMALL_GROUP).max(1));
         let limit = if rows_allowed { room.min(SMALL_GROUP) } else { room }.min(device.max_local_size[axis].into());
         let size = global[axis];
-        // Powers of two make full sub-groups, and few pipelines for the many sizes that an application may use.
+        // Each local size costs a pipeline, and an application may use many global sizes. So a power of two is best,
+        // unless that leaves lanes empty in more groups than the device can run at once.
         let power = (1 << size.trailing_zeros()).min(1 << limit.ilog2());
-        let divisor = || (1..=limit.min(size)).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
-        local[axis] = if power >= limit.min(2 * lanes) { power } else { divisor() };
-        if !uniform && axis == 0 && local[0] < lanes && size > limit {
+        let all_resident = items / (power * local[0] * local[1]) <= RESIDENT_GROUPS * u64::from(device.compute_units);
+        let divisor = || (1..=limit.min(4 * lanes)).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
+        local[axis] = if power >= limit.min(2 * lanes) || all_resident { power } else { divisor() };
+        if !uniform && axis == 0 && local[0] < lanes && size > limit && !all_resident {
             local[0] = limit;
         }
         room /= local[axis];
