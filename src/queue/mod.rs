@@ -7,6 +7,7 @@ mod held;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use held::Held;
 use parking_lot::{Condvar, Mutex};
@@ -27,7 +28,7 @@ pub struct Queue {
     pub device: &'static Device,
     /// The device's place in the context.
     pub(crate) device_index: usize,
-    pub flags: cl_command_queue_properties,
+    flags: AtomicU64,
     /// As the application gave them.
     pub properties: Vec<cl_queue_properties>,
     state: Mutex<State>,
@@ -83,7 +84,20 @@ impl Queue {
             context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
         ensure!(flags & !Self::SUPPORTED_FLAGS == 0, CL_INVALID_QUEUE_PROPERTIES, "device queues are not supported");
         let (header, state, changed) = (Header::new(Kind::Queue), Mutex::default(), Condvar::new());
-        Ok(Arc::new(Queue { header, context, device, device_index, flags, properties, state, changed }))
+        Ok(Arc::new(Queue { header, context, device, device_index, flags: flags.into(), properties, state, changed }))
+    }
+
+    pub fn flags(&self) -> cl_command_queue_properties {
+        self.flags.load(Relaxed)
+    }
+
+    /// Commands keep the order that they were enqueued under, so a change of that waits for them.
+    pub fn set_flags(self: &Arc<Self>, flags: cl_command_queue_properties) -> Result<()> {
+        if (self.flags() ^ flags) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        self.flags.store(flags, Relaxed);
+        Ok(())
     }
 
     pub(crate) fn stream(&self) -> &'static Stream {
@@ -91,11 +105,11 @@ impl Queue {
     }
 
     pub(crate) fn profiles(&self) -> bool {
-        self.flags & CL_QUEUE_PROFILING_ENABLE != 0
+        self.flags() & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
     fn in_order(&self) -> bool {
-        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     /// Gives an event if the request wants one.
@@ -165,7 +179,7 @@ impl Queue {
             return Ok(0);
         }
         let mut recorder = self.stream().record()?;
-        if event.is_some() && self.profiles() {
+        if event.is_some_and(|event| event.queued_at.is_some()) {
             recorder.start_timer()?;
         }
         command.record(self, &mut recorder)?;

@@ -179,3 +179,21 @@ fn buffers_follow_commands_between_devices() {
         });
     }
 }
+
+unsafe extern "C" {
+    /// OpenCL 1.0's alone, which the bindings leave out.
+    fn clSetCommandQueueProperty(queue: cl_command_queue, flags: u64, enable: cl_bool, old: *mut u64) -> cl_int;
+}
+
+#[test]
+fn profiling_can_be_turned_on_later() -> Result {
+    let cl = Session::open()?;
+    let (before, mut old) = (cl.queue.marker()?, 1);
+    // SAFETY: the queue is live.
+    check(unsafe { clSetCommandQueueProperty(cl.queue.raw(), CL_QUEUE_PROFILING_ENABLE, CL_TRUE, &mut old) })?;
+    let after = cl.queue.marker()?;
+    cl.queue.finish()?;
+    assert_eq!(before.time(CL_PROFILING_COMMAND_END).unwrap_err().code, CL_PROFILING_INFO_NOT_AVAILABLE);
+    assert!(old == 0 && after.time(CL_PROFILING_COMMAND_END)? > 0);
+    Ok(())
+}

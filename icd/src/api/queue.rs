@@ -72,7 +72,7 @@ pub extern "C" fn clGetCommandQueueInfo(
             CL_QUEUE_CONTEXT => Answer::one(Handle::<Context>::of(&queue.context)),
             CL_QUEUE_DEVICE => Answer::one(Handle::of(queue.device)),
             CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.reference_count()),
-            CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags),
+            CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags()),
             CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),
             CL_QUEUE_DEVICE_DEFAULT => Answer::one(Handle::<Queue>::default()),
             CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only device queues have a size"),
@@ -82,7 +82,6 @@ pub extern "C" fn clGetCommandQueueInfo(
     })
 }
 
-/// OpenCL 1.1 withdrew this call, so it succeeds only where it changes nothing.
 pub extern "C" fn clSetCommandQueueProperty(
     queue: Handle<Queue>,
     flags: cl_command_queue_properties,
@@ -92,10 +91,8 @@ pub extern "C" fn clSetCommandQueueProperty(
     call("clSetCommandQueueProperty", || {
         let queue = queue.get()?;
         check_flags(flags, Queue::SUPPORTED_FLAGS)?;
-        old.set(queue.flags);
-        let wanted = if enable == CL_FALSE { 0 } else { flags };
-        ensure!(queue.flags & flags == wanted, CL_INVALID_OPERATION, "a queue's properties cannot be changed");
-        Ok(())
+        old.set(queue.flags());
+        queue.set_flags(if enable == CL_FALSE { queue.flags() & !flags } else { queue.flags() | flags })
     })
 }
 
