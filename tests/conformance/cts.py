@@ -113,7 +113,7 @@ def table(_: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    actions = parser.add_subparsers(required=True)
+    actions = parser.add_subparsers(dest="name", required=True)
 
     running = actions.add_parser("run", help="run tests")
     running.set_defaults(action=run)
@@ -133,7 +133,8 @@ def main() -> int:
 
     actions.add_parser("table", help="print the stored counts as Markdown").set_defaults(action=table)
 
-    options = parser.parse_args()
+    # Only an action's own parser can take options between its positional arguments.
+    options = actions.choices[parser.parse_known_args()[0].name].parse_intermixed_args(sys.argv[2:])
     return 0 if options.action(options) else 1
 
 

@@ -40,7 +40,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="test names, with shell wildcards")
     parser.add_argument("--quick", action="store_true", help="run only the tests of piglit-quick.txt")
     pool.add_arguments(parser, "target/piglit", timeout=120)
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     folder = options.piglit.resolve()
     files = {

@@ -7,6 +7,7 @@ use crate::types::{Number, Pointer, Record, Space, Type};
 
 pub const GROUPS: usize = 2;
 pub const INPUT_WORDS: usize = 256;
+pub const FILL_FACTOR: u32 = 0x9e37_79b1;
 
 /// Variables, labels and statements are numbered across a kernel and its functions.
 pub type Id = usize;
@@ -204,8 +205,12 @@ pub enum Action {
         to: Expression,
         value: Expression,
     },
-    /// Sets every byte of a place from the input, starting at a byte of it.
-    Fill(Place, Expression),
+    /// Sets every byte of a place, in units of a scalar: unit `at` becomes `(start + at) * FILL_FACTOR >> 5`.
+    Fill {
+        to: Place,
+        unit: Number,
+        start: Expression,
+    },
     Atomic {
         operation: Atomic,
         on: Expression,

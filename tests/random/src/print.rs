@@ -225,7 +225,7 @@ impl Body<'_> {
             Action::Assign(to, value) => format!("{to} = {value};"),
             Action::AssignLanes(to, lanes, value) => format!("{to}.s{} = {value};", lane_names(lanes)),
             Action::VectorStore { to, value } => format!("vstore{}({value}, 0, {to});", value.number().lanes),
-            Action::Fill(to, start) => format!("FILL({}, {to}, {start});", to.space),
+            Action::Fill { to, unit, start } => format!("FILL({}any_{unit}, {to}, {start});", to.space),
             Action::Atomic { operation, on, operand, result } => {
                 let name = ["add", "xor", "or", "and", "min", "max", "xchg"][*operation as usize];
                 let assignment = result.as_ref().map(|result| format!("{result} = ")).unwrap_or_default();
@@ -343,9 +343,8 @@ pub fn program<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> String {
     let kernels: String = kernels.map(|kernel| format!("\n{kernel}")).collect();
     let used = words(&kernels);
     let mut source = format!(
-        "#define FILL(space, place, start) for (uint at = 0; at < sizeof place; at++) \\\n  \
-         ((space uchar *)&place)[at] = ((global const uchar *)in)[(start + at) % {}]\n",
-        4 * INPUT_WORDS
+        "#define FILL(unit, place, start) for (uint at = 0, from = start; at < sizeof place / sizeof(unit); at++) \\\n  \
+         ((unit *)&place)[at] = (from + at) * {FILL_FACTOR:#x}u >> 5\n"
     );
     // Pointers go through these types, so that no cast breaks C's aliasing rules.
     for (signed, lane_bytes) in [false, true].into_iter().flat_map(|signed| [1, 2, 4, 8].map(|bytes| (signed, bytes))) {

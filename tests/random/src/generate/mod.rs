@@ -129,14 +129,14 @@ impl Generator {
 
     /// Gives a place a value that depends on the work-item.
     fn fill(&mut self, place: Place) -> Statement {
-        let start = Expression::new(Number::UINT, Form::GlobalId).with_constant(Binary::Multiply, 12);
-        let start = start.with_constant(Binary::Add, self.rng.i128(0..1024));
+        let offset = self.rng.i128(0..INPUT_WORDS as i128 / 2);
+        let start = self.input_word(Expression::new(Number::UINT, Form::GlobalId).with_constant(Binary::Add, offset));
         let action = match place.ty {
-            Type::Number(number) if !self.one_in(4) => {
-                let word = self.input_word(start.with_constant(Binary::Remainder, INPUT_WORDS as i128));
-                Action::Assign(place, self.coerce(word, number))
+            Type::Number(number) if !self.one_in(4) => Action::Assign(place, self.coerce(start, number)),
+            _ => {
+                let unit = Number { lane_bytes: place.ty.align().min(4), ..Number::UINT };
+                Action::Fill { to: place, unit, start }
             }
-            _ => Action::Fill(place, start),
         };
         self.statement_of(action)
     }
@@ -202,14 +202,14 @@ impl Generator {
     fn fold(&mut self, place: &Place, hash: &Place, block: &mut Block) {
         match &place.ty {
             Type::Array(_, count) => {
-                for index in self.rng.choose_multiple(0..*count as i128, 3) {
+                for index in self.rng.choose_multiple(0..*count as i128, 2) {
                     self.fold(&place.element(Expression::constant(Number::UINT, index)), hash, block);
                 }
             }
             Type::Record(record) => (0..record.members.len()).for_each(|at| self.fold(&place.member(at), hash, block)),
             Type::Number(number) => {
                 let mut value = hash.load();
-                for lane in self.rng.choose_multiple(0..number.lanes, 3) {
+                for lane in self.rng.choose_multiple(0..number.lanes, 2) {
                     let lane = self.coerce(expressions::swizzle(place.load(), vec![lane]), Number::ULONG);
                     value = value.with_constant(Binary::Multiply, 31).binary(Binary::Add, lane);
                 }

@@ -232,9 +232,10 @@ impl<'a> Group<'a> {
             Action::VectorStore { to, value } => {
                 (self.pointer(to)?, value.number().encode(&self.lanes(value)?).into_iter().map(Some).collect())
             }
-            Action::Fill(to, start) => {
-                let input = self.kernel.input_bytes.iter().copied().map(Some).cycle();
-                (self.locate(to)?, input.skip(self.scalar(start)? as usize).take(to.ty.size()).collect())
+            Action::Fill { to, unit, start } => {
+                let (start, count) = (self.scalar(start)?, to.ty.size() / unit.size());
+                let value = |index| Number::UINT.wrap((start + index) * i128::from(FILL_FACTOR)) >> 5;
+                (self.locate(to)?, (0..count as i128).flat_map(|index| encode(*unit, &[value(index)])).collect())
             }
             Action::Atomic { operation, on, operand, result } => {
                 let (at, operand) = (self.pointer(on)?, self.scalar(operand)?);
