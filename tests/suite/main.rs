@@ -2,9 +2,12 @@
 
 mod harness;
 
+mod control_flow;
 mod faults;
 mod first_steps;
 mod kernel_files;
+mod kernel_memory;
 mod queues;
 mod random_kernels;
+mod refusals;
 mod transfers;

@@ -1,0 +1,109 @@
+//! Shapes of control flow that are hard to structure.
+
+use std::fmt::Write;
+
+use crate::harness::*;
+
+fn repeated(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).fold(String::new(), |mut text, index| {
+        writeln!(text, "{}", line(index)).unwrap();
+        text
+    })
+}
+
+#[test]
+fn many_early_returns() {
+    let returns = repeated(150, |i| format!("if (in[g] % 151 == {i}) {{ out[g] = in[{i}]; return; }}"));
+    assert_kernel(&format!("{returns} out[g] = 7;"), |g| match INPUT[g] % 151 {
+        150 => 7,
+        i => INPUT[i as usize],
+    });
+}
+
+#[test]
+fn deeply_nested_ifs() {
+    let opening = repeated(120, |i| format!("if (in[g] % 128 > {i}) {{ out[g] += in[{i}];"));
+    let closing = repeated(120, |_| "out[g] *= 3; }".into());
+    assert_kernel(&format!("{opening}{closing}"), |g| {
+        let depth = (INPUT[g] % 128).min(120);
+        let sum = INPUT[..depth as usize].iter().fold(0_u32, |sum, &word| sum.wrapping_add(word));
+        sum.wrapping_mul(3_u32.wrapping_pow(depth))
+    });
+}
+
+#[test]
+fn a_switch_that_falls_through() {
+    let cases = repeated(40, |i| format!("case {i}: x = x * 5 + in[{i}]; {}", if i % 7 == 6 { "break;" } else { "" }));
+    assert_kernel(&format!("uint x = 1; switch (in[g] % 44) {{ {cases} default: x ^= 9; }} out[g] = x;"), |g| {
+        let mut x = 1_u32;
+        for i in INPUT[g] as usize % 44..40 {
+            x = x.wrapping_mul(5).wrapping_add(INPUT[i]);
+            if i % 7 == 6 {
+                return x;
+            }
+        }
+        x ^ 9
+    });
+}
+
+#[test]
+fn one_goto_leaves_three_loops() {
+    let body = "uint x = in[g], n = 0;
+        for (uint i = 0; i < 3 + in[0] % 2; i++) {
+            for (uint j = 0; j <= x % 4; j++)
+                for (uint k = 0; k < 5; k++) {
+                    n += in[n % 64] % 9 + 1;
+                    if ((x + n) % 31 == 0) goto found;
+                    if ((x + n) % 17 == 0) goto next;
+                }
+            n += 100;
+            next:;
+        }
+        n += 10000;
+        found: out[g] = n;";
+    assert_kernel(body, |g| {
+        let (x, mut n) = (INPUT[g], 0);
+        'outer: for _ in 0..3 + INPUT[0] % 2 {
+            for _ in 0..(x % 4 + 1) * 5 {
+                n += INPUT[n as usize % 64] % 9 + 1;
+                if x.wrapping_add(n).is_multiple_of(31) {
+                    return n;
+                }
+                if x.wrapping_add(n).is_multiple_of(17) {
+                    continue 'outer;
+                }
+            }
+            n += 100;
+        }
+        n + 10000
+    });
+}
+
+#[test]
+fn work_items_meet_at_a_barrier_after_loops_of_different_lengths() {
+    let body = "local uint seen[64];
+        uint x = 0;
+        for (uint round = 0; round < 2 + (in[0] == 0); round++) {
+            for (uint i = 0; i < l % 5; i++) x += in[i + round];
+            seen[l] = x;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[g] += seen[63 - l];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }";
+    assert_kernel(body, |g| {
+        let sum = |from: usize| INPUT[from..from + (63 - g % 64) % 5].iter().fold(0_u32, |sum, &x| sum.wrapping_add(x));
+        sum(0).wrapping_mul(2).wrapping_add(sum(1))
+    });
+}
+
+#[test]
+fn an_unrolled_loop_can_end_early() {
+    let body = "uint a[8], i;
+        for (i = 0; i < 8; i++) a[i] = in[g + i];
+        for (i = 0; i < 8 && a[i] % 4 != 0; i++) a[i] = 0;
+        out[g] = i + a[7];";
+    assert_kernel(body, |g| match INPUT[g..g + 8].iter().position(|word| word % 4 == 0) {
+        Some(i) => INPUT[g + 7].wrapping_add(i as u32),
+        None => 8,
+    });
+}

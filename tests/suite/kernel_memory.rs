@@ -1,0 +1,67 @@
+//! How kernels address memory, and what they leave of it.
+
+use crate::harness::*;
+
+#[test]
+fn a_tile_ends_in_registers() -> Result {
+    let source = "kernel void k(global float *data, int n) {
+        float tile[4][8] = {{0}};
+        for (int k = 0; k < n; k++)
+            for (int i = 0; i < 4; i++)
+                for (float *p = tile[i]; p != tile[i] + 8; p++) *p += data[k + i] * data[p - tile[i]];
+        for (int i = 0; i < 32; i++) data[i] = tile[i / 8][i % 8];
+    }";
+    let cl = Session::open()?;
+    let kernel = cl.build(source, "")?.kernel("k")?;
+    let data = cl.buffer(&(0..32).map(|i| i as f32).collect::<Vec<_>>())?;
+    cl.queue.launch(&kernel, &[&data, &2], 1)?;
+    assert_eq!(cl.queue.read(&data)?, (0..32).map(|i| ((i / 8 * 2 + 1) * (i % 8)) as f32).collect::<Vec<_>>());
+    assert_eq!(kernel.group_info::<u64>(cl.device, CL_KERNEL_PRIVATE_MEM_SIZE)?, 0);
+    Ok(())
+}
+
+#[test]
+fn work_items_write_different_lanes_of_one_vector() {
+    let body = "global uint4 *v = (global uint4 *)out + g / 4;
+        if (g % 4 == 0) v->x = in[g]; else if (g % 4 == 1) v->y = in[g];
+        else if (g % 4 == 2) v->z = in[g]; else v->w = in[g];";
+    assert_kernel(body, |g| INPUT[g]);
+}
+
+#[test]
+fn huge_terms_of_an_index_cancel() {
+    let body = "union { uint words[4]; uchar bytes[16]; } u = {{in[0], in[1], in[2], in[3]}};
+        ulong base = 0x30000000UL + in[4] % 2, at = 4 * base + g % 16;
+        u.words[in[5] % 4] = in[6];
+        out[g] = u.bytes[at - 4 * base];";
+    assert_kernel(body, |g| {
+        let word = if g % 16 / 4 == INPUT[5] as usize % 4 { INPUT[6] } else { INPUT[g % 16 / 4] };
+        word.to_le_bytes()[g % 4].into()
+    });
+}
+
+#[test]
+fn words_and_double_words_are_atomic_in_one_local_block() {
+    let body = "local ulong wide; local uint narrow[2];
+        if (l == 0) wide = narrow[0] = narrow[1] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atom_add(&wide, 1UL << 32 | 1);
+        atomic_add(&narrow[l % 2], l);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[g] = (uint)(wide >> 32) + (uint)wide + narrow[l % 2];";
+    assert_kernel(body, |g| 128 + 992 + 32 * (g as u32 % 2));
+}
+
+#[test]
+fn dimensions_past_the_third_have_defined_values() {
+    let body = "uint d = 3 + in[g] % 5;
+        out[g] = get_local_size(5) + 2 * get_global_size(d) + 4 * get_num_groups(d) + 8 * get_global_id(d);";
+    assert_kernel(body, |_| 7);
+}
+
+#[test]
+fn the_remainder_of_a_negative_number_is_negative() {
+    assert_kernel("out[g] = (int)in[g] % ((int)in[g + 1] >> 20 | 2);", |g| {
+        (INPUT[g] as i32 % (INPUT[g + 1] as i32 >> 20 | 2)) as u32
+    });
+}

@@ -1,0 +1,40 @@
+//! Programs that cannot be built, and what their logs say.
+
+use crate::harness::*;
+
+fn assert_refused(source: &str, reason: &str) {
+    let error = Session::open().unwrap().build(source, "").unwrap_err();
+    assert_eq!(error.code, CL_BUILD_PROGRAM_FAILURE);
+    assert!(error.detail.contains(reason), "{error}");
+}
+
+#[test]
+fn recursion() {
+    let source = "int odd(int n); int even(int n) { return n ? odd(n - 1) : 1; }
+        int odd(int n) { return n ? even(n - 1) : 0; }
+        kernel void k(global int *p) { *p = even(*p); }";
+    assert_refused(source, "`even` is recursive");
+}
+
+#[test]
+fn a_function_that_is_not_defined() {
+    assert_refused("int missing(int); kernel void k(global int *p) { *p = missing(1); }", "`missing` is not defined");
+}
+
+#[test]
+fn calls_that_double_at_each_level() {
+    let levels: String = (1..40).map(|n| format!("void f{n}(global int *p) {{ f{0}(p); f{0}(p); }}\n", n - 1)).collect();
+    let source = format!("void f0(global int *p) {{ p[*p] += 1; }} {levels} kernel void k(global int *p) {{ f39(p); }}");
+    assert_refused(&source, "after inlining");
+}
+
+#[test]
+fn too_much_private_memory() {
+    assert_refused("kernel void k(global int *p) { int a[1 << 20]; a[p[0]] = 1; *p = a[p[1]]; }", "private memory");
+}
+
+#[test]
+fn too_many_nested_loops() {
+    let loops = "for (int i = 0; i < p[0]; i++) ".repeat(40);
+    assert_refused(&format!("kernel void k(global int *p) {{ {loops} p[1]++; }}"), "nested loops");
+}
