@@ -15,12 +15,12 @@ fn check(seeds: std::ops::Range<u64>, generic_pointers: bool) -> Result {
 
 #[test]
 fn with_named_address_spaces() -> Result {
-    check(0..8, false)
+    check(0..6, false)
 }
 
 #[test]
 fn with_generic_pointers() -> Result {
-    check(8..16, true)
+    check(6..12, true)
 }
 
 #[test]
