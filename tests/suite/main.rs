@@ -3,6 +3,7 @@
 mod harness;
 
 mod control_flow;
+mod built_ins;
 mod faults;
 mod first_steps;
 mod kernel_files;
