@@ -35,6 +35,7 @@ float __pyro_exp2_f32(float);
 float __pyro_log2_f32(float);
 
 float __pyro_libclc_lgamma_r_f32(float, private int *);
+double __pyro_libclc_erf_f64(double);
 double __pyro_libclc_lgamma_r_f64(double, private int *);
 
 #define DECLARE_INTEGER_INTRINSICS(T, suffix)  \

@@ -70,4 +70,9 @@ float pyro_erfc_f32(float x) {
     return x > 0 ? tail : x < 0 ? 2 - tail : x + 1;
 }
 
+#else
+
+// libclc's loses the sign of zero.
+double pyro_erf_f64(double x) { return copysign(__pyro_libclc_erf_f64(x), x); }
+
 #endif
