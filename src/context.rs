@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use crate::cl::*;
 use crate::device::Device;
 use crate::object::{Destructors, Header, Kind};
+use crate::shared::SharedMemory;
 use crate::{Error, Result, ensure};
 
 /// Is told the reason of each failed call.
@@ -23,6 +24,7 @@ pub struct Context {
     /// may have used that command's results.
     fault: Mutex<Option<Error>>,
     pub destructors: Destructors,
+    pub shared: SharedMemory,
 }
 
 impl Context {
@@ -43,7 +45,15 @@ impl Context {
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "a context needs a device");
         ensure!(devices.len() <= 64, CL_OUT_OF_RESOURCES, "a context holds at most 64 devices");
         let (header, fault, destructors) = (Header::new(Kind::Context), Mutex::default(), Destructors::default());
-        Ok(Arc::new(Context { header, devices, properties, listener, fault, destructors }))
+        Ok(Arc::new(Context {
+            header,
+            devices,
+            properties,
+            listener,
+            fault,
+            destructors,
+            shared: SharedMemory::default(),
+        }))
     }
 
     pub fn index_of(&self, device: &Device) -> Option<usize> {

@@ -32,6 +32,8 @@ pub mod program;
 pub mod queue;
 #[doc(hidden)]
 pub mod settings;
+#[doc(hidden)]
+pub mod shared;
 mod stream;
 mod threads;
 

@@ -14,6 +14,7 @@ use crate::kernel::Launch;
 use crate::memory::layout::{Extent, volume};
 use crate::memory::{HostWindow, Memory, Storage, Window};
 use crate::queue::Queue;
+use crate::shared::HostTask;
 use crate::stream::{Access, Recorder};
 
 #[expect(clippy::large_enum_variant, reason = "boxing a launch would add an allocation to the hottest path")]
@@ -39,6 +40,7 @@ pub enum Command {
         discard: bool,
     },
     Launch(Launch),
+    Host(HostTask),
 }
 
 /// Between a buffer and the application's memory.
@@ -58,7 +60,7 @@ impl Window {
 impl Command {
     fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
         match self {
-            Command::Nothing | Command::HandOver(..) => SmallVec::new(),
+            Command::Nothing | Command::HandOver(..) | Command::Host(_) => SmallVec::new(),
             Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
             Command::Copy { source, destination, .. } => {
                 [(source, Access::Read), (destination, Access::Write)].into_iter().collect()
@@ -118,13 +120,14 @@ impl Command {
                     && (*direction == Direction::ToHost || is_settled(&host.addresses(*extent)))
             }
             Command::HandOver(direction, addresses) => *direction == Direction::ToHost || is_settled(addresses),
+            Command::Host(_) => false,
             _ => true,
         }
     }
 
     /// Whether [`Self::run_on_host`] can do all of it.
     pub(crate) fn runs_on_host(&self) -> bool {
-        self.is_empty() || matches!(self, Command::Transfer(_) | Command::Migrate { .. })
+        self.is_empty() || matches!(self, Command::Transfer(_) | Command::Migrate { .. } | Command::Host(_))
     }
 
     /// Only once all that it depends on has finished.
@@ -134,6 +137,7 @@ impl Command {
             Command::Transfer(Transfer { direction, window, host, extent }) => {
                 transfer::run(*direction, window.storage(queue), window.layout, *host, *extent)
             }
+            Command::Host(task) => task.run(),
             _ => Ok(()),
         }
     }
@@ -161,6 +165,7 @@ impl Command {
                 service::fill(recorder, queue.device, &target.storage(queue).allocation, target.bounds.clone(), pattern)
             }
             Command::Launch(launch) => launch.record(queue, recorder),
+            Command::Host(_) => unreachable!("a host task is not recordable"),
         }
     }
 

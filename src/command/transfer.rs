@@ -34,7 +34,7 @@ impl Direction {
     }
 
     /// Source and destination.
-    fn order<T>(self, device_side: T, host_side: T) -> (T, T) {
+    pub(crate) fn order<T>(self, device_side: T, host_side: T) -> (T, T) {
         if self == Direction::ToHost { (device_side, host_side) } else { (host_side, device_side) }
     }
 }

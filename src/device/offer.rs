@@ -24,6 +24,9 @@ pub const OPENCL_VERSION: (u32, u32) = (3, 0);
 pub fn extensions(target: &Target) -> Vec<Extension> {
     let table = [
         (Extension::ICD.name, V1, true),
+        ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
+        ("cl_intel_global_variable_access", V1, true),
+        ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
         ("cl_khr_byte_addressable_store", V1, true),
         ("cl_khr_create_command_queue", V1, true),
         ("cl_khr_device_uuid", V1, true),

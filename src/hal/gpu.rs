@@ -8,6 +8,7 @@ use wgpu_hal::{Device as _, vulkan};
 
 use super::features::Features;
 use super::memory::Pools;
+use super::shared::Tools;
 use super::{Adapter, Capabilities, Encoder};
 use crate::Result;
 use crate::settings::Fault;
@@ -19,6 +20,7 @@ pub struct Gpu {
     pub(super) queue: Mutex<vulkan::Queue>,
     pub(super) layout: vk::PipelineLayout,
     pub(super) pools: Pools,
+    pub(super) tools: Tools,
     timeline: vulkan::Fence,
     calibration: Option<ext::calibrated_timestamps::Device>,
 }
@@ -62,6 +64,7 @@ impl Gpu {
             .then(|| ext::calibrated_timestamps::Device::new(shared.raw_instance(), open.device.raw_device()));
         Ok(Box::leak(Box::new(Gpu {
             capabilities: &adapter.capabilities,
+            tools: Tools::new(&adapter.hal, &features, open.device.raw_device()),
             device: open.device,
             queue: Mutex::new(open.queue),
             layout,

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Gpu;
+use super::address_space::Claim;
 use super::free_list::FreeList;
 use crate::Result;
 use crate::settings::Fault;
@@ -26,6 +27,14 @@ pub enum Placement {
     Host,
     /// As near the device as the host can write to. Slow for the host to read.
     Upload,
+    /// As `Device`, and the host has nothing else at its addresses.
+    Reserved,
+    /// As `Device`, and the host has pages of its own at its addresses.
+    Mirrored,
+    /// As `Host`, and the host sees it at its device addresses.
+    Coherent,
+    /// Another device's coherent memory. It comes from [`Gpu::borrow`], and is never allocated.
+    Borrowed,
 }
 
 impl Placement {
@@ -34,20 +43,26 @@ impl Placement {
         use vk::MemoryPropertyFlags as Flags;
         let mappable = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
         match self {
-            Placement::Device => (Flags::DEVICE_LOCAL, Flags::empty()),
+            Placement::Device | Placement::Reserved | Placement::Mirrored => (Flags::DEVICE_LOCAL, Flags::empty()),
             Placement::Unified => (Flags::DEVICE_LOCAL | mappable | Flags::HOST_CACHED, Flags::empty()),
-            Placement::Host => (mappable, Flags::HOST_CACHED),
+            Placement::Host | Placement::Coherent | Placement::Borrowed => (mappable, Flags::HOST_CACHED),
             Placement::Upload => (mappable, Flags::DEVICE_LOCAL),
         }
     }
 
     fn block_size(self) -> u64 {
         match self {
-            Placement::Device => 128 << 20,
+            Placement::Device | Placement::Reserved | Placement::Mirrored => 128 << 20,
             Placement::Unified => 64 << 20,
-            Placement::Host => 16 << 20,
+            Placement::Host | Placement::Coherent => 16 << 20,
             Placement::Upload => 4 << 20,
+            Placement::Borrowed => 0,
         }
+    }
+
+    /// Whether it is the memory that the device reports as its own.
+    fn is_global(self) -> bool {
+        matches!(self, Placement::Device | Placement::Unified | Placement::Reserved | Placement::Mirrored)
     }
 }
 
@@ -63,7 +78,7 @@ pub fn memory_type(memory: &vk::PhysicalDeviceMemoryProperties, placement: Place
 
 #[derive(Default)]
 pub struct Pools {
-    by_placement: [Mutex<Pool>; 4],
+    by_placement: [Mutex<Pool>; Placement::Borrowed as usize + 1],
     /// The bytes allocated for buffers, which an injected fault limits.
     buffer_bytes: AtomicU64,
 }
@@ -78,6 +93,12 @@ struct Pool {
 }
 
 impl Pool {
+    fn add(&mut self, block: Block) -> u64 {
+        self.next_block += 1;
+        self.blocks.insert(self.next_block, block);
+        self.next_block
+    }
+
     fn trim(&mut self, kept_bytes: u64) {
         let mut bytes: u64 = self.empty.iter().map(|number| self.blocks[number].size).sum();
         while bytes > kept_bytes
@@ -97,19 +118,50 @@ unsafe impl Send for Mapping {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mapping {}
 
-struct Block {
+pub(super) struct Block {
     gpu: &'static Gpu,
-    memory: vk::DeviceMemory,
+    pub memory: vk::DeviceMemory,
+    pub memory_size: u64,
     buffer: vk::Buffer,
     /// Where the aligned part starts in the buffer; `size`, `address` and `mapping` are of that part.
-    start: u64,
-    size: u64,
-    address: u64,
+    pub start: u64,
+    pub size: u64,
+    pub address: u64,
     mapping: Option<Mapping>,
+    /// The host's addresses that go with it, given back after its memory.
+    pub claims: Vec<Claim>,
+}
+
+/// Pages of the host to serve as a block's memory.
+#[derive(Clone, Copy)]
+pub(super) struct Import {
+    pub address: u64,
+    pub memory_types: u32,
+}
+
+impl Import {
+    pub const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 }
 
 impl Block {
-    fn new(gpu: &'static Gpu, placement: Placement, size: u64) -> Result<Block> {
+    /// With room for at least `size` bytes.
+    pub fn new(gpu: &'static Gpu, placement: Placement, size: u64) -> Result<Block> {
+        if matches!(placement, Placement::Reserved | Placement::Mirrored | Placement::Coherent) {
+            return gpu.shared_block(placement, size);
+        }
+        // Software drivers align their memory to less than OpenCL needs.
+        let mut block = Block::bind(gpu, placement, size + ALIGNMENT, None)?;
+        block.size = size;
+        if placement != Placement::Device {
+            // SAFETY: the memory is host-visible and not yet mapped.
+            let base = unsafe { gpu.raw().map_memory(block.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?;
+            block.show_at(base.expose_provenance() as u64 + block.start);
+        }
+        Ok(block)
+    }
+
+    /// A buffer of `bytes`, with its memory, not yet mapped.
+    pub fn bind(gpu: &'static Gpu, placement: Placement, bytes: u64, import: Option<Import>) -> Result<Block> {
         let device = gpu.raw();
         let usage = vk::BufferUsageFlags::TRANSFER_SRC
             | vk::BufferUsageFlags::TRANSFER_DST
@@ -117,18 +169,26 @@ impl Block {
             | vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER
             | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
-        // Software drivers align their memory to less than OpenCL needs.
-        let padded = size + ALIGNMENT;
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(Import::KIND);
+        let info = vk::BufferCreateInfo::default().size(bytes).usage(usage);
+        let info = if import.is_some() { info.push_next(&mut external) } else { info };
         // SAFETY: the size is not 0, and device addresses are enabled.
-        let buffer = unsafe { device.create_buffer(&vk::BufferCreateInfo::default().size(padded).usage(usage), None) }?;
-        let memory = vk::DeviceMemory::null();
-        let mut block = Block { gpu, memory, buffer, start: 0, size, address: 0, mapping: None };
+        let buffer = unsafe { device.create_buffer(&info, None) }?;
         // SAFETY: the buffer was just made on this device.
         let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
-        let index = memory_type(&gpu.capabilities.memory, placement, needs.memory_type_bits)
+        let (memory, mapping, claims) = Default::default();
+        let mut block =
+            Block { gpu, memory, memory_size: needs.size, buffer, start: 0, size: 0, address: 0, mapping, claims };
+        let allowed = import.map_or(u32::MAX, |import| if needs.size == bytes { import.memory_types } else { 0 });
+        let index = memory_type(&gpu.capabilities.memory, placement, needs.memory_type_bits & allowed)
             .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
+        let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
+        let mut info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
+        if let Some(import) = import {
+            pages.p_host_pointer = import.address as _;
+            info = info.push_next(&mut pages);
+        }
         // SAFETY: the memory meets the buffer's requirements, and is bound before the address is asked for.
         let address = unsafe {
             block.memory = device.allocate_memory(&info.push_next(&mut flags), None)?;
@@ -137,15 +197,17 @@ impl Block {
         };
         block.address = address.next_multiple_of(ALIGNMENT);
         block.start = block.address - address;
-        if placement != Placement::Device {
-            // SAFETY: the memory is host-visible and not yet mapped, and `start` lies within the padding.
-            let pointer = unsafe {
-                let base = device.map_memory(block.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?;
-                base.cast::<u8>().add(block.start as usize)
-            };
-            block.mapping = NonNull::new(pointer).map(Mapping);
-        }
+        block.size = (bytes - block.start) / ALIGNMENT * ALIGNMENT;
         Ok(block)
+    }
+
+    /// Notes where the host sees the aligned part.
+    pub fn show_at(&mut self, host_address: u64) {
+        self.mapping = NonNull::new(std::ptr::with_exposed_provenance_mut(host_address as usize)).map(Mapping);
+    }
+
+    pub fn host_address(&self) -> Option<u64> {
+        self.mapping.map(|mapping| mapping.0.addr().get() as u64)
     }
 }
 
@@ -180,7 +242,7 @@ impl Allocation {
         self.size
     }
 
-    /// Where the host sees it; `None` for [`Placement::Device`].
+    /// Where the host sees it; `None` for memory that only the device reaches.
     pub fn host(&self) -> Option<NonNull<u8>> {
         self.mapping.map(|mapping| mapping.0)
     }
@@ -188,14 +250,17 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if matches!(self.placement, Placement::Device | Placement::Unified) {
+        if self.placement.is_global() {
             self.gpu.pools.buffer_bytes.fetch_sub(self.size, Relaxed);
         }
         let mut pool = self.gpu.pools.by_placement[self.placement as usize].lock();
         if pool.free.give(self.place, self.size) == pool.blocks[&self.place.0].size {
             pool.empty.push_back(self.place.0);
             pool.trim(match self.placement {
-                Placement::Device => (self.gpu.capabilities.memory_bytes / 16).max(self.placement.block_size()),
+                Placement::Device | Placement::Reserved | Placement::Mirrored => {
+                    (self.gpu.capabilities.memory_bytes / 16).max(self.placement.block_size())
+                }
+                Placement::Borrowed => 0,
                 _ => 128 << 20,
             });
         }
@@ -205,7 +270,7 @@ impl Drop for Allocation {
 impl Gpu {
     pub fn allocate(&'static self, placement: Placement, size: u64) -> Result<Allocation> {
         let size = size.max(1).next_multiple_of(ALIGNMENT);
-        let for_buffer = matches!(placement, Placement::Device | Placement::Unified);
+        let for_buffer = placement.is_global();
         if let Some(Fault::LimitMemory { bytes }) = crate::settings().fault
             && for_buffer
             && self.pools.buffer_bytes.load(Relaxed) + size > bytes
@@ -219,12 +284,12 @@ impl Gpu {
             }
             let block = Block::new(self, placement, size.max(placement.block_size())).or_else(|_| {
                 pool.trim(0);
+                // Waiting for another pool could deadlock with a thread that is here for that one.
+                self.pools.by_placement.iter().filter_map(Mutex::try_lock).for_each(|mut other| other.trim(0));
                 Block::new(self, placement, size)
             })?;
-            let number = pool.next_block;
-            pool.next_block += 1;
-            pool.free.give((number, 0), block.size);
-            pool.blocks.insert(number, block);
+            let (size, number) = (block.size, pool.add(block));
+            pool.free.give((number, 0), size);
         };
         if found == pool.blocks[&place.0].size {
             pool.empty.retain(|&number| number != place.0);
@@ -232,10 +297,21 @@ impl Gpu {
         if for_buffer {
             self.pools.buffer_bytes.fetch_add(size, Relaxed);
         }
+        Ok(self.part(&pool, placement, place, size))
+    }
+
+    /// A borrowed block, as one allocation.
+    pub(super) fn adopt(&'static self, block: Block) -> Allocation {
+        let mut pool = self.pools.by_placement[Placement::Borrowed as usize].lock();
+        let (size, number) = (block.size, pool.add(block));
+        self.part(&pool, Placement::Borrowed, (number, 0), size)
+    }
+
+    fn part(&'static self, pool: &Pool, placement: Placement, place: (u64, u64), size: u64) -> Allocation {
         let block = &pool.blocks[&place.0];
-        // SAFETY: the free list hands out only ranges within the block.
+        // SAFETY: only ranges within the block are handed out.
         let mapping = block.mapping.map(|base| Mapping(unsafe { base.0.add(place.1 as usize) }));
         let (address, buffer, buffer_offset) = (block.address + place.1, block.buffer, block.start + place.1);
-        Ok(Allocation { gpu: self, placement, place, size, address, mapping, buffer, buffer_offset })
+        Allocation { gpu: self, placement, place, size, address, mapping, buffer, buffer_offset }
     }
 }

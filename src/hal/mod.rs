@@ -5,6 +5,7 @@
 //! that do not wait for each other.
 
 mod adapter;
+mod address_space;
 mod capabilities;
 mod encoder;
 mod features;
@@ -13,15 +14,18 @@ mod gpu;
 mod memory;
 mod pipeline;
 mod quirks;
+mod shared;
 
 use ash::vk;
 
 pub use adapter::{Adapter, adapters};
+pub use address_space::is_reserved;
 pub use capabilities::{Capabilities, DeviceKind};
 pub use encoder::{CopyRegion, Encoder};
 pub use gpu::Gpu;
 pub use memory::{ALIGNMENT, Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
+pub use shared::Sharing;
 
 use crate::Error;
 use crate::cl::*;

@@ -1,5 +1,7 @@
 //! One launch of a kernel, with its arguments as they were when it was enqueued.
 
+use std::sync::Arc;
+
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
 use smallvec::SmallVec;
 
@@ -8,6 +10,7 @@ use crate::cl::*;
 use crate::command::Command;
 use crate::memory::Window;
 use crate::queue::Queue;
+use crate::shared::Epoch;
 use crate::stream::{Access, Recorder};
 use crate::{Result, bail, ensure};
 
@@ -18,6 +21,10 @@ pub struct Launch {
     dispatches: Dispatches,
     payload: Payload,
     pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
+    /// Whether it may touch memory that is not among its buffers.
+    roams: bool,
+    /// Keeps that memory alive.
+    epoch: Option<Arc<Epoch>>,
 }
 
 fn reads(code: &Code, value: Implicit) -> bool {
@@ -32,6 +39,7 @@ impl Kernel {
         let mut payload = Payload::new(kernel);
         let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
         let mut address_offsets = SmallVec::<[u32; 8]>::new();
+        let mut pointers = SmallVec::<[u64; 8]>::from_slice(&self.indirect_pointers.lock());
         let mut local_bytes = u64::from(kernel.local_memory_size);
         for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
             match value {
@@ -45,6 +53,10 @@ impl Kernel {
                     let written = argument.kind == ArgumentKind::Global { written: true };
                     buffers.push((buffer.range(0, buffer.size)?, if written { Access::Write } else { Access::Read }));
                     address_offsets.push(argument.offset);
+                }
+                Value::Pointer(address) => {
+                    payload.set(argument.offset, &address.to_ne_bytes());
+                    pointers.push(*address);
                 }
                 Value::Local(size) => {
                     let offset = super::place_local(&mut local_bytes, argument.kind, *size);
@@ -70,11 +82,16 @@ impl Kernel {
             let address = window.contents().allocate(queue.device_index)?.allocation.address() + window.layout.offset;
             payload.set(offset, &address.to_ne_bytes());
         }
+        for &address in &pointers {
+            buffers.extend(queue.buffer_at(address)?.map(|window| (window, Access::Write)));
+        }
+        let roams = kernel.indirect_access || !pointers.is_empty();
+        let epoch = roams.then(|| queue.context.shared.epoch()).flatten();
         if reads(code, Implicit::ProgramData) {
             code.module.data()?;
         }
         let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32)?;
-        Ok(Command::Launch(Launch { dispatches, payload, buffers }))
+        Ok(Command::Launch(Launch { dispatches, payload, buffers, roams, epoch }))
     }
 }
 
@@ -86,7 +103,11 @@ impl Launch {
         let buffers =
             self.buffers.iter().map(|(window, access)| (window.contents().storage(queue.device_index), *access));
         let accesses = buffers.chain(data.map(|data| (&data.storage, data_access)));
-        recorder.access(accesses, code.descriptor().indirect_access);
+        recorder.access(accesses, self.roams);
+        if let Some(epoch) = &self.epoch {
+            recorder.keep(epoch, &epoch.lease);
+            recorder.show_to_host();
+        }
 
         let data_address = data.map_or(0, |data| data.address);
         let printf = reads(code, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));

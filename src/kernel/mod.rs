@@ -30,6 +30,8 @@ pub struct Kernel {
     /// One for each device that the program is built for. Their arguments agree.
     codes: Vec<Code>,
     values: Mutex<Vec<Value>>,
+    /// Addresses in the buffers that it reaches other than through its arguments.
+    indirect_pointers: Mutex<Vec<u64>>,
     pub program: Arc<Program>,
     /// While a program has kernels, it cannot be built again.
     _attachment: Arc<()>,
@@ -41,6 +43,8 @@ enum Value {
     Bytes(SmallVec<[u8; 16]>),
     /// A kernel does not keep its arguments alive.
     Buffer(Option<Weak<Memory>>),
+    /// A device address.
+    Pointer(u64),
     /// A size in bytes.
     Local(u64),
 }
@@ -48,13 +52,21 @@ enum Value {
 impl Kernel {
     pub(crate) fn new(program: Arc<Program>, codes: Vec<Code>, attachment: Arc<()>) -> Arc<Self> {
         let values = Mutex::new(vec![Value::Unset; codes[0].descriptor().arguments.len()]);
-        Arc::new(Kernel { header: Header::new(Kind::Kernel), codes, values, program, _attachment: attachment })
+        Arc::new(Kernel {
+            header: Header::new(Kind::Kernel),
+            codes,
+            values,
+            indirect_pointers: Mutex::default(),
+            program,
+            _attachment: attachment,
+        })
     }
 
     /// A new kernel with the same arguments.
     pub fn duplicate(&self) -> Arc<Self> {
         let copy = Kernel::new(self.program.clone(), self.codes.clone(), self._attachment.clone());
         copy.values.lock().clone_from(&self.values.lock());
+        copy.indirect_pointers.lock().clone_from(&self.indirect_pointers.lock());
         copy
     }
 
@@ -99,8 +111,15 @@ impl Kernel {
             let is_ours = Arc::ptr_eq(&buffer.context, &self.program.context);
             ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer belongs to another context");
         }
-        let is_pointer = |kind| matches!(kind, ArgumentKind::Global { .. } | ArgumentKind::Constant);
         self.set(index, is_pointer, Value::Buffer(buffer.map(Arc::downgrade)))
+    }
+
+    pub fn set_pointer(&self, index: usize, address: u64) -> Result<()> {
+        self.set(index, is_pointer, Value::Pointer(address))
+    }
+
+    pub fn set_indirect_pointers(&self, addresses: Vec<u64>) {
+        *self.indirect_pointers.lock() = addresses;
     }
 
     pub fn set_local(&self, index: usize, size: u64) -> Result<()> {
@@ -130,6 +149,10 @@ impl Kernel {
         }
         bytes
     }
+}
+
+fn is_pointer(kind: ArgumentKind) -> bool {
+    matches!(kind, ArgumentKind::Global { .. } | ArgumentKind::Constant)
 }
 
 /// Appends a local argument to a block of `used` bytes, and gives its offset.

@@ -35,6 +35,17 @@ impl Contents {
         }
     }
 
+    /// Contents that never move: each device has the very same memory, or must not be given them.
+    pub fn in_place_on(devices: impl Iterator<Item = (&'static Device, Option<Arc<Storage>>)>, size: u64) -> Self {
+        let copies =
+            devices.map(|(device, storage)| (device, storage.map(OnceLock::from).unwrap_or_default())).collect();
+        Contents { size, copies, residence: None, shadow: OnceLock::new() }
+    }
+
+    pub fn is_allocated(&self, device: usize) -> bool {
+        self.copies[device].1.get().is_some()
+    }
+
     /// Allocates on first use, so the caller must hold no lock.
     pub fn allocate(&self, device: usize) -> Result<&Arc<Storage>> {
         let (device, storage) = &self.copies[device];

@@ -34,6 +34,19 @@ impl HostWindow {
         self.base.as_ptr().wrapping_add(self.layout.offset as usize)
     }
 
+    /// The layout that counts from address 0.
+    pub(crate) fn absolute(self) -> Layout {
+        Layout { offset: self.start().addr() as u64, ..self.layout }
+    }
+
+    /// Repeats the pattern over the first `size` bytes, which are a multiple of its length.
+    pub(crate) fn fill(self, pattern: &[u8], size: u64) {
+        for offset in (0..size as usize).step_by(pattern.len()) {
+            // SAFETY: the box is valid, as promised to `new`.
+            unsafe { self.start().add(offset).copy_from_nonoverlapping(pattern.as_ptr(), pattern.len()) };
+        }
+    }
+
     pub(crate) fn addresses(self, extent: Extent) -> Range<usize> {
         let (base, bounds) = (self.base.addr().get(), self.layout.bounds(extent));
         base.wrapping_add(bounds.start as usize)..base.wrapping_add(bounds.end as usize)

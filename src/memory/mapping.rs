@@ -36,7 +36,10 @@ impl Memory {
         request: Request,
     ) -> Result<(*mut u8, Option<Arc<Event>>)> {
         let window = self.range(offset, size)?;
-        let in_place = window.contents().in_place().filter(|_| self.host.is_none());
+        let is_same = |base: &NonNull<u8>, host: HostWindow| {
+            host.at([offset, 0, 0]).start() == base.as_ptr().wrapping_add(window.layout.offset as usize)
+        };
+        let in_place = window.contents().in_place().filter(|base| self.host.is_none_or(|host| is_same(base, host)));
         let within = |base: NonNull<u8>| {
             // SAFETY: `base` is as large as the contents and lives as long as they do, which commands see to.
             unsafe { HostWindow::new(base, Layout::packed(window.layout.offset, [size, 1, 1])) }

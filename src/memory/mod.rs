@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use buffer::Contents;
 pub use host::HostWindow;
+pub(crate) use host::Pages;
 use layout::Layout;
 use mapping::Mapping;
 use parking_lot::Mutex;
@@ -71,6 +72,16 @@ impl Memory {
         let limit = |device: &&crate::device::Device| device.capabilities().max_allocation_bytes;
         let largest = context.devices.iter().map(limit).max().unwrap_or(0);
         ensure!((1..=largest).contains(&size), CL_INVALID_BUFFER_SIZE, "the size {size} is not from 1 to {largest}");
+        if let Some(host) = host
+            && let Some((contents, origin)) = context.contents_at(host, flags, size)?
+        {
+            return Ok(Arc::new(Memory {
+                flags,
+                properties,
+                host: Some(host),
+                ..Memory::over(context, contents, origin, size)
+            }));
+        }
         let contents = Contents::new(&context.devices, size);
         // With several devices, it is not yet known which of them will need the buffer.
         if context.devices.len() == 1 || host.is_some() {
@@ -90,7 +101,7 @@ impl Memory {
 
     pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: u64, size: u64) -> Result<Arc<Self>> {
         ensure!(self.parent.is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot have sub-buffers");
-        let contents = self.as_buffer()?.contents.clone();
+        let Buffer { contents, origin: outer } = self.as_buffer()?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
         self.check_range(origin, size)?;
         ensure!(
@@ -101,8 +112,26 @@ impl Memory {
         Ok(Arc::new(Memory {
             parent: Some(self.clone()),
             host: self.host.map(|host| host.at([origin, 0, 0])),
-            ..Memory::new(self.context.clone(), MemoryKind::Buffer(Buffer { contents, origin }), flags, size)
+            ..Memory::new(
+                self.context.clone(),
+                MemoryKind::Buffer(Buffer { contents: contents.clone(), origin: outer + origin }),
+                flags,
+                size,
+            )
         }))
+    }
+
+    /// A buffer over contents that exist already.
+    pub(crate) fn over(context: Arc<Context>, contents: Arc<Contents>, origin: u64, size: u64) -> Self {
+        Memory::new(context, MemoryKind::Buffer(Buffer { contents, origin }), CL_MEM_READ_WRITE, size)
+    }
+
+    /// Where a sub-buffer starts in its parent; 0 for any other object.
+    pub fn offset(&self) -> u64 {
+        match (self.as_buffer(), self.parent.as_ref().map(|parent| parent.as_buffer())) {
+            (Ok(buffer), Some(Ok(parent))) => buffer.origin - parent.origin,
+            _ => 0,
+        }
     }
 
     fn new(context: Arc<Context>, kind: MemoryKind, flags: cl_mem_flags, size: u64) -> Self {

@@ -21,10 +21,7 @@ impl Storage {
     /// In the device's own memory. The caller must hold no lock, as this may wait for the device.
     pub fn new(device: &'static Device, size: u64) -> Result<Arc<Self>> {
         let placement = if device.capabilities().unified_memory { Placement::Unified } else { Placement::Device };
-        // Finished commands may be all that still holds memory, and so may those that have yet to run.
-        device.stream().poll();
-        let placed = || Self::placed(device, placement, size);
-        placed().or_else(|_| device.stream().drain().and_then(|()| placed())).map_err(|cause| {
+        Self::patiently(device, placement, size).map_err(|cause| {
             error!(
                 CL_MEM_OBJECT_ALLOCATION_FAILURE,
                 "cannot allocate {size} bytes on {}: {}",
@@ -32,6 +29,24 @@ impl Storage {
                 cause.reason
             )
         })
+    }
+
+    /// Waits for the device if memory is short, so the caller must hold no lock.
+    pub fn patiently(device: &'static Device, placement: Placement, size: u64) -> Result<Arc<Self>> {
+        // Finished commands may be all that still holds memory, and so may those that have yet to run.
+        device.stream().poll();
+        let placed = || Self::placed(device, placement, size);
+        placed().or_else(|_| device.stream().drain().and_then(|()| placed()))
+    }
+
+    /// The same memory, which must be the host's, on a device that is in the host's space.
+    ///
+    /// # Safety
+    /// This storage must outlive the commands that use the new one.
+    pub unsafe fn lend(&self, device: &'static Device) -> Result<Arc<Self>> {
+        // SAFETY: the caller's promise.
+        let allocation = unsafe { device.stream().gpu.borrow(&self.allocation) }?;
+        Ok(Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() }))
     }
 
     pub fn placed(device: &'static Device, placement: Placement, size: u64) -> Result<Arc<Self>> {

@@ -246,9 +246,14 @@ pub extern "C" fn clEnqueueFillBuffer(
 }
 
 /// Flags of 0 allow everything.
-pub fn check_map_flags(memory: &Memory, flags: cl_map_flags) -> Result<()> {
+pub fn check_map_flag_values(flags: cl_map_flags) -> Result<()> {
     let is_valid = flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 || flags == CL_MAP_WRITE_INVALIDATE_REGION;
     ensure!(is_valid, CL_INVALID_VALUE, "the map flags {flags:#x} are unknown or exclude each other");
+    Ok(())
+}
+
+pub fn check_map_flags(memory: &Memory, flags: cl_map_flags) -> Result<()> {
+    check_map_flag_values(flags)?;
     check_host_access(memory, flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)
 }
 
@@ -291,6 +296,12 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     })
 }
 
+pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
+    let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "the migration flags {flags:#x} are unknown");
+    Ok(())
+}
+
 pub extern "C" fn clEnqueueMigrateMemObjects(
     queue: Handle<Queue>,
     count: cl_uint,
@@ -304,8 +315,7 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
         let whole = |memory| enqueue.memory(memory).and_then(|memory| memory.range(0, memory.size));
         let windows = objects.required(count as usize, "the object list")?.iter().map(whole).collect::<Result<_>>()?;
-        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        ensure!(flags & !known == 0, CL_INVALID_VALUE, "the migration flags {flags:#x} are unknown");
+        check_migration_flags(flags)?;
         // The host reads from whichever device has the contents, so nothing need move for it.
         let command = match flags & CL_MIGRATE_MEM_OBJECT_HOST {
             0 => Command::Migrate { windows, discard: flags != 0 },

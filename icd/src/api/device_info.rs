@@ -24,7 +24,11 @@ pub extern "C" fn clGetDeviceInfo(
     call("clGetDeviceInfo", || {
         let device = device.lasting()?;
         let groups = [identity, language, arithmetic, execution, memory, images, absent];
-        let answer = groups.iter().find_map(|group| group(device, name)).ok_or_else(|| unknown_query(name))?;
+        let answer = groups
+            .iter()
+            .find_map(|group| group(device, name))
+            .or_else(|| super::usm::device_info(device, name))
+            .ok_or_else(|| unknown_query(name))?;
         value.give(room, size, answer)
     })
 }
@@ -167,7 +171,6 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             Answer::size(16u32 << 20)
         }
-        CL_DEVICE_SVM_CAPABILITIES => Answer::ulong(0),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Answer::uint(0),
         _ => return None,
     })

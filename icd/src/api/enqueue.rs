@@ -51,7 +51,7 @@ impl<'a> Enqueue<'a> {
     }
 
     pub fn submit(&self, command_type: cl_command_type, command: Command) -> Result<()> {
-        self.queue.enqueue(command, self.request(command_type)).map(|event| self.deliver(event))
+        self.queue.enqueue(self.queue.route(command)?, self.request(command_type)).map(|event| self.deliver(event))
     }
 }
 

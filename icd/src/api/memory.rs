@@ -4,7 +4,7 @@ use pyroclast::memory::layout::Layout;
 
 use super::prelude::*;
 
-const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
@@ -61,6 +61,19 @@ pub fn read_properties(properties: Properties<cl_ulong>) -> Result<Vec<cl_ulong>
     })
 }
 
+fn read_buffer_properties(properties: Properties<cl_ulong>) -> Result<Vec<cl_ulong>> {
+    properties.read(CL_INVALID_PROPERTY, |name, value| {
+        let is_known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= CL_TRUE.into();
+        ensure!(is_known, CL_INVALID_PROPERTY, "the buffer property {name:#x} = {value:#x} is not supported");
+        Ok(())
+    })
+}
+
+fn has_fixed_address(memory: &Memory) -> bool {
+    let properties = &memory.parent.as_deref().unwrap_or(memory).properties;
+    properties.chunks(2).any(|pair| pair == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
+}
+
 fn create_buffer(
     context: Handle<Context>,
     properties: Properties<cl_ulong>,
@@ -68,11 +81,15 @@ fn create_buffer(
     size: u64,
     host: HostPointer,
 ) -> Result<Handle<Memory>> {
-    let (context, properties) = (context.get()?, read_properties(properties)?);
+    let (context, properties) = (context.get()?, read_buffer_properties(properties)?);
     check_flags(flags)?;
     check_host_pointer(flags, host)?;
     let host = host.window(Layout::packed(0, [size, 1, 1]));
-    Memory::buffer(context.clone(), flags, properties, size, host).map(Handle::new)
+    let buffer = Memory::buffer(context.clone(), flags, properties, size, host)?;
+    if has_fixed_address(&buffer) {
+        buffer.pin()?;
+    }
+    Ok(Handle::new(buffer))
 }
 
 pub extern "C" fn clCreateBuffer(
@@ -159,8 +176,20 @@ pub extern "C" fn clGetMemObjectInfo(
             CL_MEM_REFERENCE_COUNT => Answer::uint(memory.reference_count()),
             CL_MEM_CONTEXT => Answer::one(Handle::<Context>::of(&memory.context)),
             CL_MEM_ASSOCIATED_MEMOBJECT => Answer::one(memory.parent.as_deref().map(Handle::of).unwrap_or_default()),
-            CL_MEM_OFFSET => Answer::size(memory.as_buffer().map_or(0, |buffer| buffer.origin)),
-            CL_MEM_USES_SVM_POINTER => Answer::boolean(false),
+            CL_MEM_OFFSET => Answer::size(memory.offset()),
+            CL_MEM_USES_SVM_POINTER => {
+                let region =
+                    memory.host_pointer().and_then(|host| memory.context.shared.find(host.addr().get() as u64));
+                Answer::boolean(region.is_some_and(|region| region.kind.is_svm()))
+            }
+            CL_MEM_DEVICE_ADDRESS_EXT => {
+                ensure!(
+                    has_fixed_address(&memory),
+                    CL_INVALID_OPERATION,
+                    "the buffer was not made with a fixed address"
+                );
+                Answer::list(&memory.device_addresses()?)
+            }
             CL_MEM_PROPERTIES => Answer::list(&memory.properties),
             _ => return Err(unknown_query(name)),
         };

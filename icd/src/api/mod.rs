@@ -16,6 +16,7 @@ pub mod program;
 pub mod program_info;
 pub mod queue;
 pub mod svm;
+pub mod usm;
 
 /// What nearly every module here uses.
 mod prelude {

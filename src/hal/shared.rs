@@ -1,0 +1,300 @@
+//! Blocks whose device addresses mean the same to the host.
+//!
+//! Vulkan chooses a block's device address, so the host must follow: it claims the same range of its own address
+//! space. Where the process has that range already, the block is held aside and another one is made.
+
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ash::{ext, khr, vk};
+use wgpu_hal::vulkan;
+
+use super::address_space::{Backing, Claim, memory_file, page_size};
+use super::features::{Features, all};
+use super::memory::{ALIGNMENT, Block, Import, Placement};
+use super::{Allocation, DeviceKind, Gpu};
+use crate::cl::*;
+use crate::{Error, Result, error};
+
+/// Blocks are whole multiples of the largest page of any driver, so that no mapping of one can spill past its claim.
+const GRANULE: u64 = 2 << 20;
+/// How many blocks are tried before the addresses are given up on.
+const MAX_ATTEMPTS: u32 = 48;
+/// Unless it asks for them, a process gets no addresses from here up.
+const HOST_ADDRESS_LIMIT: u64 = 1 << 47;
+
+/// How far a device's addresses can be made the host's. It is found by trying, as Vulkan promises nothing of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sharing {
+    /// Its addresses are the host's already, as a software device's are.
+    pub in_host_space: bool,
+    /// Whether [`Placement::Mirrored`] works.
+    pub mirrors: bool,
+    /// Whether [`Placement::Coherent`] works.
+    pub coherent: bool,
+}
+
+/// The extensions that this needs, each with the alignment that it asks for.
+pub(super) struct Tools {
+    placed_maps: Option<(khr::map_memory2::Device, u64)>,
+    imports: Option<(ext::external_memory_host::Device, u64)>,
+    in_host_space: OnceLock<bool>,
+    sharing: OnceLock<Sharing>,
+}
+
+impl Tools {
+    pub fn new(adapter: &vulkan::Adapter, features: &Features, device: &ash::Device) -> Self {
+        let instance = adapter.shared_instance().raw_instance();
+        let places =
+            all([features.placed_maps.memory_map_placed]) && features.extensions.contains(&khr::map_memory2::NAME);
+        let imports = features.extensions.contains(&ext::external_memory_host::NAME);
+        let mut placed = vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT::default();
+        let mut imported = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default();
+        if places {
+            chain = chain.push_next(&mut placed);
+        }
+        if imports {
+            chain = chain.push_next(&mut imported);
+        }
+        // SAFETY: the chain holds only structures of extensions that the device offers.
+        unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
+        let [placed, imported] = [placed.min_placed_memory_map_alignment, imported.min_imported_host_pointer_alignment];
+        Tools {
+            placed_maps: places.then(|| (khr::map_memory2::Device::new(instance, device), placed.max(page_size()))),
+            imports: imports.then(|| (ext::external_memory_host::Device::new(instance, device), imported.max(1))),
+            in_host_space: OnceLock::new(),
+            sharing: OnceLock::new(),
+        }
+    }
+}
+
+/// The outcome of making one block.
+enum Attempt<T> {
+    Made(T),
+    /// The process has memory of its own at the block's addresses.
+    Collided(T),
+}
+
+fn cannot_share(reason: impl std::fmt::Display) -> Error {
+    error!(CL_OUT_OF_RESOURCES, "the host cannot share the device's addresses: {reason}")
+}
+
+/// Tries until a block's addresses are free. The rejected ones are held meanwhile, so that each gets other addresses,
+/// and so are ever larger spacers, so that a large heap is soon passed.
+fn avoid_collisions<T>(
+    mut attempt: impl FnMut() -> Result<Attempt<T>>,
+    mut spacer: impl FnMut(u64) -> Option<T>,
+) -> Result<T> {
+    let mut held = Vec::new();
+    for count in 0..MAX_ATTEMPTS {
+        match attempt()? {
+            Attempt::Made(block) => return Ok(block),
+            Attempt::Collided(block) => held.push(block),
+        }
+        held.extend(spacer(GRANULE << count.min(8)));
+    }
+    Err(cannot_share("the process uses all that were tried"))
+}
+
+impl Block {
+    /// Of its whole memory.
+    fn addresses(&self) -> Range<u64> {
+        self.address - self.start..self.address - self.start + self.memory_size
+    }
+
+    /// `None` where the process has any of the addresses already.
+    fn claim(&self, backing: Backing) -> Result<Option<Claim>> {
+        match Claim::at(self.addresses(), backing) {
+            Ok(claim) => Ok(Some(claim)),
+            Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::PermissionDenied) => {
+                log::debug!("the process has memory in {:#x?}", self.addresses());
+                Ok(None)
+            }
+            Err(error) => Err(cannot_share(error)),
+        }
+    }
+
+    /// Keeps the claim for as long as it lives.
+    fn with_claim(mut self, backing: Backing) -> Result<Attempt<Block>> {
+        let Some(claim) = self.claim(backing)? else { return Ok(Attempt::Collided(self)) };
+        self.claims.push(claim);
+        Ok(Attempt::Made(self))
+    }
+}
+
+impl Gpu {
+    pub fn sharing(&'static self) -> Sharing {
+        *self.tools.sharing.get_or_init(|| {
+            let works = |placement| {
+                let block = self.shared_block(placement, 1);
+                block.inspect_err(|error| log::info!("no {placement:?} memory: {}", error.reason)).is_ok()
+            };
+            let (mirrors, coherent) = (works(Placement::Mirrored), works(Placement::Coherent));
+            Sharing { in_host_space: self.is_in_host_space(), mirrors, coherent }
+        })
+    }
+
+    fn is_in_host_space(&'static self) -> bool {
+        *self.tools.in_host_space.get_or_init(|| {
+            let is_mapped_at_address = |block: Block| block.host_address() == Some(block.address);
+            self.capabilities.kind == DeviceKind::Cpu
+                && Block::new(self, Placement::Host, ALIGNMENT).is_ok_and(is_mapped_at_address)
+        })
+    }
+
+    /// A block of at least `size` bytes, for one of the placements that are shared with the host.
+    pub(super) fn shared_block(&'static self, placement: Placement, size: u64) -> Result<Block> {
+        // Only a software driver aligns its memory so little that the start of a block is lost.
+        let size = (size + if self.is_in_host_space() { ALIGNMENT } else { 0 }).next_multiple_of(GRANULE);
+        let patiently = |attempt: &dyn Fn() -> Result<Attempt<Block>>| {
+            avoid_collisions(attempt, |size| Block::bind(self, Placement::Device, size, None).ok())
+        };
+        if placement != Placement::Coherent {
+            return patiently(&|| self.device_block(placement, size));
+        }
+        let placed = patiently(&|| self.placed_block(size));
+        let mut block = placed.or_else(|error| {
+            log::debug!("importing shared memory, as it cannot be mapped in place: {}", error.reason);
+            patiently(&|| self.imported_block(size))
+        })?;
+        block.show_at(block.address);
+        Ok(block)
+    }
+
+    fn device_block(&'static self, placement: Placement, size: u64) -> Result<Attempt<Block>> {
+        let block = Block::bind(self, placement, size, None)?;
+        if block.start > 0 && !self.is_in_host_space() {
+            return Err(cannot_share("they are not aligned"));
+        }
+        let is_out_of_reach = placement == Placement::Reserved && block.addresses().start >= HOST_ADDRESS_LIMIT;
+        if is_out_of_reach || self.is_in_host_space() {
+            return Ok(Attempt::Made(block));
+        }
+        block.with_claim(if placement == Placement::Mirrored { Backing::Zeros } else { Backing::Nothing })
+    }
+
+    /// The driver's own host memory, which it maps where it is told to.
+    fn placed_block(&'static self, size: u64) -> Result<Attempt<Block>> {
+        let (functions, alignment) = self.tools.placed_maps.as_ref().ok_or_else(|| cannot_share("no placed maps"))?;
+        let block = Block::bind(self, Placement::Coherent, size, None)?;
+        let addresses = block.addresses();
+        if !(addresses.start | addresses.end).is_multiple_of(*alignment) {
+            return Err(cannot_share("they are not aligned for a placed map"));
+        }
+        let Some(claim) = block.claim(Backing::Nothing)? else { return Ok(Attempt::Collided(block)) };
+        let mut place = vk::MemoryMapPlacedInfoEXT::default().placed_address(addresses.start as _);
+        let info = vk::MemoryMapInfoKHR::default().memory(block.memory).size(vk::WHOLE_SIZE);
+        let (info, mut start) =
+            (info.flags(vk::MemoryMapFlags::PLACED_EXT).push_next(&mut place), std::ptr::null_mut());
+        // SAFETY: the memory is host-visible and not yet mapped, and what its mapping replaces is our own claim.
+        let status = unsafe { (functions.fp().map_memory2_khr)(functions.device(), &info, &mut start) };
+        // Even a driver that failed may have unmapped the range, after which another thread could have taken it.
+        claim.hand_over();
+        status.result()?;
+        if start.addr() as u64 != addresses.start {
+            return Err(cannot_share("the driver mapped the memory elsewhere"));
+        }
+        Ok(Attempt::Made(block))
+    }
+
+    /// A file in memory, mapped once for the driver to import, and again at the address that the driver gives it.
+    fn imported_block(&'static self, size: u64) -> Result<Attempt<Block>> {
+        let file = memory_file(size).map_err(cannot_share)?;
+        let first = Claim::anywhere(size, Backing::File(&file)).map_err(cannot_share)?;
+        let start = first.start();
+        // SAFETY: the block keeps the claim until it has freed its memory.
+        let mut block = unsafe { self.import(start..start + size) }?;
+        block.claims.push(first);
+        match block.addresses().start {
+            address if address == start => Ok(Attempt::Made(block)),
+            address if address.is_multiple_of(page_size()) => block.with_claim(Backing::File(&file)),
+            _ => Err(cannot_share("they do not start on a page")),
+        }
+    }
+
+    /// # Safety
+    /// The pages must be mapped, and stay so while the device uses the block.
+    unsafe fn import(&'static self, pages: Range<u64>) -> Result<Block> {
+        let (functions, alignment) = self.tools.imports.as_ref().ok_or_else(|| cannot_share("no host imports"))?;
+        if !(pages.start | pages.end).is_multiple_of(*alignment) {
+            return Err(cannot_share("the host's pages are too small to import"));
+        }
+        let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
+        let query = functions.fp().get_memory_host_pointer_properties_ext;
+        // SAFETY: the extension is enabled, and the pointer is to aligned, mapped pages.
+        unsafe { query(functions.device(), Import::KIND, pages.start as _, &mut properties) }.result()?;
+        let import = Import { address: pages.start, memory_types: properties.memory_type_bits };
+        Block::bind(self, Placement::Coherent, pages.end - pages.start, Some(import))
+    }
+
+    /// Another device's coherent allocation, at the same address on this one, which must be in the host's space.
+    ///
+    /// # Safety
+    /// The other must outlive the commands that use this.
+    pub unsafe fn borrow(&'static self, other: &Allocation) -> Result<Allocation> {
+        let (address, page) = (other.address(), page_size());
+        // SAFETY: the pages lie in the other's block, and the caller keeps that.
+        let mut block =
+            unsafe { self.import(address - address % page..(address + other.size()).next_multiple_of(page)) }?;
+        if block.addresses().start != address - address % page {
+            return Err(cannot_share("another device gives the memory another address"));
+        }
+        (block.start, block.address, block.size) = (address % page, address, other.size());
+        block.show_at(address);
+        Ok(self.adopt(block))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    /// Hands out the lowest addresses that are free, as drivers do.
+    #[derive(Default)]
+    struct Addresses(RefCell<BTreeMap<u64, u64>>);
+
+    struct Taken<'a>(&'a Addresses, u64);
+
+    impl Addresses {
+        fn take(&self, size: u64) -> Taken<'_> {
+            let mut taken = self.0.borrow_mut();
+            let start = taken.iter().fold(0, |free, (&start, &end)| if free + size <= start { free } else { end });
+            taken.insert(start, start + size);
+            Taken(self, start)
+        }
+
+        fn take_above(&self, heap_end: u64) -> Result<Taken<'_>> {
+            let attempt = || {
+                let block = self.take(GRANULE);
+                Ok(if block.1 >= heap_end { Attempt::Made(block) } else { Attempt::Collided(block) })
+            };
+            avoid_collisions(attempt, |size| Some(self.take(size)))
+        }
+    }
+
+    impl Drop for Taken<'_> {
+        fn drop(&mut self) {
+            self.0.0.borrow_mut().remove(&self.1);
+        }
+    }
+
+    #[test]
+    fn a_large_heap_is_passed_and_nothing_else_is_kept() {
+        let addresses = Addresses::default();
+        let block = addresses.take_above(8 << 30).unwrap();
+        assert!(block.1 >= 8 << 30);
+        assert_eq!(addresses.0.borrow().len(), 1);
+    }
+
+    #[test]
+    fn endless_collisions_are_an_error() {
+        let addresses = Addresses::default();
+        assert_eq!(addresses.take_above(u64::MAX).err().map(|error| error.code), Some(CL_OUT_OF_RESOURCES));
+        assert!(addresses.0.borrow().is_empty());
+    }
+}
