@@ -17,7 +17,8 @@ pub struct KernelDescriptor {
     pub attributes: Attributes,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
-    /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size.
+    /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Vulkan then runs
+    /// each work-group as one row.
     pub uses_sub_groups: bool,
     /// Whether the kernel may reach global memory through addresses that are not based on an argument.
     pub indirect_access: bool,

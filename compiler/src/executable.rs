@@ -9,6 +9,8 @@ pub const ENTRY_POINT: &str = "main";
 
 /// The specialisation constants of an emitted module have ids 0 to 2 for the local size, then this one.
 pub(crate) const LOCAL_BYTES_SPEC_ID: u32 = 3;
+/// The number of work-items in a work-group that Vulkan runs as one row.
+pub(crate) const ROW_SPEC_ID: u32 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Executable {
@@ -50,6 +52,7 @@ impl Kernel {
     pub fn specialise(&self, local_size: [u32; 3], local_bytes: u32) -> Vec<u32> {
         let value_of = |spec_id: u32| match spec_id {
             LOCAL_BYTES_SPEC_ID => Some(local_bytes.max(1)),
+            ROW_SPEC_ID => Some(local_size.iter().product()),
             _ => local_size.get(spec_id as usize).copied(),
         };
         let mut words = self.spirv.clone();

@@ -73,6 +73,10 @@ impl Program<'_> {
             check(function, "a clean-up")
         };
         tidy(function, "translation")?;
+        passes::form_sub_groups::run(function, descriptor, target)?;
+        if descriptor.uses_sub_groups {
+            tidy(function, "forming sub-groups")?;
+        }
         passes::make_reducible::run(function, data)?;
         passes::unroll::run(function, data)?;
         passes::resolve_spaces::run(function, &descriptor.arguments);

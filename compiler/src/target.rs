@@ -24,6 +24,11 @@ pub struct Target {
     pub maximal_reconvergence: bool,
     /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
     pub sub_group_sizes: Vec<u32>,
+    /// Sub-groups reduce and scan values of 32 and 64 bits, in clusters too. Elsewhere shuffles do that.
+    pub sub_group_arithmetic: bool,
+    /// The dot product of four packed bytes is an instruction.
+    pub packed_dot_product: bool,
+    pub max_work_group_size: u32,
     pub push_constant_bytes: u32,
     pub local_memory_bytes: u32,
     pub quirks: Quirks,

@@ -1,7 +1,7 @@
 //! Pure operations.
 
 use smallvec::SmallVec;
-use spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv, Word};
+use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat, Word};
 
 use super::Emitter;
 use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, Op, Type, Value};
@@ -21,6 +21,7 @@ impl Emitter<'_> {
                 return id;
             }
             Op::Cast(Cast::High) => return self.high_half(ids[0], ty),
+            Op::PackedDot { signed } => return self.packed_dot(signed, &ids),
             Op::Concat => return self.concat(&ids, ty),
             Op::IntTest(IntTest::Equal) => Spv::IEqual,
             Op::IntTest(IntTest::NotEqual) => Spv::INotEqual,
@@ -110,6 +111,18 @@ impl Emitter<'_> {
             self.out.decorate(id, Decoration::NoContraction, &[]);
         }
         id
+    }
+
+    fn packed_dot(&mut self, signed: [bool; 2], ids: &[Word]) -> Word {
+        self.out.extension("SPV_KHR_integer_dot_product");
+        self.out.require(Capability::DotProduct);
+        self.out.require(Capability::DotProductInput4x8BitPacked);
+        let opcode = match signed {
+            [true, true] => Spv::SDot,
+            [true, false] => Spv::SUDot,
+            [false, _] => Spv::UDot,
+        };
+        self.out.scalar_op(opcode, Type::I32, &[ids[0], ids[1], PackedVectorFormat::PackedVectorFormat4x8Bit as Word])
     }
 
     fn high_half(&mut self, whole: Word, half: Type) -> Word {

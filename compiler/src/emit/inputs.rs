@@ -7,7 +7,7 @@ use spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass, Word};
 
 use super::Emitter;
 use super::writer::Writer;
-use crate::executable::LOCAL_BYTES_SPEC_ID;
+use crate::executable::{LOCAL_BYTES_SPEC_ID, ROW_SPEC_ID};
 use crate::ir::{Function, Input, Op, Type};
 
 pub struct Inputs {
@@ -32,10 +32,11 @@ pub fn spec_op(out: &mut Writer, op: Spv, left: Word, right: Word) -> Word {
 }
 
 impl Inputs {
-    pub fn declare(out: &mut Writer, function: &Function) -> Self {
+    pub fn declare(out: &mut Writer, function: &Function, as_one_row: bool) -> Self {
         let local_size = [0, 1, 2].map(|spec_id| spec_constant(out, spec_id));
         let vector = out.vector(Type::I32, 3);
-        let size = out.declare_new(Spv::SpecConstantComposite, Some(vector), &local_size);
+        let shape = if as_one_row { [spec_constant(out, ROW_SPEC_ID), out.word(1), out.word(1)] } else { local_size };
+        let size = out.declare_new(Spv::SpecConstantComposite, Some(vector), &shape);
         out.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as Word]);
         Self {
             local_size,
@@ -77,6 +78,7 @@ impl Emitter<'_> {
             Input::GroupId(dimension) => (BuiltIn::WorkgroupId, Some(dimension)),
             Input::LocalId(dimension) => (BuiltIn::LocalInvocationId, Some(dimension)),
             Input::LocalIndex => (BuiltIn::LocalInvocationIndex, None),
+            Input::SubGroupSize => unreachable!("the sub-group size is fixed before emission"),
             Input::SubGroupLane => {
                 self.out.require(Capability::GroupNonUniform);
                 (BuiltIn::SubgroupLocalInvocationId, None)

@@ -5,6 +5,7 @@ mod control;
 mod inputs;
 mod lifetimes;
 mod memory;
+mod sub_group;
 mod synchronisation;
 mod writer;
 
@@ -38,7 +39,7 @@ pub fn emit(
     target: &Target,
 ) -> Result<Vec<u32>> {
     let mut out = Writer::new(target.vulkan_memory_model);
-    let inputs = inputs::Inputs::declare(&mut out, function);
+    let inputs = inputs::Inputs::declare(&mut out, function, descriptor.uses_sub_groups);
     let bindings = Bindings::new(Lifetimes::of(function, structure));
     let mut emitter = Emitter { function, structure, target, out, bindings, inputs, arrays: FxHashMap::default() };
     emitter.body();
@@ -67,6 +68,7 @@ impl Emitter<'_> {
             Op::Store(access) => return self.store(access, data.args[0], &data.args[1..]),
             Op::Atomic(op, place) => Vec::from_iter(self.atomic(op, place, &data.args, self.function.accessed(inst).0)),
             Op::Barrier | Op::Fence => return self.barrier(&data.args),
+            Op::SubGroup(op) => self.sub_group(op, &data.args, ty, data.results().len()),
             Op::Input(input) => vec![self.input(input)],
             Op::Payload(offset) => vec![self.payload(offset, ty)],
             op => vec![self.arithmetic(op, &data.args, ty)],

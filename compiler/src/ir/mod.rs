@@ -10,6 +10,7 @@ mod function;
 mod op;
 mod print;
 mod shorthand;
+mod sub_group;
 mod types;
 pub mod verify;
 
@@ -18,4 +19,5 @@ pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, LocalVariable, Slot, SlotData, Terminator, Unroll, Value, Values,
 };
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, Op, Place};
+pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

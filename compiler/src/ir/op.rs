@@ -1,6 +1,6 @@
 //! The operations of the IR.
 
-use super::{Space, Type};
+use super::{Space, SubGroupOp, Type};
 use crate::descriptor::Implicit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +21,10 @@ pub enum Op {
     Glsl(spirv::GlslStd450Op),
     BitCount,
     BitReverse,
+    /// The dot product of the bytes of two `I32`. The second is `signed` only if the first is.
+    PackedDot {
+        signed: [bool; 2],
+    },
     Cast(Cast),
     /// `(low half, high half)`.
     Concat,
@@ -41,13 +45,15 @@ pub enum Op {
     Barrier,
     /// `(scope, semantics)`.
     Fence,
+    /// Its result depends on which work-items reach it together, so it is never moved or shared.
+    SubGroup(SubGroupOp),
 }
 
 impl Op {
     /// Whether the result depends on nothing but the operands, wherever the instruction stands.
     pub fn is_pure(self) -> bool {
         match self {
-            Self::Load(_) => false,
+            Self::Load(_) | Self::SubGroup(_) => false,
             _ => !self.has_effect(),
         }
     }
@@ -174,6 +180,8 @@ pub enum Input {
     LocalSize(u8),
     LocalIndex,
     SubGroupLane,
+    /// Of a full sub-group. It becomes a constant once the kernel is known.
+    SubGroupSize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

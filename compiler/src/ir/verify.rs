@@ -96,6 +96,8 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
             let fits = if op == AtomicOp::FloatAdd { ty == Type::F32 } else { ty == I32 || ty == I64 };
             fits && operands.len() == operand_count && operands.iter().all(|&operand| operand == ty)
         }
+        (Op::SubGroup(op), operands) => op.has_right_types(operands, ty, count),
+        (Op::PackedDot { .. }, _) => all_of(2) && ty == I32,
         (Op::Barrier, [I32, I32, I32]) | (Op::Fence, [I32, I32]) => true,
         _ => false,
     }

@@ -7,6 +7,7 @@ mod demote;
 pub mod find_written_arguments;
 mod flatten_branches;
 mod fold_values;
+pub mod form_sub_groups;
 pub mod lay_out_local;
 pub mod lay_out_payload;
 pub mod lay_out_private;

@@ -305,7 +305,7 @@ fn reverse_bits(builder: &mut Builder, value: Value) -> Value {
 }
 
 /// `count` ones in the lowest bits, for any count up to the width.
-fn low_mask(builder: &mut Builder, count: Value) -> Value {
+pub(super) fn low_mask(builder: &mut Builder, count: Value) -> Value {
     let ty = builder.ty(count);
     let all = builder.constant(ty, u64::MAX);
     let shifted = builder.int(IntOp::Shl, all, count);

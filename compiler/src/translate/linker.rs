@@ -80,6 +80,8 @@ pub struct Linker<'p> {
     pub(super) variables: FxHashMap<(Role, Id), Def>,
     /// Variables that have their place in `data`, but not yet their contents.
     pub(super) uninitialised: Vec<(Symbol, u64)>,
+    /// The local variable through which work-group collectives pass their values.
+    pub(super) collective_slots: Option<LocalVariable>,
     pub(super) depth: u32,
     /// A measure of the work done so far.
     pub(super) spent: usize,
@@ -103,6 +105,7 @@ impl<'p> Linker<'p> {
             units: units.iter().enumerate().map(source).collect::<Result<_>>()?,
             variables: FxHashMap::default(),
             uninitialised: Vec::new(),
+            collective_slots: None,
             depth: 0,
             spent: 0,
             libclc_path,

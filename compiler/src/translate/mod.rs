@@ -7,7 +7,9 @@ mod body;
 mod composite;
 mod constants;
 mod convert;
+mod dot_product;
 mod extended;
+mod group;
 mod kernel;
 mod library;
 mod linker;
@@ -82,6 +84,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, instruction)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, instruction)?,
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, instruction)?,
+            Op::SubgroupBlockWriteINTEL => self.block_write(instruction)?,
             Op::GroupWaitEvents => self.work_group_barrier(),
             _ => {
                 let operand = self.compute(op, instruction)?;
@@ -96,7 +99,7 @@ impl<'a, 'p> Translator<'a, 'p> {
 
     /// An instruction that has a result.
     fn compute(&mut self, op: Op, instruction: Instruction) -> Result<Operand> {
-        let families: [Family; 8] = [
+        let families: [Family; _] = [
             Self::memory,
             Self::arithmetic,
             Self::composite,
@@ -105,6 +108,8 @@ impl<'a, 'p> Translator<'a, 'p> {
             Self::extended,
             Self::atomic,
             Self::async_copy,
+            Self::group,
+            Self::dot_product,
         ];
         let type_id =
             instruction.word(0).ok().filter(|&id| self.is_type(id)).ok_or_else(|| unsupported(instruction))?;

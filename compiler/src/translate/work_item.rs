@@ -21,8 +21,12 @@ impl Translator<'_, '_> {
         let built_in = BuiltIn::from_u32(number);
         let built_in = built_in.ok_or_else(|| Error::Unsupported(format!("built-in variable {number}")))?;
         let lane = ty.lane()?;
-        if ty.scalars > 3 || !lane.is_int() {
+        let of_sub_groups = self.sub_group_variable(built_in)?;
+        if !lane.is_int() || of_sub_groups.as_ref().map_or(ty.scalars > 3, |words| words.len() as u64 != ty.scalars) {
             return Err(invalid(format!("the built-in variable {built_in:?} has the wrong type")));
+        }
+        if let Some(words) = of_sub_groups {
+            return Ok(words.into_iter().map(|word| self.builder.unsigned(word, lane)).collect());
         }
         let value = |dimension| {
             let value = self.work_item_value(built_in, dimension)?;
