@@ -253,7 +253,7 @@ impl Program {
     /// Those of the first device that it is built for.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let state = self.state.lock();
-        Ok(Self::modules(&state)?[0].executable.kernels.iter().map(|kernel| kernel.descriptor.name.clone()).collect())
+        Ok(Self::modules(&state)?[0].kernel_names())
     }
 
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Arc<Kernel>> {

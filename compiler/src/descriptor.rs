@@ -15,6 +15,9 @@ pub struct KernelDescriptor {
     pub local_memory_size: u32,
     pub private_memory_size: u32,
     pub attributes: Attributes,
+    /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
+    /// any other reads the program's data. The application does not see them.
+    pub is_initialiser: bool,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
     /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Vulkan then runs

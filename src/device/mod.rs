@@ -1,6 +1,7 @@
 //! Devices, which last as long as the process.
 
 mod offer;
+pub mod spirv;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -39,11 +40,11 @@ impl PartialEq for Device {
 
 impl Device {
     pub(crate) fn new(adapter: Adapter) -> Self {
-        let target = offer::target(&adapter.capabilities.target);
+        let target = offer::target(&adapter.capabilities);
         Device {
             header: Header::new(Kind::Device),
+            extensions: offer::extensions(&target, &adapter.capabilities),
             adapter,
-            extensions: offer::extensions(&target),
             features: offer::features(&target),
             target,
             stream: OnceLock::new(),
@@ -57,6 +58,11 @@ impl Device {
 
     pub fn name(&self) -> &str {
         &self.capabilities().name
+    }
+
+    /// Of OpenCL, as major and minor.
+    pub fn version(&self) -> (u32, u32) {
+        offer::version(&self.target)
     }
 
     pub fn device_type(&self) -> cl_device_type {

@@ -9,7 +9,8 @@ use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
 use super::memory::{Placement, memory_type};
-use super::quirks::{self, Arithmetic};
+use super::quirks::{self, Arithmetic, Driver};
+use super::sub_groups::SubGroups;
 
 /// Larger payloads go through a buffer, whatever the device allows.
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
@@ -43,6 +44,10 @@ pub struct Capabilities {
     pub max_group_count: [u32; 3],
     /// How many work-items run in lock step, unless a kernel asks otherwise.
     pub lanes: u32,
+    /// Whether a sub-group goes on while another of its work-group spins.
+    pub independent_sub_groups: bool,
+    /// Whether hardware makes the signed, the unsigned and the mixed dot product of four bytes.
+    pub fast_dot_products: [bool; 3],
     /// Nanoseconds from one timestamp to the next.
     pub timestamp_period: f64,
     pub timestamp_bits: u32,
@@ -59,6 +64,7 @@ struct Properties {
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
 }
@@ -73,6 +79,9 @@ impl Properties {
         }
         if offers(khr::maintenance4::NAME) {
             chain = chain.push_next(&mut this.maintenance4);
+        }
+        if offers(khr::shader_integer_dot_product::NAME) {
+            chain = chain.push_next(&mut this.dot_product);
         }
         if offers(nv::shader_sm_builtins::NAME) {
             chain = chain.push_next(&mut this.nvidia);
@@ -105,19 +114,12 @@ impl Properties {
         self.nvidia.shader_sm_count.max(amd).max(1)
     }
 
-    fn can_require_sub_group_size(&self, features: &Features) -> bool {
-        all([features.size_control.subgroup_size_control, features.size_control.compute_full_subgroups])
-            && self.size_control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+    fn sub_groups<'a>(&'a self, features: &'a Features) -> SubGroups<'a> {
+        SubGroups { limits: &self.core.limits, v11: &self.v11, size_control: &self.size_control, features }
     }
 
-    fn sub_group_sizes(&self, features: &Features) -> Vec<u32> {
-        let mut sizes = vec![self.v11.subgroup_size];
-        if self.can_require_sub_group_size(features) {
-            let offered = self.size_control.min_subgroup_size..=self.size_control.max_subgroup_size;
-            let powers = (0..8).map(|shift| 1 << shift);
-            sizes.extend(powers.filter(|size| offered.contains(size) && *size != self.v11.subgroup_size));
-        }
-        sizes
+    fn driver(&self) -> Driver {
+        quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()))
     }
 
     fn float_support(&self, bits: u32, known: Arithmetic) -> FloatSupport {
@@ -161,7 +163,7 @@ impl Properties {
 
     fn target(&self, features: &Features) -> Target {
         let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
-        let driver = quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()));
+        let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
         let narrow_integers =
             all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
         Target {
@@ -182,7 +184,10 @@ impl Properties {
                 layout.workgroup_memory_explicit_layout16_bit_access,
             ]),
             maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
-            sub_group_sizes: self.sub_group_sizes(features),
+            sub_group_sizes: sub_groups.sizes(),
+            sub_group_arithmetic: sub_groups.have_arithmetic(),
+            packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
+            max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
             quirks: driver.quirks,
@@ -197,7 +202,7 @@ fn text(name: Option<&CStr>) -> String {
 impl Capabilities {
     pub(super) fn query(adapter: &vulkan::Adapter, features: &Features, family: &vk::QueueFamilyProperties) -> Self {
         let properties = Properties::query(adapter);
-        let Properties { core, v11, v12, .. } = &properties;
+        let Properties { core, v11, v12, dot_product, .. } = &properties;
         let instance = adapter.shared_instance().raw_instance();
         // SAFETY: the physical device came from this instance.
         let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
@@ -225,10 +230,17 @@ impl Capabilities {
             max_local_size: core.limits.max_compute_work_group_size,
             max_group_count: core.limits.max_compute_work_group_count,
             lanes: v11.subgroup_size.max(1),
+            independent_sub_groups: properties.driver().independent_sub_groups,
+            fast_dot_products: [
+                dot_product.integer_dot_product4x8_bit_packed_signed_accelerated,
+                dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+                dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+            ]
+            .map(|accelerated| all([accelerated])),
             timestamp_period: core.limits.timestamp_period.into(),
             timestamp_bits: family.timestamp_valid_bits,
             target: properties.target(features),
-            can_require_sub_group_size: properties.can_require_sub_group_size(features),
+            can_require_sub_group_size: properties.sub_groups(features).have_a_choice_of_size(),
             memory,
         }
     }

@@ -15,6 +15,7 @@ mod memory;
 mod pipeline;
 mod quirks;
 mod shared;
+mod sub_groups;
 
 use ash::vk;
 

@@ -14,6 +14,7 @@ pub struct PipelineSource<'a> {
     /// A module from our compiler, already specialised.
     pub spirv: &'a [u32],
     pub local_size: [u32; 3],
+    /// For a kernel that uses sub-groups, whose work-groups are one row to Vulkan.
     pub sub_group_size: Option<u32>,
     /// What an earlier creation of the same pipeline gave; empty if there was none.
     pub cached: &'a [u8],
@@ -66,7 +67,7 @@ impl Gpu {
         if let Some(size) = source.sub_group_size.filter(|_| self.capabilities.can_require_sub_group_size) {
             required.required_subgroup_size = size;
             stage = stage.push_next(&mut required);
-            if source.local_size[0].is_multiple_of(size) {
+            if source.local_size.iter().product::<u32>().is_multiple_of(size) {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }
         }

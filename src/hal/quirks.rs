@@ -20,6 +20,8 @@ pub struct Driver {
     pub half: Arithmetic,
     pub single: Arithmetic,
     pub double: Arithmetic,
+    /// A sub-group goes on while another of its work-group spins.
+    pub independent_sub_groups: bool,
     pub quirks: Quirks,
 }
 
@@ -32,6 +34,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             half: fused,
             single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
+            independent_sub_groups: true,
             quirks: Quirks::default(),
         },
         vk::DriverId::MESA_LLVMPIPE => {
@@ -49,6 +52,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 half: Arithmetic { keeps_denormals: Some(true), ..Arithmetic::default() },
                 single: wide,
                 double: wide,
+                independent_sub_groups: false,
                 quirks: Quirks { loop_budget: major < 25, inactive_loads: major >= 26 },
             }
         }

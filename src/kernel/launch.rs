@@ -1,11 +1,12 @@
 //! One launch of a kernel, with its arguments as they were when it was enqueued.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
 use smallvec::SmallVec;
 
-use super::{Code, Dispatches, Kernel, NdRange, Payload, Value, reports};
+use super::{Code, Dispatches, Kernel, NdRange, Payload, Shape, Value, reports};
 use crate::cl::*;
 use crate::command::Command;
 use crate::memory::Window;
@@ -25,6 +26,8 @@ pub struct Launch {
     roams: bool,
     /// Keeps that memory alive.
     epoch: Option<Arc<Epoch>>,
+    /// The constructors of the program's variables, unless they had run when this was enqueued.
+    initialisers: Vec<Launch>,
 }
 
 fn reads(code: &Code, value: Implicit) -> bool {
@@ -87,17 +90,32 @@ impl Kernel {
         }
         let roams = kernel.indirect_access || !pointers.is_empty();
         let epoch = roams.then(|| queue.context.shared.epoch()).flatten();
+        let mut initialisers = Vec::new();
         if reads(code, Implicit::ProgramData) {
             code.module.data()?;
+            if !code.module.initialised.load(Relaxed) {
+                initialisers = code.module.codes(true).map(Launch::of_initialiser).collect::<Result<_>>()?;
+            }
         }
         let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32)?;
-        Ok(Command::Launch(Launch { dispatches, payload, buffers, roams, epoch }))
+        Ok(Command::Launch(Launch { dispatches, payload, buffers, roams, epoch, initialisers }))
     }
 }
 
 impl Launch {
+    fn of_initialiser(code: Code) -> Result<Self> {
+        let (payload, local_bytes) = (Payload::new(code.descriptor()), code.descriptor().local_memory_size);
+        let shape = Shape { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+        let dispatches = Dispatches::new(code, shape, local_bytes)?;
+        Ok(Launch { dispatches, payload, buffers: SmallVec::new(), roams: false, epoch: None, initialisers: Vec::new() })
+    }
+
     pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {
         let code = &self.dispatches.code;
+        // A device records one command at a time, and access to the data orders the later launches after these.
+        if !self.initialisers.is_empty() && !code.module.initialised.swap(true, Relaxed) {
+            self.initialisers.iter().try_for_each(|initialiser| initialiser.record(queue, recorder))?;
+        }
         let data = reads(code, Implicit::ProgramData).then(|| code.module.data()).transpose()?;
         let data_access = if code.module.executable.data.variables.is_empty() { Access::Read } else { Access::Write };
         let buffers =

@@ -123,7 +123,6 @@ impl Kernel {
     }
 
     pub fn set_local(&self, index: usize, size: u64) -> Result<()> {
-        ensure!(size > 0, CL_INVALID_ARG_SIZE, "the size of the local argument {index} is 0");
         self.set(index, |kind| matches!(kind, ArgumentKind::Local { .. }), Value::Local(size))
     }
 

@@ -1,7 +1,7 @@
 //! An executable loaded on a device: its program-scope data, and its pipelines.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -27,6 +27,8 @@ pub struct Module {
     /// For each kernel.
     pipelines: Vec<Mutex<FxHashMap<Variant, Arc<Pipeline>>>>,
     data: OnceLock<Data>,
+    /// Whether the initialisers have been recorded.
+    pub(super) initialised: AtomicBool,
     pub(super) lease: Lease,
 }
 
@@ -40,12 +42,30 @@ pub(crate) struct Data {
 impl Module {
     pub(crate) fn new(device: &'static Device, executable: Arc<Executable>) -> Arc<Self> {
         let pipelines = executable.kernels.iter().map(|_| Mutex::default()).collect();
-        Arc::new(Module { device, executable, pipelines, data: OnceLock::new(), lease: Lease::default() })
+        Arc::new(Module {
+            device,
+            executable,
+            pipelines,
+            data: OnceLock::new(),
+            initialised: false.into(),
+            lease: Lease::default(),
+        })
     }
 
     pub fn code(self: &Arc<Self>, name: &str) -> Option<Code> {
-        let index = self.executable.kernels.iter().position(|kernel| kernel.descriptor.name == name)?;
-        Some(Code { module: self.clone(), index })
+        self.codes(false).find(|code| code.descriptor().name == name)
+    }
+
+    pub fn kernel_names(self: &Arc<Self>) -> Vec<String> {
+        self.codes(false).map(|code| code.descriptor().name.clone()).collect()
+    }
+
+    /// Either the initialisers or the other kernels.
+    pub(super) fn codes(self: &Arc<Self>, initialisers: bool) -> impl Iterator<Item = Code> {
+        let indices = 0..self.executable.kernels.len();
+        let wanted =
+            indices.filter(move |&index| self.executable.kernels[index].descriptor.is_initialiser == initialisers);
+        wanted.map(|index| Code { module: self.clone(), index })
     }
 
     /// Puts the data on the device on first use, so the caller must hold no lock.
@@ -110,7 +130,7 @@ impl Code {
         let capabilities = device.capabilities();
         let spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes);
         let needs_size = self.descriptor().uses_sub_groups;
-        let sub_group_size = self.sub_group_size().or(Some(capabilities.lanes)).filter(|_| needs_size);
+        let sub_group_size = self.sub_group_size().filter(|_| needs_size);
         // Software drivers put nothing in a pipeline cache.
         let cache = settings().compiler.cache.as_ref().filter(|_| capabilities.kind != DeviceKind::Cpu).map(|cache| {
             let mut key = KeyBuilder::new("pipeline");

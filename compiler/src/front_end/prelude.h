@@ -96,9 +96,30 @@
     __PC_CHECKED(a, *, b, result, mul_hi(__x, __y) + __x_high * __y + __x * __y_high)
 #define __builtin_prefetch(address, ...) ((void)(address))
 
+#define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))
+
+#if defined(cl_khr_work_group_uniform_arithmetic) && defined(__opencl_c_work_group_collective_functions)
+#define __PC_ACROSS_GROUP(type, suffix) \
+    type __PC_COLLECTIVE work_group_reduce##suffix(type); \
+    type __PC_COLLECTIVE work_group_scan_inclusive##suffix(type); \
+    type __PC_COLLECTIVE work_group_scan_exclusive##suffix(type);
+#define __PC_INTEGERS_ACROSS_GROUP(type) \
+    __PC_ACROSS_GROUP(type, _mul) __PC_ACROSS_GROUP(type, _and) __PC_ACROSS_GROUP(type, _or) \
+    __PC_ACROSS_GROUP(type, _xor)
+__PC_INTEGERS_ACROSS_GROUP(int) __PC_INTEGERS_ACROSS_GROUP(uint)
+__PC_INTEGERS_ACROSS_GROUP(long) __PC_INTEGERS_ACROSS_GROUP(ulong)
+__PC_ACROSS_GROUP(int, _logical_and) __PC_ACROSS_GROUP(int, _logical_or) __PC_ACROSS_GROUP(int, _logical_xor)
+__PC_ACROSS_GROUP(float, _mul)
+#ifdef cl_khr_fp16
+__PC_ACROSS_GROUP(half, _mul)
+#endif
+#ifdef cl_khr_fp64
+__PC_ACROSS_GROUP(double, _mul)
+#endif
+#endif
+
 // clang declares these only in its full header, which takes too long to read.
 #ifdef cl_intel_subgroups
-#define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))
 #define __PC_SHUFFLES(type) \
     type __PC_COLLECTIVE intel_sub_group_shuffle(type, uint); \
     type __PC_COLLECTIVE intel_sub_group_shuffle_xor(type, uint); \

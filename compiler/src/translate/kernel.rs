@@ -33,7 +33,7 @@ impl Linker<'_> {
         for unit in self.units.clone() {
             let notes = ArgumentNotes::of(&unit.module);
             for entry in &unit.module.entry_points {
-                if !names.insert(entry.name.clone()) {
+                if !is_initialiser(&unit.module, entry) && !names.insert(entry.name.clone()) {
                     return Err(Error::Program(format!("the kernel `{}` is defined more than once", entry.name)));
                 }
                 let mut function = Function::default();
@@ -51,6 +51,7 @@ impl Translator<'_, '_> {
         let mut descriptor = KernelDescriptor {
             name: entry.name.clone(),
             attributes: self.attributes(entry)?,
+            is_initialiser: is_initialiser(self.module, entry),
             uniform_work_groups: self.source.uniform_work_groups,
             ..KernelDescriptor::default()
         };
@@ -69,6 +70,9 @@ impl Translator<'_, '_> {
             args.extend(self.read_argument(&argument, &ty));
             restricted.extend(self.has_attribute(id, FunctionParameterAttribute::NoAlias).then_some(offset));
             descriptor.arguments.push(argument);
+        }
+        if descriptor.is_initialiser && !descriptor.arguments.is_empty() {
+            return Err(invalid("an initialiser has parameters"));
         }
         self.call(&Symbol { source: self.linker.source(self.source.role), id: entry.function }, &args, &[])?;
         self.builder.terminate(Terminator::returning(Values::new()));
@@ -155,6 +159,10 @@ fn spelled_hint(module: &Module, entry: &EntryPoint) -> Option<String> {
     let function = module.exports.get(&entry.name).map_or(entry.function, |export| export.id);
     let mut annotations = module.decorations(function, spirv::Decoration::UserSemantic as u32);
     annotations.find_map(|text| Some(text.string(0).ok()?.strip_prefix("vec_type_hint:")?.to_owned()))
+}
+
+fn is_initialiser(module: &Module, entry: &EntryPoint) -> bool {
+    module.execution_mode(entry.function, ExecutionMode::Initializer).is_some()
 }
 
 fn hinted_type(hint: u32) -> Option<String> {

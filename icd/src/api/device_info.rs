@@ -5,7 +5,8 @@ use pyroclast::kernel::PRINTF_BUFFER_BYTES;
 use pyroclast::memory::BASE_ALIGNMENT;
 use pyroclast_compiler::target::FloatSupport;
 
-use super::platform::{self, DRIVER_VERSION, NAME, NUMERIC_VERSION, PROFILE};
+use super::device_language;
+use super::platform::{self, DRIVER_VERSION, NAME, PROFILE};
 use super::prelude::*;
 
 /// Not the card maker's, for which applications emit inline assembly that only its own compiler takes. It is no PCI
@@ -23,7 +24,7 @@ pub extern "C" fn clGetDeviceInfo(
 ) -> cl_int {
     call("clGetDeviceInfo", || {
         let device = device.lasting()?;
-        let groups = [identity, language, arithmetic, execution, memory, images, absent];
+        let groups = [identity, language, device_language::query, arithmetic, execution, memory, images, absent];
         let answer = groups
             .iter()
             .find_map(|group| group(device, name))
@@ -42,8 +43,8 @@ fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_VENDOR_ID => Answer::uint(VENDOR_ID),
         CL_DEVICE_PLATFORM => Answer::one(Handle::of(Platform::get())),
         CL_DEVICE_PROFILE => Answer::text(PROFILE),
-        CL_DEVICE_VERSION => Answer::text(platform::version()),
-        CL_DEVICE_NUMERIC_VERSION => Answer::uint(NUMERIC_VERSION),
+        CL_DEVICE_VERSION => Answer::text(platform::version(device.version())),
+        CL_DEVICE_NUMERIC_VERSION => Answer::uint(make_version(device.version().0, device.version().1, 0)),
         CL_DRIVER_VERSION => Answer::text(format!("{DRIVER_VERSION} (on {})", capabilities.driver)),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions),
@@ -78,10 +79,11 @@ fn language(device: &Device, name: cl_device_info) -> Option<Answer> {
         // The last version with which all later ones that we take are fully compatible.
         CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C 1.2 {NAME}")),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(make_version(1, 2, 0)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::list(
-            &[(1, 0), (1, 1), (1, 2), (3, 0)]
-                .map(|(major, minor)| NameVersion::new("OpenCL C", make_version(major, minor, 0))),
-        ),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            let versions = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].into_iter().filter(|&it| it <= device.version());
+            let named = versions.map(|(major, minor)| NameVersion::new("OpenCL C", make_version(major, minor, 0)));
+            Answer::list(&named.collect::<Vec<_>>())
+        }
         CL_DEVICE_OPENCL_C_FEATURES => Answer::name_versions(&device.features),
         CL_DEVICE_IL_VERSION => {
             Answer::text(spirv_minors.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
@@ -90,7 +92,9 @@ fn language(device: &Device, name: cl_device_info) -> Option<Answer> {
             &spirv_minors.map(|minor| NameVersion::new("SPIR-V", make_version(1, minor, 0))).collect::<Vec<_>>(),
         ),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Answer::ulong(atomics),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            Answer::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => offers("__opencl_c_generic_address_space"),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => offers("__opencl_c_work_group_collective_functions"),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Answer::boolean(true),
@@ -139,7 +143,7 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
             let smallest = device.target.sub_group_sizes.iter().min();
             Answer::uint(smallest.map_or(0, |&size| capabilities.max_work_group_size.div_ceil(size)))
         }
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::boolean(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::boolean(device.offers("cl_khr_subgroups")),
         CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(1024u32),
         CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(Queue::SUPPORTED_FLAGS),

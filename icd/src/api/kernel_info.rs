@@ -112,6 +112,8 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
                 Answer::size(code.sub_group_size().unwrap_or(code.module.device.capabilities().lanes))
             }
+            // Vulkan does not tell what its compiler spills.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Answer::ulong(0),
             CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(code.descriptor().private_memory_size.into()),
             _ => return Err(unknown_query(name)),
         };
@@ -151,6 +153,9 @@ pub extern "C" fn clGetKernelSubGroupInfo(
                 Answer::sizes(local[..dimensions].iter().map(|&size| if fits { size } else { 0 }))
             }
             CL_KERNEL_MAX_NUM_SUB_GROUPS => Answer::size(max_work_group_size(code).div_ceil(lanes)),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+                Answer::size(code.descriptor().attributes.required_sub_group_size.unwrap_or(0))
+            }
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => Answer::size(0u32),
             _ => return Err(unknown_query(name)),
         };

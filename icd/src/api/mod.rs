@@ -5,6 +5,7 @@ pub mod buffer_commands;
 pub mod context;
 pub mod device;
 pub mod device_info;
+mod device_language;
 pub mod enqueue;
 pub mod event;
 pub mod image;

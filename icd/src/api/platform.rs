@@ -7,10 +7,10 @@ use super::prelude::*;
 pub const NAME: &str = "Pyroclast";
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const DRIVER_VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const NUMERIC_VERSION: cl_uint = make_version(OPENCL_VERSION.0, OPENCL_VERSION.1, 0);
+const NUMERIC_VERSION: cl_uint = make_version(OPENCL_VERSION.0, OPENCL_VERSION.1, 0);
 
-pub fn version() -> String {
-    format!("OpenCL {}.{} {NAME} {DRIVER_VERSION}", OPENCL_VERSION.0, OPENCL_VERSION.1)
+pub fn version((major, minor): (u32, u32)) -> String {
+    format!("OpenCL {major}.{minor} {NAME} {DRIVER_VERSION}")
 }
 
 /// Null stands for our platform, the only one that we know of.
@@ -37,7 +37,7 @@ pub extern "C" fn clGetPlatformInfo(
         let platform = or_default(platform)?;
         let answer = match name {
             CL_PLATFORM_PROFILE => Answer::text(PROFILE),
-            CL_PLATFORM_VERSION => Answer::text(version()),
+            CL_PLATFORM_VERSION => Answer::text(version(OPENCL_VERSION)),
             CL_PLATFORM_NUMERIC_VERSION => Answer::uint(NUMERIC_VERSION),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Answer::text(NAME),
             CL_PLATFORM_EXTENSIONS => Answer::names(&platform.extensions()),

@@ -1,0 +1,227 @@
+//! Sub-groups and work-group collectives.
+
+use std::ops::Range as Span;
+
+use crate::harness::*;
+
+/// What a work-item can know of its place, all in terms of its index in `out` and [`INPUT`].
+struct Item {
+    index: usize,
+    group: Span<usize>,
+    sub_group: Span<usize>,
+    lanes: usize,
+}
+
+impl Item {
+    fn lane(&self) -> usize {
+        self.index - self.sub_group.start
+    }
+
+    /// The input of another lane of the sub-group.
+    fn of_lane(&self, lane: usize) -> u32 {
+        INPUT[self.sub_group.start + lane]
+    }
+}
+
+fn values(span: &Span<usize>) -> impl Iterator<Item = u32> + use<> {
+    INPUT[span.clone()].iter().copied()
+}
+
+fn sum(values: impl Iterator<Item = u32>) -> u32 {
+    values.fold(0, u32::wrapping_add)
+}
+
+type Case = (&'static str, fn(&Item) -> u32);
+
+/// Two work-groups whose rows are no multiple of a sub-group, and whose last sub-group is partial.
+const RAGGED: [usize; 3] = [7, 5, 3];
+/// Two work-groups of whole sub-groups.
+const WHOLE: [usize; 3] = [64, 2, 1];
+
+/// Runs each expression, which sees the work-item's input `x`, its index `i` and its `lane`, in two work-groups.
+#[track_caller]
+fn assert_cases(local: [usize; 3], cases: &[Case]) -> Result {
+    let (cl, size) = (Session::open()?, local.iter().product::<usize>());
+    let lanes = cl.device.info::<usize>(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?;
+    let store = |(row, case): (usize, &Case)| format!("out[{row} * {} + i] = {};\n", 2 * size, case.0);
+    let source = format!(
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void run(global uint *out, global const uint *in) {{
+            uint i = get_global_linear_id(), x = in[i], lane = get_sub_group_local_id();\n{}}}",
+        cases.iter().enumerate().map(store).collect::<String>()
+    );
+    let (out, input) = (cl.buffer(&vec![0_u32; 2 * size * cases.len()])?, cl.buffer(&INPUT)?);
+    let range = Range::new([local[0], local[1], 2 * local[2]], local);
+    cl.queue.launch(&cl.build(source, "-cl-std=CL3.0")?.kernel("run")?, &[&out, &input], range)?;
+    for (row, (expression, expected)) in cl.queue.read(&out)?.chunks(2 * size).zip(cases) {
+        for (index, &got) in row.iter().enumerate() {
+            let group = index / size * size..(index / size + 1) * size;
+            let first = index - index % size % lanes;
+            let item = Item { index, sub_group: first..group.end.min(first + lanes), group, lanes };
+            assert_eq!(got, expected(&item), "{expression} in work-item {index}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn only_the_last_sub_group_is_partial() -> Result {
+    assert_cases(
+        RAGGED,
+        &[
+            ("lane", |it| it.lane() as u32),
+            ("get_sub_group_size()", |it| it.sub_group.len() as u32),
+            ("get_max_sub_group_size()", |it| it.lanes as u32),
+            ("get_sub_group_id()", |it| ((it.index - it.group.start) / it.lanes) as u32),
+            ("get_num_sub_groups()", |it| it.group.len().div_ceil(it.lanes) as u32),
+            ("get_enqueued_num_sub_groups()", |it| it.group.len().div_ceil(it.lanes) as u32),
+            ("get_local_id(0)", |it| it.index as u32 % 7),
+            ("get_local_id(1)", |it| it.index as u32 / 7 % 5),
+            ("get_local_id(2)", |it| it.index as u32 / 35 % 3),
+            ("get_global_id(2)", |it| it.index as u32 / 35),
+        ],
+    )
+}
+
+#[test]
+fn work_groups_reduce_scan_and_broadcast() -> Result {
+    assert_cases(
+        RAGGED,
+        &[
+            ("work_group_reduce_add(x)", |it| sum(values(&it.group))),
+            ("work_group_scan_inclusive_max(x)", |it| values(&(it.group.start..it.index + 1)).fold(0, u32::max)),
+            ("work_group_scan_exclusive_add((ulong)x << 20) >> 20", |it| sum(values(&(it.group.start..it.index)))),
+            ("work_group_reduce_add((float)(x & 255))", |it| sum(values(&it.group).map(|x| x & 255))),
+            ("work_group_broadcast(x, 3, 2, 1)", |it| INPUT[it.group.start + 3 + 2 * 7 + 35]),
+            ("work_group_any(i == 104)", |it| it.group.contains(&104).into()),
+            ("work_group_all(i != 104)", |it| (!it.group.contains(&104)).into()),
+        ],
+    )
+}
+
+#[test]
+fn work_groups_multiply_and_combine_bits() -> Result {
+    assert_cases(
+        RAGGED,
+        &[
+            ("work_group_reduce_mul(x | 1)", |it| values(&it.group).fold(1, |all, x| all.wrapping_mul(x | 1))),
+            ("work_group_scan_exclusive_and(x)", |it| values(&(it.group.start..it.index)).fold(!0, |all, x| all & x)),
+            ("work_group_reduce_xor(x)", |it| values(&it.group).fold(0, |all, x| all ^ x)),
+            ("work_group_scan_inclusive_logical_xor(2) != 0", |it| (it.index - it.group.start + 1) as u32 % 2),
+        ],
+    )
+}
+
+#[test]
+fn a_float_sum_is_rounded_alike_in_the_whole_work_group() -> Result {
+    let same = "({ uint s = as_uint(work_group_reduce_add((float)x)); s == work_group_broadcast(s, 0, 0, 0); })";
+    assert_cases(RAGGED, &[(same, |_| 1)])
+}
+
+#[test]
+fn sub_groups_reduce_and_scan_every_width() -> Result {
+    fn before(it: &Item) -> impl Iterator<Item = u32> {
+        values(&(it.sub_group.start..it.index))
+    }
+    assert_cases(
+        RAGGED,
+        &[
+            ("sub_group_reduce_add(x)", |it| sum(values(&it.sub_group))),
+            ("sub_group_scan_exclusive_min((char)x)", |it| before(it).map(|x| x as i8).fold(i8::MAX, i8::min) as u32),
+            ("sub_group_scan_exclusive_max((short)x)", |it| {
+                before(it).map(|x| x as i16).fold(i16::MIN, i16::max) as u32
+            }),
+            ("sub_group_scan_exclusive_min((uchar)x)", |it| before(it).map(|x| x & 255).fold(255, u32::min)),
+            ("sub_group_scan_exclusive_min((long)(int)x << 32) >> 32", |it| {
+                before(it).map(|x| x as i32).fold(i32::MAX, i32::min) as u32
+            }),
+            ("sub_group_scan_exclusive_add((half)(x & 15))", |it| sum(before(it).map(|x| x & 15))),
+            ("sub_group_non_uniform_scan_exclusive_mul((ulong)x)", |it| before(it).fold(1, u32::wrapping_mul)),
+            ("as_uint(sub_group_scan_exclusive_max((float)x))", |it| {
+                before(it).map(|x| x as f32).fold(f32::NEG_INFINITY, f32::max).to_bits()
+            }),
+        ],
+    )
+}
+
+#[test]
+fn only_active_work_items_take_part() -> Result {
+    /// The odd inputs of the lanes that `counts` picks, if the work-item's own is odd.
+    fn among_odd(it: &Item, counts: impl Fn(usize) -> bool, result: impl Fn(Vec<u32>) -> u32) -> u32 {
+        let picked = (0..it.sub_group.len()).filter(|&lane| counts(lane)).map(|lane| it.of_lane(lane));
+        if INPUT[it.index] & 1 == 1 { result(picked.filter(|x| x & 1 == 1).collect()) } else { 0 }
+    }
+    let cases: [Case; 6] = [
+        ("x & 1 ? sub_group_non_uniform_reduce_add(x) : 0", |it| among_odd(it, |_| true, |all| sum(all.into_iter()))),
+        ("x & 1 ? sub_group_clustered_reduce_add(x, 4) : 0", |it| {
+            among_odd(it, |lane| lane / 4 == it.lane() / 4, |all| sum(all.into_iter()))
+        }),
+        ("x & 1 ? sub_group_broadcast_first(x) : 0", |it| among_odd(it, |_| true, |all| all[0])),
+        ("x & 1 ? sub_group_elect() : 0", |it| among_odd(it, |lane| lane < it.lane(), |all| all.is_empty().into())),
+        ("x & 1 ? sub_group_non_uniform_all_equal(x & 1) : 0", |it| INPUT[it.index] & 1),
+        ("x & 1 ? sub_group_ballot_exclusive_scan(sub_group_ballot(1)) : 0", |it| {
+            among_odd(it, |lane| lane < it.lane(), |all| all.len() as u32)
+        }),
+    ];
+    assert_cases(RAGGED, &cases)
+}
+
+#[test]
+fn masks_name_lanes() -> Result {
+    assert_cases(
+        RAGGED,
+        &[
+            ("sub_group_ballot_find_lsb(get_sub_group_ge_mask())", |it| it.lane() as u32),
+            ("sub_group_ballot_find_msb((uint4)-1)", |it| it.sub_group.len() as u32 - 1),
+            ("sub_group_ballot_bit_count(get_sub_group_gt_mask())", |it| (it.sub_group.end - it.index - 1) as u32),
+            ("sub_group_ballot_bit_extract(get_sub_group_le_mask(), 2)", |it| (it.lane() >= 2).into()),
+            ("sub_group_inverse_ballot(sub_group_ballot(x & 4))", |it| INPUT[it.index] >> 2 & 1),
+            ("sub_group_any(x % 16 == 0)", |it| values(&it.sub_group).any(|x| x % 16 == 0).into()),
+        ],
+    )
+}
+
+#[test]
+fn shuffles_move_values_between_lanes() -> Result {
+    assert_cases(
+        WHOLE,
+        &[
+            ("sub_group_shuffle((ulong)x << 16, x % 4) >> 16", |it| it.of_lane(INPUT[it.index] as usize % 4)),
+            ("sub_group_shuffle_xor((uchar)x, 3)", |it| it.of_lane(it.lane() ^ 3) & 255),
+            ("sub_group_rotate(x, -1)", |it| it.of_lane((it.lane() + it.lanes - 1) % it.lanes)),
+            ("sub_group_clustered_rotate(x, 3, 4)", |it| it.of_lane(it.lane() / 4 * 4 + (it.lane() + 3) % 4)),
+            ("sub_group_broadcast((uint3)(0, 0, x), 2).z", |it| it.of_lane(2)),
+            ("intel_sub_group_shuffle_down(x, ~x, 3)", |it| match it.lane() + 3 {
+                lane if lane < it.lanes => it.of_lane(lane),
+                lane => !it.of_lane(lane - it.lanes),
+            }),
+            ("intel_sub_group_shuffle_up(~x, x, 3)", |it| match it.lane().checked_sub(3) {
+                Some(lane) => it.of_lane(lane),
+                None => !it.of_lane(it.lane() + it.lanes - 3),
+            }),
+            ("intel_sub_group_block_read4(in + i - lane).z", |it| INPUT[it.index + 2 * it.lanes]),
+        ],
+    )
+}
+
+#[test]
+fn a_block_write_undoes_a_block_read() {
+    assert_kernel(
+        "size_t first = 2 * (g - get_sub_group_local_id());
+        if (first < 256) intel_sub_group_block_write2(out + first, intel_sub_group_block_read2(in + first));",
+        |g| INPUT[g],
+    );
+}
+
+#[test]
+fn a_kernel_can_require_only_the_sizes_that_the_device_has() -> Result {
+    let cl = Session::open()?;
+    let source = "__attribute__((intel_reqd_sub_group_size(SIZE)))
+        kernel void run(global uint *out, global const uint *in) { out[get_global_id(0)] = get_max_sub_group_size(); }";
+    for size in cl.device.info_list::<usize>(CL_DEVICE_SUB_GROUP_SIZES_INTEL)? {
+        assert_eq!(run_standard_kernel(&cl, &cl.build(source, &format!("-DSIZE={size}"))?)?, [size as u32; 256]);
+    }
+    let error = cl.build(source, "-DSIZE=256").unwrap_err();
+    assert!(error.code == CL_BUILD_PROGRAM_FAILURE && error.detail.contains("sub-groups of 256"), "{error}");
+    Ok(())
+}
