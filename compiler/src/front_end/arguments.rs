@@ -13,7 +13,7 @@ use crate::options::{Macro, Options, Standard};
 const CLANG: &str = "-cc1 -triple spir64 -O2 -disable-llvm-passes -disable-lifetime-markers \
     -relaxed-aliasing -ffp-contract=on -fno-threadsafe-statics -finclude-default-header -fdeclare-opencl-builtins \
     -cl-kernel-arg-info -discard-value-names -disable-free -disable-llvm-verifier -ferror-limit 20 \
-    -nostdsysteminc -H -sys-header-deps -U__SPIR__ -I. -o - -";
+    -nostdsysteminc -H -sys-header-deps -U__SPIR__ -U__IMAGE_SUPPORT__ -I. -o - -";
 
 const LLVM_SPIRV: &str = "--spirv-mem2reg --preserve-ocl-kernel-arg-type-metadata-through-string \
     --spirv-ext=+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_linkonce_odr,\
