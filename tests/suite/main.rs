@@ -4,9 +4,13 @@ mod harness;
 
 mod control_flow;
 mod built_ins;
+mod binaries;
+mod build_cache;
+mod command;
 mod faults;
 mod first_steps;
 mod groups;
+mod front_end;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;
