@@ -70,7 +70,7 @@ const CORRECTLY_ROUNDED: &[Function] = &[
 
 fn assert_accurate(functions: &[Function], options: &str) -> Result {
     let expressions: Vec<_> = functions.iter().map(|function| function.0.to_owned()).collect();
-    for format in Format::ALL {
+    for format in Format::offered()? {
         let (samples, flushed) = (format.samples()?, format.flushed()?);
         let results = evaluate(format.name(), &expressions, &samples, options)?;
         for (&(expression, half_limit, wide_limit, reference), results) in functions.iter().zip(results) {
@@ -106,7 +106,7 @@ fn exact_functions_are_correctly_rounded() -> Result {
 
 #[test]
 fn fma_rounds_once() -> Result {
-    for format in Format::ALL {
+    for format in Format::offered()? {
         let (mut samples, flushed) = (format.samples()?, format.flushed()?);
         // An addend that cancels the rounded product leaves only the bits that a separate multiplication loses.
         for [x, y, z] in samples.iter_mut().step_by(2) {

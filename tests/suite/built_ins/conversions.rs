@@ -37,15 +37,18 @@ fn assert_narrows(from: Format, to: Format, expression: impl Fn(&str) -> String)
 
 #[test]
 fn narrowing_rounds_in_the_direction_asked_for() -> Result {
-    for (from, to) in [(Format::Double, Format::Float), (Format::Double, Format::Half), (Format::Float, Format::Half)] {
-        assert_narrows(from, to, |mode| format!("convert_{}_{mode}(x)", to.name()))?;
+    let mut formats = Format::offered()?;
+    while let Some(from) = formats.pop() {
+        for &to in &formats {
+            assert_narrows(from, to, |mode| format!("convert_{}_{mode}(x)", to.name()))?;
+        }
     }
     Ok(())
 }
 
 #[test]
 fn halves_are_stored_in_the_direction_asked_for() -> Result {
-    for from in [Format::Float, Format::Double] {
+    for from in Format::offered()?.into_iter().filter(|&from| from != Format::Half) {
         assert_narrows(from, Format::Half, |mode| format!("(vstore_half_{mode}(x, 0, (half *)&n), (ushort)n)"))?;
     }
     Ok(())
@@ -63,7 +66,7 @@ fn every_half_is_loaded_exactly() -> Result {
 
 #[test]
 fn integers_round_in_the_direction_asked_for() -> Result {
-    let cases: Vec<_> = Format::ALL.into_iter().flat_map(|format| MODES.map(|mode| (format, mode))).collect();
+    let cases: Vec<_> = Format::offered()?.into_iter().flat_map(|format| MODES.map(|mode| (format, mode))).collect();
     let expressions: Vec<_> = cases.iter().map(|(to, mode)| format!("convert_{}_{mode}(x)", to.name())).collect();
     for from in Integer::all() {
         let samples = from.samples();
@@ -85,7 +88,7 @@ fn floats_saturate_to_every_integer() -> Result {
     let cases: Vec<_> = Integer::all().flat_map(|to| roundings.clone().map(move |rounding| (to, rounding))).collect();
     let expressions: Vec<_> =
         cases.iter().map(|(to, (mode, _))| format!("convert_{}_sat_{mode}(x)", to.name)).collect();
-    for from in Format::ALL {
+    for from in Format::offered()? {
         let mut samples = from.samples()?;
         let limits = [7, 8, 15, 16, 31, 32, 63, 64].into_iter().flat_map(|n| [1.0, -1.0].map(|s| libm::scalbn(s, n)));
         samples.extend(limits.flat_map(|limit| [[from.encode(limit); 3], [from.encode(limit) - 1; 3]]));

@@ -60,7 +60,13 @@ enum Format {
 }
 
 impl Format {
-    const ALL: [Self; 3] = [Self::Half, Self::Float, Self::Double];
+    /// Those that the device has, the narrowest first.
+    fn offered() -> Result<Vec<Self>> {
+        let device = Device::first()?;
+        let half = device.has_extension("cl_khr_fp16")?.then_some(Self::Half);
+        let double = device.has_extension("cl_khr_fp64")?.then_some(Self::Double);
+        Ok([half, Some(Self::Float), double].into_iter().flatten().collect())
+    }
 
     fn name(self) -> &'static str {
         ["half", "float", "double"][self as usize]

@@ -48,7 +48,7 @@ const CASES: &[Cases] = &[
 #[test]
 fn special_values_give_the_prescribed_results() -> Result {
     let expressions: Vec<_> = CASES.iter().map(|cases| cases.0.to_owned()).collect();
-    for format in Format::ALL {
+    for format in Format::offered()? {
         let all_cases = CASES.iter().flat_map(|cases| cases.1);
         let operands: Vec<_> = all_cases.map(|&[x, y, _]| [format.encode(x), format.encode(y), 0]).collect();
         let mut first = 0;
@@ -66,7 +66,7 @@ fn special_values_give_the_prescribed_results() -> Result {
 #[test]
 fn lengths_neither_overflow_nor_underflow() -> Result {
     let expressions = ["length((T3)(x, y, 0))".into(), "normalize((T2)(x, y)).x".into()];
-    for format in Format::ALL {
+    for format in Format::offered()? {
         for scale in [format.min_exponent(), -format.min_exponent() - 2].map(|exponent| libm::scalbn(1.0, exponent)) {
             let operands = [3.0, 4.0, 0.0].map(|side| format.encode(side * scale));
             let results = evaluate(format.name(), &expressions, &[operands], "")?;
