@@ -5,3 +5,4 @@
 
 #include "builtins/intrinsics.h"
 #include "builtins/math.cl"
+#include "builtins/image.cl"

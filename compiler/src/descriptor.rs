@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::{Binding, ImageType};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelDescriptor {
     pub name: String,
@@ -27,6 +29,8 @@ pub struct KernelDescriptor {
     pub indirect_access: bool,
     /// The calls of `printf`, indexed by the first word of a record in the printf buffer.
     pub printf_calls: Vec<PrintfCall>,
+    /// Descriptor set 0, by binding number. Only kernels that reach an image have one.
+    pub bindings: Vec<Binding>,
 }
 
 /// How the payload reaches the kernel.
@@ -59,6 +63,10 @@ pub enum ArgumentKind {
     Constant,
     /// A 32-bit byte offset into the local block, a multiple of `alignment`.
     Local { alignment: u32 },
+    /// It has a mode, bindings and implicit arguments, and nothing of its own in the payload.
+    Image(ImageType),
+    /// It has only a mode.
+    Sampler,
 }
 
 /// What `clGetKernelArgInfo` reports, beyond the argument's kind.
@@ -100,6 +108,10 @@ pub enum Implicit {
     LoopBudgetFlag,
     /// Always 0, but the Vulkan driver cannot know that.
     Zero,
+    /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
+    ImageWidthAndHeight(u32),
+    /// The pitch is in pixels, and matters only for an image in a buffer.
+    ImageDepthAndPitch(u32),
 }
 
 impl Implicit {

@@ -13,6 +13,8 @@ mod error;
 pub mod executable;
 pub mod front_end;
 pub mod il;
+#[doc(hidden)]
+pub mod image;
 mod ir;
 mod libraries;
 mod limits;

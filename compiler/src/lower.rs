@@ -79,6 +79,7 @@ impl Program<'_> {
         }
         passes::make_reducible::run(function, data)?;
         passes::unroll::run(function, data)?;
+        passes::bind_images::run(function, descriptor);
         passes::resolve_spaces::run(function, &descriptor.arguments);
         passes::trim_stores::run(function);
         tidy(function, "resolving address spaces")?;

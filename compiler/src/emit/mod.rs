@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod control;
+mod image;
 mod inputs;
 mod lifetimes;
 mod memory;
@@ -17,6 +18,7 @@ use self::control::Bindings;
 use self::lifetimes::{Lifetimes, Name};
 use self::writer::Writer;
 use crate::descriptor::KernelDescriptor;
+use crate::image::Binding;
 use crate::ir::{Array, Def, Function, Inst, Op, Type, Value};
 use crate::structurise::Structure;
 use crate::{Error, MathMode, Result, Target};
@@ -25,10 +27,12 @@ struct Emitter<'a> {
     function: &'a Function,
     structure: &'a Structure,
     target: &'a Target,
+    descriptor: &'a KernelDescriptor,
     out: Writer,
     bindings: Bindings,
     inputs: inputs::Inputs,
     arrays: FxHashMap<Array, Word>,
+    bound: FxHashMap<Binding, Word>,
 }
 
 pub fn emit(
@@ -41,7 +45,17 @@ pub fn emit(
     let mut out = Writer::new(target.vulkan_memory_model);
     let inputs = inputs::Inputs::declare(&mut out, function, descriptor.uses_sub_groups);
     let bindings = Bindings::new(Lifetimes::of(function, structure));
-    let mut emitter = Emitter { function, structure, target, out, bindings, inputs, arrays: FxHashMap::default() };
+    let mut emitter = Emitter {
+        function,
+        structure,
+        target,
+        out,
+        bindings,
+        inputs,
+        descriptor,
+        arrays: FxHashMap::default(),
+        bound: FxHashMap::default(),
+    };
     emitter.body();
     emitter.check_capabilities(&descriptor.name)?;
     emitter.execution_modes(math);
@@ -69,6 +83,8 @@ impl Emitter<'_> {
             Op::Atomic(op, place) => Vec::from_iter(self.atomic(op, place, &data.args, self.function.accessed(inst).0)),
             Op::Barrier | Op::Fence => return self.barrier(&data.args),
             Op::SubGroup(op) => self.sub_group(op, &data.args, ty, data.results().len()),
+            Op::Image(op) => self.image(op, &data.args),
+            Op::Mode(argument) => vec![self.mode(argument)],
             Op::Input(input) => vec![self.input(input)],
             Op::Payload(offset) => vec![self.payload(offset, ty)],
             op => vec![self.arithmetic(op, &data.args, ty)],

@@ -7,6 +7,7 @@ mod builder;
 pub mod eval;
 mod fold;
 mod function;
+mod image;
 mod op;
 mod print;
 mod shorthand;
@@ -18,6 +19,7 @@ pub use builder::Builder;
 pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, LocalVariable, Slot, SlotData, Terminator, Unroll, Value, Values,
 };
+pub use image::{ImageFact, ImageOp};
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

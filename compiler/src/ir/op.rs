@@ -1,6 +1,6 @@
 //! The operations of the IR.
 
-use super::{Space, SubGroupOp, Type};
+use super::{ImageFact, ImageOp, Space, SubGroupOp, Type};
 use crate::descriptor::Implicit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,13 +47,17 @@ pub enum Op {
     Fence,
     /// Its result depends on which work-items reach it together, so it is never moved or shared.
     SubGroup(SubGroupOp),
+    Image(ImageOp),
+    ImageFact(ImageFact),
+    /// The `I32` mode of the image or sampler argument of this index.
+    Mode(u32),
 }
 
 impl Op {
     /// Whether the result depends on nothing but the operands, wherever the instruction stands.
     pub fn is_pure(self) -> bool {
         match self {
-            Self::Load(_) | Self::SubGroup(_) => false,
+            Self::Load(_) | Self::SubGroup(_) | Self::Image(_) => false,
             _ => !self.has_effect(),
         }
     }
@@ -62,6 +66,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) => access.volatile,
+            Self::Image(op) => matches!(op, ImageOp::Write(_)),
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
             _ => false,
         }

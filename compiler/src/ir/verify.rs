@@ -82,6 +82,8 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
         (Op::Concat, &[low, high]) => low == high && is_valid_cast(Cast::High, ty, low),
         (Op::Select, &[Bool, yes, no]) => yes == ty && no == ty,
         (Op::Input(_), []) => ty == I32,
+        (Op::Mode(_), []) | (Op::ImageFact(_), [I32]) => ty == I32,
+        (Op::Image(op), _) => op.has_types(&types, ty, count),
         (Op::Implicit(_), []) => ty == I64,
         (Op::Payload(_), []) => ty.bytes() >= 4,
         (Op::Load(_), [_]) => count > 0 && ty != Bool,

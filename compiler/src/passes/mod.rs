@@ -2,6 +2,7 @@
 
 mod address;
 mod array_access;
+pub mod bind_images;
 mod copy_blocks;
 mod demote;
 pub mod find_written_arguments;

@@ -26,6 +26,7 @@ impl Translator<'_, '_> {
             Some(Op::ConstantComposite | Op::SpecConstantComposite) => self.concatenated(definition.words_from(2))?,
             Some(Op::SpecConstantOp) => self.spec_constant_op(definition)?,
             Some(Op::Variable | Op::UntypedVariableKHR) => Values::from_elem(self.global_variable(id)?, 1),
+            Some(Op::ConstantSampler) => self.constant_sampler(definition)?,
             Some(Op::Undef) => self.undefined(&ty),
             _ => return Err(unsupported(definition)),
         };

@@ -67,7 +67,8 @@ impl Translator<'_, '_> {
             let info = infos.next().map(|info| ArgumentInfo { name: self.module.name(id).unwrap_or_default(), ..info });
             let alignment = alignment.min(PAYLOAD_ALIGNMENTS.1);
             let argument = Argument { kind, offset, size: size as u32, alignment, info };
-            args.extend(self.read_argument(&argument, &ty));
+            let handle = self.image_argument(kind, descriptor.arguments.len() as u32);
+            args.extend(handle.unwrap_or_else(|| self.read_argument(&argument, &ty)));
             restricted.extend(self.has_attribute(id, FunctionParameterAttribute::NoAlias).then_some(offset));
             descriptor.arguments.push(argument);
         }
@@ -84,6 +85,8 @@ impl Translator<'_, '_> {
     fn argument_layout(&mut self, id: Id, ty: &Rc<Ty>) -> Result<(ArgumentKind, u64, u32)> {
         let pointer = match ty.kind {
             Kind::Pointer(pointer) => pointer,
+            Kind::Image(image) => return Ok((ArgumentKind::Image(image), 0, 1)),
+            Kind::Sampler => return Ok((ArgumentKind::Sampler, 0, 1)),
             Kind::Vector(Type::Bool, _) | Kind::Event => return Err(invalid("a kernel takes a boolean or an event")),
             _ => return Ok((ArgumentKind::Value, ty.size, ty.align)),
         };

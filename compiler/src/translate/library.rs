@@ -180,6 +180,9 @@ impl Translator<'_, '_> {
     /// `name` is an operation and a type, such as `floor_f32`.
     fn intrinsic(&mut self, name: &str, args: &[Value], ty: &Ty) -> Result<Values> {
         let unknown = || Error::Internal(format!("the built-in library calls the unknown intrinsic `{name}`"));
+        if let Some(name) = name.strip_prefix("image_") {
+            return self.image_intrinsic(name, args, ty).ok_or_else(unknown);
+        }
         let (operation, type_name) = name.rsplit_once('_').ok_or_else(unknown)?;
         let result = ty.lane()?;
         let value = if let Some(property) = operation.strip_prefix("has_") {

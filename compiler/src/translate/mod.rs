@@ -10,6 +10,7 @@ mod convert;
 mod dot_product;
 mod extended;
 mod group;
+mod image;
 mod kernel;
 mod library;
 mod linker;
@@ -80,6 +81,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             | Op::AssumeTrueKHR
             | Op::UntypedPrefetchKHR => {}
             Op::ExtInst if self.is_non_semantic(instruction.word(2)?)? => {}
+            Op::ImageWrite => self.write_image(instruction)?,
             Op::Store => self.store(instruction)?,
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, instruction)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, instruction)?,
@@ -110,6 +112,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Self::async_copy,
             Self::group,
             Self::dot_product,
+            Self::image,
         ];
         let type_id =
             instruction.word(0).ok().filter(|&id| self.is_type(id)).ok_or_else(|| unsupported(instruction))?;

@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use spirv::{Decoration, Op, StorageClass};
 
 use super::Translator;
+use super::image::image_type;
+use crate::image::{ImageType, Shape};
 use crate::ir::{Access, Space, Type};
 use crate::reader::{Id, Instruction, invalid};
 use crate::{Error, Result, limits};
@@ -30,6 +32,9 @@ pub enum Kind {
     Pointer(Pointer),
     /// An event of an asynchronous copy.
     Event,
+    Image(ImageType),
+    Sampler,
+    SampledImage(Shape),
 }
 
 #[derive(Clone, Copy)]
@@ -175,6 +180,12 @@ impl Translator<'_, '_> {
                 let (class, space) = storage_class(definition.word(1)?)?;
                 Ty::handle(Kind::Pointer(Pointer { class, space, pointee }))
             }
+            Some(Op::TypeImage) => Ty::handle(Kind::Image(image_type(definition)?)),
+            Some(Op::TypeSampler) => Ty::handle(Kind::Sampler),
+            Some(Op::TypeSampledImage) => match self.ty(definition.word(1)?)?.kind {
+                Kind::Image(image) => Ty::handle(Kind::SampledImage(image.shape)),
+                _ => return Err(definition.malformed()),
+            },
             Some(Op::TypeEvent) => Ty::handle(Kind::Event),
             _ if self.is_type(id) => return unsupported(format!("a value of the SPIR-V type {}", definition.name())),
             _ => return Err(invalid(format!("%{id} is not a type"))),
