@@ -18,6 +18,8 @@ mod error;
 pub mod event;
 mod hal;
 #[doc(hidden)]
+pub mod image;
+#[doc(hidden)]
 pub mod kernel;
 mod logger;
 #[doc(hidden)]

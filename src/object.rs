@@ -16,6 +16,7 @@ pub enum Kind {
     Program,
     Kernel,
     Event,
+    Sampler,
 }
 
 /// The first field of every object, whose address is thereby its OpenCL handle.

@@ -29,6 +29,9 @@ pub struct Target {
     /// The dot product of four packed bytes is an instruction.
     pub packed_dot_product: bool,
     pub max_work_group_size: u32,
+    pub images: bool,
+    /// Whether a kernel can both read and write one image.
+    pub read_write_images: bool,
     pub push_constant_bytes: u32,
     pub local_memory_bytes: u32,
     pub quirks: Quirks,

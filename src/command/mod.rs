@@ -1,6 +1,6 @@
 //! Commands: what each touches, and how it is recorded for the device or run by the host.
 
-mod service;
+pub(crate) mod service;
 pub mod transfer;
 
 use std::ops::Range;
@@ -34,6 +34,12 @@ pub enum Command {
         target: Window,
         pattern: Vec<u8>,
     },
+    /// Fills a box of an image.
+    FillPixels {
+        target: Window,
+        extent: Extent,
+        pixel: Vec<u8>,
+    },
     /// Brings buffers to the queue's device, with their contents unless those are to be discarded.
     Migrate {
         windows: Vec<Window>,
@@ -65,7 +71,9 @@ impl Command {
             Command::Copy { source, destination, .. } => {
                 [(source, Access::Read), (destination, Access::Write)].into_iter().collect()
             }
-            Command::Fill { target, .. } => [(target, Access::Write)].into_iter().collect(),
+            Command::Fill { target, .. } | Command::FillPixels { target, .. } => {
+                [(target, Access::Write)].into_iter().collect()
+            }
             Command::Migrate { windows, discard } => {
                 windows.iter().map(|window| (window, if *discard { Access::Write } else { Access::Read })).collect()
             }
@@ -76,7 +84,9 @@ impl Command {
     /// The windows whose present contents it needs.
     fn inputs(&self) -> impl Iterator<Item = &Window> {
         let replaced = match self {
-            Command::Transfer(Transfer { extent, .. }) | Command::Copy { extent, .. } => Some(volume(*extent)),
+            Command::Transfer(Transfer { extent, .. })
+            | Command::Copy { extent, .. }
+            | Command::FillPixels { extent, .. } => Some(volume(*extent)),
             _ => None,
         };
         let discards = matches!(self, Command::Fill { .. } | Command::Migrate { .. });
@@ -163,6 +173,11 @@ impl Command {
             Command::Fill { target, pattern } => {
                 recorder.access([(target.storage(queue), Access::Write)], false);
                 service::fill(recorder, queue.device, &target.storage(queue).allocation, target.bounds.clone(), pattern)
+            }
+            Command::FillPixels { target, extent, pixel } => {
+                recorder.access([(target.storage(queue), Access::Write)], false);
+                let target = (&target.storage(queue).allocation, target.layout);
+                crate::image::copy::fill(recorder, queue.device, target, *extent, pixel)
             }
             Command::Launch(launch) => launch.record(queue, recorder),
             Command::Host(_) => unreachable!("a host task is not recordable"),

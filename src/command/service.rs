@@ -12,7 +12,7 @@ use crate::hal::{Allocation, CopyRegion};
 use crate::kernel::{Dispatches, Module, Payload, Shape};
 use crate::memory::layout::{Extent, Layout, merge_rows};
 use crate::stream::Recorder;
-use crate::{Result, error, settings, threads};
+use crate::{Result, error, image, settings, threads};
 
 /// Below this size a kernel saves too little to be worth compiling.
 const MIN_KERNEL_BYTES: u64 = 4 << 20;
@@ -27,6 +27,9 @@ type Side<'a> = (&'a Allocation, Layout);
 
 /// The caller has ordered the command, and keeps both allocations alive.
 pub fn copy(recorder: &mut Recorder, device: &'static Device, from: Side, to: Side, extent: Extent) -> Result<()> {
+    if from.0.texture().or(to.0.texture()).is_some() {
+        return image::copy::copy(recorder, device, from, to, extent);
+    }
     let ([source, destination], extent) = merge_rows([from.1, to.1], extent);
     let [width, height, depth] = extent;
     let addresses = [from.0.address() + source.offset, to.0.address() + destination.offset];
@@ -110,7 +113,8 @@ fn launch(recorder: &mut Recorder, device: &'static Device, name: &str, argument
     let threads = device.capabilities().max_work_group_size.min(256).into();
     let local = if size[0] >= threads { [threads, 1, 1] } else { [16, threads / 16, 1] };
     let global = std::array::from_fn(|axis| size[axis].next_multiple_of(local[axis]));
-    Dispatches::new(code, Shape { dimensions: 3, offset: [0; 3], global, local }, 0)?.record(recorder, &mut payload)
+    Dispatches::new(code, Shape { dimensions: 3, offset: [0; 3], global, local }, 0, Default::default())?
+        .record(recorder, &mut payload)
 }
 
 fn module(device: &'static Device) -> Result<&'static Arc<Module>> {

@@ -86,9 +86,12 @@ pub(crate) fn record(
 
 /// Fills new storage. The bytes have been taken on return, and later commands see them.
 pub(crate) fn initialise(storage: &Arc<Storage>, host: HostWindow, size: u64) -> Result<()> {
-    let extent = [size, 1, 1];
+    initialise_box(storage, host, [size, 1, 1])
+}
+
+pub(crate) fn initialise_box(storage: &Arc<Storage>, host: HostWindow, extent: Extent) -> Result<()> {
     let layout = Layout::packed(0, extent);
-    if size > MAX_RECORDED_BYTES || storage.allocation.host().is_some() {
+    if volume(extent) > MAX_RECORDED_BYTES || storage.allocation.host().is_some() {
         return run(Direction::ToDevice, storage, layout, host, extent);
     }
     let stream = storage.device.stream();

@@ -34,8 +34,10 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
         ("cl_intel_global_variable_access", V1, true),
         ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
+        ("cl_khr_3d_image_writes", V1, target.images),
         ("cl_khr_byte_addressable_store", V1, true),
         ("cl_khr_create_command_queue", V1, true),
+        ("cl_khr_depth_images", V1, target.images),
         ("cl_khr_device_uuid", V1, true),
         ("cl_khr_extended_versioning", V1, true),
         ("cl_khr_expect_assume", V1, true),
@@ -45,6 +47,7 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         ("cl_khr_global_int32_base_atomics", V1, true),
         ("cl_khr_global_int32_extended_atomics", V1, true),
         ("cl_khr_il_program", V1, true),
+        ("cl_khr_image2d_from_buffer", V1, target.images),
         ("cl_khr_int64_base_atomics", V1, target.int64_atomics),
         ("cl_khr_int64_extended_atomics", V1, target.int64_atomics),
         ("cl_khr_integer_dot_product", make_version(2, 0, 0), true),
@@ -77,6 +80,7 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
 pub fn features(target: &Target) -> Vec<Extension> {
     let double_atomics = target.double.is_some() && target.int64_atomics;
     let table = [
+        ("__opencl_c_3d_image_writes", target.images),
         ("__opencl_c_atomic_order_acq_rel", true),
         ("__opencl_c_atomic_order_seq_cst", true),
         ("__opencl_c_atomic_scope_all_devices", true),
@@ -91,10 +95,12 @@ pub fn features(target: &Target) -> Vec<Extension> {
         ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
         ("__opencl_c_fp64", target.double.is_some()),
         ("__opencl_c_generic_address_space", true),
+        ("__opencl_c_images", target.images),
         ("__opencl_c_int64", true),
         ("__opencl_c_integer_dot_product_input_4x8bit", true),
         ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
         ("__opencl_c_program_scope_global_variables", true),
+        ("__opencl_c_read_write_images", target.read_write_images),
         ("__opencl_c_subgroups", !target.sub_group_sizes.is_empty()),
         ("__opencl_c_work_group_collective_functions", true),
     ];

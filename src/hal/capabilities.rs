@@ -7,6 +7,7 @@ use pyroclast_compiler::Target;
 use pyroclast_compiler::target::{FloatSupport, Language};
 use wgpu_hal::vulkan;
 
+use super::ImageSupport;
 use super::features::{Features, all};
 use super::memory::{Placement, memory_type};
 use super::quirks::{self, Arithmetic, Driver};
@@ -53,6 +54,8 @@ pub struct Capabilities {
     pub timestamp_bits: u32,
     /// All that the hardware could give the compiler, with no language yet.
     pub target: Target,
+    /// `None` where images are not offered.
+    pub images: Option<ImageSupport>,
     pub(super) can_require_sub_group_size: bool,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
 }
@@ -161,7 +164,7 @@ impl Properties {
         }
     }
 
-    fn target(&self, features: &Features) -> Target {
+    fn target(&self, features: &Features, images: Option<&ImageSupport>) -> Target {
         let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
         let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
         let narrow_integers =
@@ -188,6 +191,8 @@ impl Properties {
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
+            images: images.is_some(),
+            read_write_images: images.is_some_and(|images| images.read_write),
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
             quirks: driver.quirks,
@@ -214,6 +219,7 @@ impl Capabilities {
         let memory_bytes = memory.memory_heaps[heap as usize].size;
         let limits = [memory_bytes, v11.max_memory_allocation_size, properties.maintenance4.max_buffer_size];
         let largest = limits.into_iter().filter(|&limit| limit > 0).min().unwrap_or_default();
+        let images = ImageSupport::query(adapter, features, &core.limits);
         Capabilities {
             name: text(core.device_name_as_c_str().ok()),
             driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
@@ -239,7 +245,8 @@ impl Capabilities {
             .map(|accelerated| all([accelerated])),
             timestamp_period: core.limits.timestamp_period.into(),
             timestamp_bits: family.timestamp_valid_bits,
-            target: properties.target(features),
+            target: properties.target(features, images.as_ref()),
+            images,
             can_require_sub_group_size: properties.sub_groups(features).have_a_choice_of_size(),
             memory,
         }

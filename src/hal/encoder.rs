@@ -4,6 +4,7 @@ use ash::vk;
 use smallvec::SmallVec;
 use wgpu_hal::{CommandEncoder as _, Device as _, vulkan};
 
+use super::descriptors::SetPools;
 use super::{Allocation, Gpu, Pipeline};
 use crate::Result;
 
@@ -17,9 +18,10 @@ pub struct CopyRegion {
 
 /// One command buffer, recorded again and again. It lives as long as its device.
 pub struct Encoder {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     hal: vulkan::CommandEncoder,
-    raw: vk::CommandBuffer,
+    pub(super) raw: vk::CommandBuffer,
+    pub(super) sets: SetPools,
     ended: Option<vulkan::CommandBuffer>,
     bound: vk::Pipeline,
     /// Made on first use.
@@ -36,8 +38,8 @@ impl Encoder {
         let descriptor = wgpu_hal::CommandEncoderDescriptor { label: None, queue: &*queue };
         // SAFETY: the queue is this device's.
         let hal = unsafe { gpu.device.create_command_encoder(&descriptor) }?;
-        let (raw, bound, queries) = Default::default();
-        Ok(Encoder { gpu, hal, raw, ended: None, bound, queries, timestamps: 0 })
+        let (raw, sets, bound, queries) = Default::default();
+        Ok(Encoder { gpu, hal, raw, sets, ended: None, bound, queries, timestamps: 0 })
     }
 
     /// Starts a recording. Every other method but `read_timestamps` needs one.
@@ -48,6 +50,7 @@ impl Encoder {
         // SAFETY: the device is done with the last command buffer, and none is being recorded.
         unsafe {
             self.hal.reset_all(self.ended.take().into_iter());
+            self.sets.reset(self.gpu)?;
             self.hal.begin_encoding(None)?;
             self.raw = self.hal.raw_handle();
         }
@@ -81,13 +84,14 @@ impl Encoder {
     /// `constants` is a multiple of 4 bytes long, and `groups` within the device's limits.
     pub fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], [x, y, z]: [u32; 3]) {
         let device = self.gpu.raw();
-        // SAFETY: a recording is open, and every pipeline has the device's one layout.
+        let layout = pipeline.layouts.as_ref().map_or(self.gpu.layout, |layouts| layouts.pipeline);
+        // SAFETY: a recording is open, and every layout has room for any push constants.
         unsafe {
             if std::mem::replace(&mut self.bound, pipeline.raw) != pipeline.raw {
                 device.cmd_bind_pipeline(self.raw, vk::PipelineBindPoint::COMPUTE, pipeline.raw);
             }
             if !constants.is_empty() {
-                device.cmd_push_constants(self.raw, self.gpu.layout, vk::ShaderStageFlags::COMPUTE, 0, constants);
+                device.cmd_push_constants(self.raw, layout, vk::ShaderStageFlags::COMPUTE, 0, constants);
             }
             device.cmd_dispatch(self.raw, x, y, z);
         }

@@ -6,12 +6,11 @@ use ash::{ext, khr, vk};
 use wgpu_hal::vulkan;
 
 /// Enabled where offered; they have no features of their own.
-const PLAIN_EXTENSIONS: [&CStr; 6] = [
+const PLAIN_EXTENSIONS: [&CStr; 5] = [
     ext::calibrated_timestamps::NAME,
     ext::external_memory_host::NAME,
     khr::external_memory_fd::NAME,
     khr::map_memory2::NAME,
-    khr::push_descriptor::NAME,
     khr::format_feature_flags2::NAME,
 ];
 

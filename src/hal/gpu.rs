@@ -6,6 +6,7 @@ use ash::{ext, vk};
 use parking_lot::Mutex;
 use wgpu_hal::{Device as _, vulkan};
 
+use super::descriptors::Samplers;
 use super::features::Features;
 use super::memory::Pools;
 use super::shared::Tools;
@@ -19,6 +20,7 @@ pub struct Gpu {
     pub(super) device: vulkan::Device,
     pub(super) queue: Mutex<vulkan::Queue>,
     pub(super) layout: vk::PipelineLayout,
+    pub(super) samplers: Samplers,
     pub(super) pools: Pools,
     pub(super) tools: Tools,
     timeline: vulkan::Fence,
@@ -68,6 +70,7 @@ impl Gpu {
             device: open.device,
             queue: Mutex::new(open.queue),
             layout,
+            samplers: Samplers::default(),
             pools: Pools::default(),
             timeline,
             calibration,

@@ -8,9 +8,9 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::Gpu;
 use super::address_space::Claim;
 use super::free_list::FreeList;
+use super::{Gpu, Texture};
 use crate::Result;
 use crate::settings::Fault;
 
@@ -122,6 +122,7 @@ pub(super) struct Block {
     gpu: &'static Gpu,
     pub memory: vk::DeviceMemory,
     pub memory_size: u64,
+    memory_type: usize,
     buffer: vk::Buffer,
     /// Where the aligned part starts in the buffer; `size`, `address` and `mapping` are of that part.
     pub start: u64,
@@ -177,11 +178,22 @@ impl Block {
         // SAFETY: the buffer was just made on this device.
         let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
         let (memory, mapping, claims) = Default::default();
-        let mut block =
-            Block { gpu, memory, memory_size: needs.size, buffer, start: 0, size: 0, address: 0, mapping, claims };
+        let mut block = Block {
+            gpu,
+            memory,
+            memory_size: needs.size,
+            memory_type: 0,
+            buffer,
+            start: 0,
+            size: 0,
+            address: 0,
+            mapping,
+            claims,
+        };
         let allowed = import.map_or(u32::MAX, |import| if needs.size == bytes { import.memory_types } else { 0 });
         let index = memory_type(&gpu.capabilities.memory, placement, needs.memory_type_bits & allowed)
             .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+        block.memory_type = index;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
         let mut info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
@@ -231,6 +243,9 @@ pub struct Allocation {
     mapping: Option<Mapping>,
     pub(super) buffer: vk::Buffer,
     pub(super) buffer_offset: u64,
+    /// The memory behind the buffer and its type, if textures may be bound to it.
+    pub(super) memory: Option<(vk::DeviceMemory, usize)>,
+    pub(super) texture: Option<Box<Texture>>,
 }
 
 impl Allocation {
@@ -240,6 +255,11 @@ impl Allocation {
 
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// What it holds, if that is not plain bytes.
+    pub fn texture(&self) -> Option<&Texture> {
+        self.texture.as_deref()
     }
 
     /// Where the host sees it; `None` for memory that only the device reaches.
@@ -312,6 +332,8 @@ impl Gpu {
         // SAFETY: only ranges within the block are handed out.
         let mapping = block.mapping.map(|base| Mapping(unsafe { base.0.add(place.1 as usize) }));
         let (address, buffer, buffer_offset) = (block.address + place.1, block.buffer, block.start + place.1);
-        Allocation { gpu: self, placement, place, size, address, mapping, buffer, buffer_offset }
+        let memory =
+            matches!(placement, Placement::Device | Placement::Unified).then_some((block.memory, block.memory_type));
+        Allocation { gpu: self, placement, place, size, address, mapping, buffer, buffer_offset, memory, texture: None }
     }
 }

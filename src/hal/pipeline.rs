@@ -6,7 +6,8 @@ use ash::vk;
 use pyroclast_compiler::executable::ENTRY_POINT;
 use wgpu_hal::{Device as _, vulkan};
 
-use super::Gpu;
+use super::descriptors::Layouts;
+use super::{Descriptor, Gpu};
 use crate::cl::*;
 use crate::{Error, Result};
 
@@ -16,6 +17,8 @@ pub struct PipelineSource<'a> {
     pub local_size: [u32; 3],
     /// For a kernel that uses sub-groups, whose work-groups are one row to Vulkan.
     pub sub_group_size: Option<u32>,
+    /// An example of those that it will be used with.
+    pub descriptors: &'a [Descriptor],
     /// What an earlier creation of the same pipeline gave; empty if there was none.
     pub cached: &'a [u8],
 }
@@ -24,6 +27,8 @@ pub struct PipelineSource<'a> {
 pub struct Pipeline {
     gpu: &'static Gpu,
     pub(super) raw: vk::Pipeline,
+    /// `None` if it has no descriptors, and so the device's common layout.
+    pub(super) layouts: Option<Layouts>,
 }
 
 impl Drop for Pipeline {
@@ -52,6 +57,8 @@ impl Gpu {
     fn create_in_cache(&'static self, source: &PipelineSource, cache: vk::PipelineCache) -> Result<Pipeline> {
         let refused = |reason: String| Error::new(CL_OUT_OF_RESOURCES, format!("Vulkan refused a kernel: {reason}"));
         let name = CString::new(ENTRY_POINT).map_err(|error| refused(error.to_string()))?;
+        let layouts = (!source.descriptors.is_empty()).then(|| Layouts::new(self, source.descriptors)).transpose()?;
+        let layout = layouts.as_ref().map_or(self.layout, |layouts| layouts.pipeline);
         let runtime_checks = wgpu_types::ShaderRuntimeChecks::unchecked();
         let descriptor = wgpu_hal::ShaderModuleDescriptor { label: None, runtime_checks };
         // SAFETY: the compiler emits valid modules that need only what the device was opened with.
@@ -71,13 +78,13 @@ impl Gpu {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }
         }
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
         // SAFETY: the module fits the layout, and is not needed once the pipeline exists.
         let created = unsafe {
             let created = self.raw().create_compute_pipelines(cache, &[info], None);
             self.device.destroy_shader_module(module);
             created
         };
-        Ok(Pipeline { gpu: self, raw: created.map_err(|(_, error)| refused(format!("{error:?}")))?[0] })
+        Ok(Pipeline { gpu: self, layouts, raw: created.map_err(|(_, error)| refused(format!("{error:?}")))?[0] })
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
 use smallvec::SmallVec;
 
-use super::{Code, Shape};
+use super::{Code, ImageArguments, Shape};
 use crate::Result;
-use crate::hal::Pipeline;
+use crate::hal::{Descriptor, Pipeline};
 use crate::stream::Recorder;
 
 /// The compiler counts the work-items of a dispatch in 32 bits.
@@ -49,10 +49,11 @@ pub struct Dispatches {
     pub code: Code,
     shape: Shape,
     parts: SmallVec<[Part; 1]>,
+    descriptors: Vec<Descriptor>,
 }
 
 impl Dispatches {
-    pub fn new(code: Code, shape: Shape, local_bytes: u32) -> Result<Self> {
+    pub fn new(code: Code, shape: Shape, local_bytes: u32, images: ImageArguments) -> Result<Self> {
         let Shape { global, local, .. } = shape;
         // In each dimension, the first group, the count and the size of the whole groups, and then of the rest.
         let runs: [[(u64, u64, u64); 2]; 3] = std::array::from_fn(|axis| {
@@ -63,11 +64,11 @@ impl Dispatches {
         for corner in 0..8 {
             let run: [_; 3] = std::array::from_fn(|axis| runs[axis][corner >> axis & 1]);
             if run.iter().all(|&(_, count, _)| count > 0) {
-                let pipeline = code.pipeline(run.map(|(.., size)| size as u32), local_bytes)?;
+                let pipeline = code.pipeline(run.map(|(.., size)| size as u32), local_bytes, &images)?;
                 parts.push(Part { pipeline, first_group: run.map(|run| run.0), groups: run.map(|run| run.1) });
             }
         }
-        Ok(Dispatches { code, shape, parts })
+        Ok(Dispatches { code, shape, parts, descriptors: images.descriptors })
     }
 
     /// The caller has ordered the command, and set all of the payload that does not describe the range.
@@ -79,6 +80,7 @@ impl Dispatches {
         let step: [u64; 3] =
             std::array::from_fn(|axis| (MAX_DISPATCH_WIDTH / self.shape.local[axis]).min(limits[axis].into()));
         for part in &self.parts {
+            recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
             let starts = |axis: usize| (0..part.groups[axis]).step_by(step[axis] as usize);
             for z in starts(2) {
                 for y in starts(1) {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
 use smallvec::SmallVec;
 
-use super::{Code, Dispatches, Kernel, NdRange, Payload, Shape, Value, reports};
+use super::{Code, Dispatches, ImageArguments, Kernel, NdRange, Payload, Shape, Value, images, reports};
 use crate::cl::*;
 use crate::command::Command;
 use crate::memory::Window;
@@ -41,7 +41,8 @@ impl Kernel {
         let kernel = code.descriptor();
         let mut payload = Payload::new(kernel);
         let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
-        let mut address_offsets = SmallVec::<[u32; 8]>::new();
+        let mut address_offsets = SmallVec::<[(usize, u32); 8]>::new();
+        let mut images = ImageArguments::default();
         let mut pointers = SmallVec::<[u64; 8]>::from_slice(&self.indirect_pointers.lock());
         let mut local_bytes = u64::from(kernel.local_memory_size);
         for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
@@ -54,13 +55,21 @@ impl Kernel {
                         bail!(CL_INVALID_KERNEL_ARGS, "the buffer of argument {index} of {} was released", kernel.name);
                     };
                     let written = argument.kind == ArgumentKind::Global { written: true };
+                    address_offsets.push((buffers.len(), argument.offset));
                     buffers.push((buffer.range(0, buffer.size)?, if written { Access::Write } else { Access::Read }));
-                    address_offsets.push(argument.offset);
                 }
                 Value::Pointer(address) => {
                     payload.set(argument.offset, &address.to_ne_bytes());
                     pointers.push(*address);
                 }
+                Value::Image(image) => {
+                    let Some(image) = image.upgrade() else {
+                        bail!(CL_INVALID_KERNEL_ARGS, "the image of argument {index} of {} was released", kernel.name);
+                    };
+                    buffers.push((image.whole()?, images::access_of(argument.kind)));
+                    images.add_image(index, image);
+                }
+                Value::Sampler(mode) => images.set_mode(index, *mode),
                 Value::Local(size) => {
                     let offset = super::place_local(&mut local_bytes, argument.kind, *size);
                     payload.set(argument.offset, &(offset as u32).to_ne_bytes());
@@ -81,7 +90,8 @@ impl Kernel {
         if local_bytes > kernel.local_memory_size.into() {
             local_bytes = local_bytes.next_multiple_of(LOCAL_BYTES_STEP).min(limit);
         }
-        for ((window, _), offset) in buffers.iter().zip(address_offsets) {
+        for (index, offset) in address_offsets {
+            let (window, _) = &buffers[index];
             let address = window.contents().allocate(queue.device_index)?.allocation.address() + window.layout.offset;
             payload.set(offset, &address.to_ne_bytes());
         }
@@ -97,7 +107,8 @@ impl Kernel {
                 initialisers = code.module.codes(true).map(Launch::of_initialiser).collect::<Result<_>>()?;
             }
         }
-        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32)?;
+        images.resolve(queue, kernel, &mut payload)?;
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images)?;
         Ok(Command::Launch(Launch { dispatches, payload, buffers, roams, epoch, initialisers }))
     }
 }
@@ -106,8 +117,15 @@ impl Launch {
     fn of_initialiser(code: Code) -> Result<Self> {
         let (payload, local_bytes) = (Payload::new(code.descriptor()), code.descriptor().local_memory_size);
         let shape = Shape { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        let dispatches = Dispatches::new(code, shape, local_bytes)?;
-        Ok(Launch { dispatches, payload, buffers: SmallVec::new(), roams: false, epoch: None, initialisers: Vec::new() })
+        let dispatches = Dispatches::new(code, shape, local_bytes, ImageArguments::default())?;
+        Ok(Launch {
+            dispatches,
+            payload,
+            buffers: SmallVec::new(),
+            roams: false,
+            epoch: None,
+            initialisers: Vec::new(),
+        })
     }
 
     pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {

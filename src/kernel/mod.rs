@@ -1,6 +1,7 @@
 //! Kernel objects: a kernel's code on each device, and the arguments set so far.
 
 mod dispatch;
+mod images;
 mod launch;
 mod module;
 mod range;
@@ -9,6 +10,7 @@ mod reports;
 use std::sync::{Arc, Weak};
 
 pub(crate) use dispatch::{Dispatches, Payload};
+pub(crate) use images::ImageArguments;
 pub use launch::Launch;
 pub use module::{Code, Module};
 use parking_lot::Mutex;
@@ -47,6 +49,9 @@ enum Value {
     Pointer(u64),
     /// A size in bytes.
     Local(u64),
+    Image(Weak<Memory>),
+    /// Its mode.
+    Sampler(u32),
 }
 
 impl Kernel {

@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use pyroclast_compiler::Executable;
 use pyroclast_compiler::cache::KeyBuilder;
 use pyroclast_compiler::descriptor::KernelDescriptor;
+use pyroclast_compiler::{Executable, image};
 use rustc_hash::FxHashMap;
 
+use super::ImageArguments;
 use crate::command::transfer;
 use crate::device::{Device, DeviceKind};
 use crate::hal::{self, Pipeline, PipelineSource};
@@ -18,8 +19,8 @@ use crate::memory::{HostWindow, Storage};
 use crate::stream::Lease;
 use crate::{Result, platform, settings, threads};
 
-/// A local size, and the bytes of local memory.
-type Variant = ([u32; 3], u32);
+/// A local size, the bytes of local memory, and the modes of images and samplers.
+type Variant = ([u32; 3], u32, Vec<u32>);
 
 pub struct Module {
     pub device: &'static Device,
@@ -110,13 +111,20 @@ impl Code {
         self.descriptor().attributes.required_sub_group_size.or(offered)
     }
 
-    pub(super) fn pipeline(&self, local_size: [u32; 3], local_bytes: u32) -> Result<Arc<Pipeline>> {
+    pub(super) fn pipeline(
+        &self,
+        local_size: [u32; 3],
+        local_bytes: u32,
+        images: &ImageArguments,
+    ) -> Result<Arc<Pipeline>> {
+        let variant = (local_size, local_bytes, images.modes.clone());
         let mut pipelines = self.module.pipelines[self.index].lock();
-        if let Some(pipeline) = pipelines.get(&(local_size, local_bytes)) {
+        if let Some(pipeline) = pipelines.get(&variant) {
             return Ok(pipeline.clone());
         }
-        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes)).flatten()?);
-        pipelines.insert((local_size, local_bytes), pipeline.clone());
+        let pipeline =
+            Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes, images)).flatten()?);
+        pipelines.insert(variant, pipeline.clone());
         // A driver that compiles lazily has registered its exit handlers by the time of the second pipeline.
         static CREATED: AtomicU32 = AtomicU32::new(0);
         if (CREATED.fetch_add(1, Relaxed) + 1).is_power_of_two() {
@@ -125,10 +133,13 @@ impl Code {
         Ok(pipeline)
     }
 
-    fn create_pipeline(&self, local_size: [u32; 3], local_bytes: u32) -> Result<Pipeline> {
+    fn create_pipeline(&self, local_size: [u32; 3], local_bytes: u32, images: &ImageArguments) -> Result<Pipeline> {
         let (device, started) = (self.module.device, std::time::Instant::now());
         let capabilities = device.capabilities();
-        let spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes);
+        let mut spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes);
+        if !images.modes.is_empty() {
+            spirv = image::specialise(&spirv, &self.descriptor().bindings, &images.modes);
+        }
         let needs_size = self.descriptor().uses_sub_groups;
         let sub_group_size = self.sub_group_size().filter(|_| needs_size);
         // Software drivers put nothing in a pipeline cache.
@@ -139,7 +150,13 @@ impl Code {
             (cache, key.add(&spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).finish())
         });
         let cached = cache.and_then(|(cache, key)| cache.get(&key)).unwrap_or_default();
-        let source = PipelineSource { spirv: &spirv, local_size, sub_group_size, cached: &cached };
+        let source = PipelineSource {
+            spirv: &spirv,
+            local_size,
+            sub_group_size,
+            descriptors: &images.descriptors,
+            cached: &cached,
+        };
         let (pipeline, to_cache) = device.stream().gpu.create_pipeline(&source)?;
         if let Some((cache, key)) = cache.filter(|_| cached.is_empty()) {
             cache.put(&key, &to_cache);

@@ -14,10 +14,13 @@ use super::{HostWindow, Storage};
 use crate::Result;
 use crate::command::transfer::{self, Direction};
 use crate::device::Device;
+use crate::hal::TextureSpec;
 
 /// Devices are named by their place in the context.
 pub struct Contents {
     size: u64,
+    /// What each copy is, if the contents are an image's own.
+    texture: Option<TextureSpec>,
     copies: SmallVec<[(&'static Device, OnceLock<Arc<Storage>>); 1]>,
     /// `None` in a context of one device.
     residence: Option<Mutex<Residence>>,
@@ -29,6 +32,7 @@ impl Contents {
     pub fn new(devices: &[&'static Device], size: u64) -> Self {
         Contents {
             size,
+            texture: None,
             copies: devices.iter().map(|&device| (device, OnceLock::new())).collect(),
             residence: (devices.len() > 1).then(|| Mutex::new(Residence::new())),
             shadow: OnceLock::new(),
@@ -39,20 +43,26 @@ impl Contents {
     pub fn in_place_on(devices: impl Iterator<Item = (&'static Device, Option<Arc<Storage>>)>, size: u64) -> Self {
         let copies =
             devices.map(|(device, storage)| (device, storage.map(OnceLock::from).unwrap_or_default())).collect();
-        Contents { size, copies, residence: None, shadow: OnceLock::new() }
+        Contents { size, texture: None, copies, residence: None, shadow: OnceLock::new() }
     }
 
     pub fn is_allocated(&self, device: usize) -> bool {
         self.copies[device].1.get().is_some()
     }
 
+    pub fn of_texture(devices: &[&'static Device], size: u64, spec: TextureSpec) -> Self {
+        Contents { texture: Some(spec), ..Self::new(devices, size) }
+    }
+
     /// Allocates on first use, so the caller must hold no lock.
     pub fn allocate(&self, device: usize) -> Result<&Arc<Storage>> {
         let (device, storage) = &self.copies[device];
-        match storage.get() {
-            Some(storage) => Ok(storage),
-            None => Storage::new(device, self.size).map(|new| storage.get_or_init(|| new)),
-        }
+        let new = match (storage.get(), self.texture) {
+            (Some(storage), _) => return Ok(storage),
+            (None, Some(spec)) => Storage::of_texture(device, self.size, spec)?,
+            (None, None) => Storage::new(device, self.size)?,
+        };
+        Ok(storage.get_or_init(|| new))
     }
 
     /// Only after `allocate`.

@@ -30,6 +30,15 @@ impl HostWindow {
         HostWindow { layout: self.layout.at(origin), ..self }
     }
 
+    pub(crate) fn layout(self) -> Layout {
+        self.layout
+    }
+
+    /// The same start, with the rows and slices of `layout`.
+    pub(crate) fn with_pitches(self, layout: Layout) -> Self {
+        HostWindow { layout: Layout { offset: self.layout.offset, ..layout }, ..self }
+    }
+
     pub(crate) fn start(self) -> *mut u8 {
         self.base.as_ptr().wrapping_add(self.layout.offset as usize)
     }

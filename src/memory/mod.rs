@@ -22,9 +22,10 @@ pub(crate) use storage::Storage;
 use crate::cl::*;
 use crate::command::transfer;
 use crate::context::Context;
+use crate::image::Image;
 use crate::object::{Destructors, Header, Kind};
 use crate::stream::Lease;
-use crate::{Result, ensure};
+use crate::{Result, ensure, error};
 
 /// The alignment of buffers and of the origins of sub-buffers: that of OpenCL C's largest type.
 pub const BASE_ALIGNMENT: u64 = 128;
@@ -36,21 +37,22 @@ pub struct Memory {
     /// Before the other fields, so that the callbacks run before anything is freed.
     pub destructors: Destructors,
     pub kind: MemoryKind,
-    /// The buffer that it was made from.
+    /// The buffer or image that it was made from.
     pub parent: Option<Arc<Memory>>,
     pub flags: cl_mem_flags,
     /// As the application gave them.
     pub properties: Vec<cl_ulong>,
     pub size: u64,
     /// The application's memory, with `CL_MEM_USE_HOST_PTR`.
-    host: Option<HostWindow>,
-    mappings: Mutex<Vec<Mapping>>,
+    pub(crate) host: Option<HostWindow>,
+    pub(crate) mappings: Mutex<Vec<Mapping>>,
     pub(crate) lease: Lease,
     pub context: Arc<Context>,
 }
 
 pub enum MemoryKind {
     Buffer(Buffer),
+    Image(Box<Image>),
 }
 
 /// A buffer or a sub-buffer.
@@ -134,7 +136,7 @@ impl Memory {
         }
     }
 
-    fn new(context: Arc<Context>, kind: MemoryKind, flags: cl_mem_flags, size: u64) -> Self {
+    pub(crate) fn new(context: Arc<Context>, kind: MemoryKind, flags: cl_mem_flags, size: u64) -> Self {
         Memory {
             header: Header::new(Kind::Memory),
             destructors: Destructors::default(),
@@ -153,12 +155,14 @@ impl Memory {
     pub fn as_buffer(&self) -> Result<&Buffer> {
         match &self.kind {
             MemoryKind::Buffer(buffer) => Ok(buffer),
+            MemoryKind::Image(_) => Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer")),
         }
     }
 
     pub fn object_type(&self) -> cl_mem_object_type {
-        match self.kind {
+        match &self.kind {
             MemoryKind::Buffer(_) => CL_MEM_OBJECT_BUFFER,
+            MemoryKind::Image(image) => image.geometry.object_type(),
         }
     }
 
@@ -168,8 +172,8 @@ impl Memory {
 
     /// Whether the application has released it, and waits to hear that it or its parent is gone.
     pub fn is_awaiting_destruction(&self) -> bool {
-        let parent_has_callbacks = self.parent.as_ref().is_some_and(|parent| !parent.destructors.is_empty());
-        self.header.is_released() && (!self.destructors.is_empty() || parent_has_callbacks)
+        let mut line = std::iter::successors(Some(self), |memory| memory.parent.as_deref());
+        self.header.is_released() && line.any(|memory| !memory.destructors.is_empty())
     }
 
     fn check_range(&self, offset: u64, size: u64) -> Result<()> {
@@ -194,12 +198,13 @@ impl Memory {
 
     /// A range of a buffer.
     pub fn range(self: &Arc<Self>, offset: u64, size: u64) -> Result<Window> {
+        self.as_buffer()?;
         self.check_range(offset, size)?;
         self.window(Layout::packed(offset, [size, 1, 1]), [size, 1, 1])
     }
 }
 
-/// The part of a buffer that a command works on.
+/// The part of a buffer or an image that a command works on.
 #[derive(Clone)]
 pub struct Window {
     pub(crate) memory: Arc<Memory>,
@@ -210,7 +215,10 @@ pub struct Window {
 
 impl Window {
     pub(crate) fn contents(&self) -> &Contents {
-        &self.memory.as_buffer().expect("windows are made only of buffers").contents
+        match &self.memory.kind {
+            MemoryKind::Buffer(buffer) => &buffer.contents,
+            MemoryKind::Image(image) => &image.contents,
+        }
     }
 
     pub fn overlaps(&self, other: &Window, extent: layout::Extent) -> bool {

@@ -6,9 +6,9 @@ use super::HostWindow;
 use super::layout::Layout;
 use crate::cl::*;
 use crate::device::Device;
-use crate::hal::{Allocation, Placement};
+use crate::hal::{Allocation, Placement, TextureSpec};
 use crate::stream::{Access, Lease, Recorder, Usage};
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 pub struct Storage {
     pub device: &'static Device,
@@ -17,26 +17,37 @@ pub struct Storage {
     lease: Lease,
 }
 
+/// Finished commands may be all that still holds memory, and so may those that have yet to run.
+fn until_idle<T>(device: &'static Device, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    device.stream().poll();
+    allocate().or_else(|_| device.stream().drain().and_then(|()| allocate()))
+}
+
+fn no_room(device: &Device, size: u64, cause: Error) -> Error {
+    error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "cannot allocate {size} bytes on {}: {}", device.name(), cause.reason)
+}
+
 impl Storage {
     /// In the device's own memory. The caller must hold no lock, as this may wait for the device.
     pub fn new(device: &'static Device, size: u64) -> Result<Arc<Self>> {
         let placement = if device.capabilities().unified_memory { Placement::Unified } else { Placement::Device };
-        Self::patiently(device, placement, size).map_err(|cause| {
-            error!(
-                CL_MEM_OBJECT_ALLOCATION_FAILURE,
-                "cannot allocate {size} bytes on {}: {}",
-                device.name(),
-                cause.reason
-            )
-        })
+        Self::patiently(device, placement, size).map_err(|cause| no_room(device, size, cause))
+    }
+
+    /// A texture of `size` bytes. The caller must hold no lock.
+    pub fn of_texture(device: &'static Device, size: u64, spec: TextureSpec) -> Result<Arc<Self>> {
+        let allocation = until_idle(device, || device.stream().gpu.allocate_texture(spec));
+        let allocation = allocation.map_err(|cause| no_room(device, size, cause))?;
+        let storage = Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() });
+        let mut recorder = device.stream().record()?;
+        recorder.keep(&storage, &storage.lease);
+        storage.allocation.texture().inspect(|texture| recorder.encoder().prepare_texture(texture));
+        recorder.finish(None, false).map(|_| storage)
     }
 
     /// Waits for the device if memory is short, so the caller must hold no lock.
     pub fn patiently(device: &'static Device, placement: Placement, size: u64) -> Result<Arc<Self>> {
-        // Finished commands may be all that still holds memory, and so may those that have yet to run.
-        device.stream().poll();
-        let placed = || Self::placed(device, placement, size);
-        placed().or_else(|_| device.stream().drain().and_then(|()| placed()))
+        until_idle(device, || Self::placed(device, placement, size))
     }
 
     /// The same memory, which must be the host's, on a device that is in the host's space.

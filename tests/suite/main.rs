@@ -2,15 +2,15 @@
 
 mod harness;
 
-mod control_flow;
-mod built_ins;
 mod binaries;
 mod build_cache;
+mod built_ins;
 mod command;
+mod control_flow;
 mod faults;
 mod first_steps;
-mod groups;
 mod front_end;
+mod groups;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;

@@ -23,8 +23,10 @@ fn a_function_that_is_not_defined() {
 
 #[test]
 fn calls_that_double_at_each_level() {
-    let levels: String = (1..40).map(|n| format!("void f{n}(global int *p) {{ f{0}(p); f{0}(p); }}\n", n - 1)).collect();
-    let source = format!("void f0(global int *p) {{ p[*p] += 1; }} {levels} kernel void k(global int *p) {{ f39(p); }}");
+    let levels: String =
+        (1..40).map(|n| format!("void f{n}(global int *p) {{ f{0}(p); f{0}(p); }}\n", n - 1)).collect();
+    let source =
+        format!("void f0(global int *p) {{ p[*p] += 1; }} {levels} kernel void k(global int *p) {{ f39(p); }}");
     assert_refused(&source, "after inlining");
 }
 

@@ -99,6 +99,8 @@ impl Emitter<'_> {
         let needs = [
             (Capability::Float64, target.double.is_some(), "double precision"),
             (Capability::Float16, target.half.is_some(), "half precision"),
+            (Capability::StorageImageWriteWithoutFormat, target.images, "an image"),
+            (Capability::StorageImageReadWithoutFormat, target.read_write_images, "a read-write image"),
             (Capability::Int64Atomics, target.int64_atomics, "a 64-bit atomic"),
         ];
         match needs.into_iter().find(|&(capability, offered, _)| !offered && self.out.requires(capability)) {

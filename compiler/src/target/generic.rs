@@ -43,6 +43,8 @@ impl Target {
             sub_group_arithmetic: true,
             packed_dot_product: false,
             max_work_group_size: 1024,
+            images: true,
+            read_write_images: true,
             push_constant_bytes: 128,
             local_memory_bytes: 32 << 10,
             quirks: Quirks::default(),

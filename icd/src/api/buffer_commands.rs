@@ -73,7 +73,7 @@ fn rectangular_transfer(
     Ok(command)
 }
 
-fn copy(source: Window, destination: Window, extent: Extent) -> Result<Command> {
+pub fn copy(source: Window, destination: Window, extent: Extent) -> Result<Command> {
     ensure!(!source.overlaps(&destination, extent), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
     Ok(if extent[0] == 0 { Command::Nothing } else { Command::Copy { source, destination, extent } })
 }
@@ -274,8 +274,13 @@ pub extern "C" fn clEnqueueMapBuffer(
         let buffer = enqueue.memory(&buffer)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
         check_map_flags(&buffer, flags)?;
-        let (address, event) =
-            buffer.map(&enqueue.queue, flags, offset, size, enqueue.request(CL_COMMAND_MAP_BUFFER))?;
+        let (address, event) = buffer.range(offset, size)?.map(
+            &enqueue.queue,
+            flags,
+            [offset, 0, 0],
+            [size, 1, 1],
+            enqueue.request(CL_COMMAND_MAP_BUFFER),
+        )?;
         enqueue.deliver(event);
         Ok(HostPointer::of(address))
     })
@@ -313,7 +318,7 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
 ) -> cl_int {
     call("clEnqueueMigrateMemObjects", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let whole = |memory| enqueue.memory(memory).and_then(|memory| memory.range(0, memory.size));
+        let whole = |memory| enqueue.memory(memory).and_then(|memory| memory.whole());
         let windows = objects.required(count as usize, "the object list")?.iter().map(whole).collect::<Result<_>>()?;
         check_migration_flags(flags)?;
         // The host reads from whichever device has the contents, so nothing need move for it.

@@ -180,18 +180,29 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
     })
 }
 
-fn images(_: &Device, name: cl_device_info) -> Option<Answer> {
+fn images(device: &Device, name: cl_device_info) -> Option<Answer> {
+    /// Samplers are only values, so this is no real limit.
+    const MAX_SAMPLERS: u32 = 32;
+    let support = device.capabilities().images.as_ref();
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT => Answer::boolean(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Answer::uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(0u32),
+        CL_DEVICE_IMAGE_SUPPORT => Answer::boolean(support.is_some()),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Answer::uint(support.map_or(0, |images| images.max_sampled)),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Answer::uint(support.map_or(0, |images| images.max_storage)),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            Answer::uint(support.filter(|images| images.read_write).map_or(0, |images| images.max_storage))
+        }
+        CL_DEVICE_MAX_SAMPLERS => Answer::uint(support.map_or(0, |_| MAX_SAMPLERS)),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            Answer::uint(support.map_or(0, |_| 1))
+        }
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
+            Answer::size(support.map_or(0, |images| images.max_side))
+        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            Answer::size(support.map_or(0, |images| images.max_volume_side))
+        }
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Answer::size(support.map_or(0, |images| images.max_buffer_pixels)),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(support.map_or(0, |images| images.max_layers)),
         _ => return None,
     })
 }

@@ -1,145 +1,207 @@
-//! Images and samplers, which no device offers.
+//! Creating images, and what there is to ask about them.
 
-use super::absent::Unused;
+use pyroclast::image::{self, Format, Geometry, Shape};
+
+use super::memory::{check_flags, check_host_pointer, inherit_flags, read_properties};
 use super::prelude::*;
 
-fn no_images<T>() -> Result<T> {
-    bail!(CL_INVALID_OPERATION, "images are not supported")
+/// `cl_image_format`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ImageFormat {
+    order: cl_channel_order,
+    channel_type: cl_channel_type,
+}
+
+impl From<Format> for ImageFormat {
+    fn from(Format { order, channel_type }: Format) -> Self {
+        ImageFormat { order, channel_type }
+    }
+}
+
+/// `cl_image_desc`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Description {
+    object_type: cl_mem_object_type,
+    width: u64,
+    height: u64,
+    depth: u64,
+    layers: u64,
+    pitches: [u64; 2],
+    mip_levels: cl_uint,
+    samples: cl_uint,
+    parent: Handle<Memory>,
+}
+
+impl Description {
+    fn geometry(&self, format: Format) -> Result<Geometry> {
+        let Description { object_type, width, height, depth, layers, .. } = *self;
+        let Some(shape) = image::shape_of(object_type) else {
+            bail!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is no type of image");
+        };
+        let is_plain = self.mip_levels == 0 && self.samples == 0;
+        ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "the numbers of mip levels and samples must be 0");
+        let size = match shape {
+            Shape::Buffer | Shape::Line => [width, 1, 1],
+            Shape::LineArray => [width, layers, 1],
+            Shape::Plane => [width, height, 1],
+            Shape::PlaneArray => [width, height, layers],
+            Shape::Volume => [width, height, depth],
+        };
+        Ok(Geometry { format, shape, size })
+    }
+}
+
+fn create_image(
+    context: Handle<Context>,
+    properties: Properties<cl_ulong>,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    description: Option<&Description>,
+    host: HostPointer,
+) -> Result<Handle<Memory>> {
+    let context = context.get()?;
+    image::check_offered(&context)?;
+    let properties = read_properties(properties)?;
+    check_flags(flags)?;
+    let format = format.get(1).ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null"))?[0];
+    let format = Format::new(format.order, format.channel_type)?;
+    let description = description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "the descriptor is null"))?;
+    let (geometry, pitches) = (description.geometry(format)?, description.pitches);
+    if description.parent.is_null() {
+        check_host_pointer(flags, host)?;
+        let image = Memory::image(context.clone(), flags, properties, geometry, pitches, |layout| host.window(layout));
+        return image.map(Handle::new);
+    }
+    let parent =
+        description.parent.get_in(&context).map_err(|cause| Error { code: CL_INVALID_IMAGE_DESCRIPTOR, ..cause })?;
+    let inherited = inherit_flags(flags, parent.flags)?;
+    check_host_pointer(flags, host)?;
+    parent.shared_image(inherited, properties, geometry, pitches).map(Handle::new)
 }
 
 pub extern "C" fn clCreateImage(
     context: Handle<Context>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    description: Array<Description>,
+    host: HostPointer,
     status: Out<cl_int>,
 ) -> Handle<Memory> {
-    create("clCreateImage", status, || context.get().and(no_images()))
+    let description = description.get(1).and_then(<[_]>::first);
+    create("clCreateImage", status, || create_image(context, Properties::NONE, flags, format, description, host))
 }
 
 pub extern "C" fn clCreateImageWithProperties(
     context: Handle<Context>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
+    properties: Properties<cl_ulong>,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    description: Array<Description>,
+    host: HostPointer,
     status: Out<cl_int>,
 ) -> Handle<Memory> {
-    create("clCreateImageWithProperties", status, || context.get().and(no_images()))
+    let description = description.get(1).and_then(<[_]>::first);
+    create("clCreateImageWithProperties", status, || {
+        create_image(context, properties, flags, format, description, host)
+    })
+}
+
+/// The calls of OpenCL 1.1 have no descriptor, and blame the size for a bad pitch.
+fn create_without_descriptor(
+    context: Handle<Context>,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    description: Description,
+    host: HostPointer,
+) -> Result<Handle<Memory>> {
+    create_image(context, Properties::NONE, flags, format, Some(&description), host).map_err(|error| match error.code {
+        CL_INVALID_IMAGE_DESCRIPTOR => Error { code: CL_INVALID_IMAGE_SIZE, ..error },
+        _ => error,
+    })
 }
 
 pub extern "C" fn clCreateImage2D(
     context: Handle<Context>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    width: u64,
+    height: u64,
+    row_pitch: u64,
+    host: HostPointer,
     status: Out<cl_int>,
 ) -> Handle<Memory> {
-    create("clCreateImage2D", status, || context.get().and(no_images()))
+    let (object_type, pitches) = (CL_MEM_OBJECT_IMAGE2D, [row_pitch, 0]);
+    let description = Description { object_type, width, height, pitches, ..Description::default() };
+    create("clCreateImage2D", status, || create_without_descriptor(context, flags, format, description, host))
 }
 
 pub extern "C" fn clCreateImage3D(
     context: Handle<Context>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
+    flags: cl_mem_flags,
+    format: Array<ImageFormat>,
+    width: u64,
+    height: u64,
+    depth: u64,
+    row_pitch: u64,
+    slice_pitch: u64,
+    host: HostPointer,
     status: Out<cl_int>,
 ) -> Handle<Memory> {
-    create("clCreateImage3D", status, || context.get().and(no_images()))
-}
-
-pub extern "C" fn clCreateSampler(
-    context: Handle<Context>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    status: Out<cl_int>,
-) -> HostPointer {
-    create("clCreateSampler", status, || context.get().and(no_images()))
-}
-
-pub extern "C" fn clCreateSamplerWithProperties(
-    context: Handle<Context>,
-    _: Unused,
-    status: Out<cl_int>,
-) -> HostPointer {
-    create("clCreateSamplerWithProperties", status, || context.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueReadImage(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueReadImage", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueWriteImage(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueWriteImage", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueCopyImage(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueCopyImage", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueCopyImageToBuffer(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueCopyImageToBuffer", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueCopyBufferToImage(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueCopyBufferToImage", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueFillImage(queue: Handle<Queue>) -> cl_int {
-    call("clEnqueueFillImage", || queue.get().and(no_images()))
-}
-
-pub extern "C" fn clEnqueueMapImage(
-    queue: Handle<Queue>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    status: Out<cl_int>,
-) -> HostPointer {
-    create("clEnqueueMapImage", status, || queue.get().and(no_images()))
+    let (object_type, pitches) = (CL_MEM_OBJECT_IMAGE3D, [row_pitch, slice_pitch]);
+    let description = Description { object_type, width, height, depth, pitches, ..Description::default() };
+    create("clCreateImage3D", status, || create_without_descriptor(context, flags, format, description, host))
 }
 
 pub extern "C" fn clGetSupportedImageFormats(
     context: Handle<Context>,
-    _: cl_mem_flags,
-    _: cl_mem_object_type,
+    flags: cl_mem_flags,
+    object_type: cl_mem_object_type,
     room: cl_uint,
-    formats: OutArray<cl_image_format>,
+    formats: OutArray<ImageFormat>,
     count: Out<cl_uint>,
 ) -> cl_int {
-    call("clGetSupportedImageFormats", || context.get().and_then(|_| formats.list(room, count, Vec::new())))
+    call("clGetSupportedImageFormats", || {
+        let context = context.get()?;
+        check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+        let shape = image::shape_of(object_type)
+            .ok_or_else(|| error!(CL_INVALID_VALUE, "{object_type:#x} is no type of image"))?;
+        let is_offered = |format: &Format| context.devices.iter().any(|device| format.is_offered(device, shape, flags));
+        ensure!(room > 0 || formats.is_null(), CL_INVALID_VALUE, "the list has room for no entry");
+        let offered: Vec<_> = Format::all().filter(is_offered).map(ImageFormat::from).collect();
+        count.set(offered.len() as cl_uint);
+        formats.fill(room as usize, offered);
+        Ok(())
+    })
 }
 
-pub extern "C" fn clGetImageInfo(image: Handle<Memory>) -> cl_int {
-    call("clGetImageInfo", || image.get().and(Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not an image"))))
-}
-
-pub extern "C" fn clRetainSampler() -> cl_int {
-    call("clRetainSampler", || bail!(CL_INVALID_SAMPLER, "samplers are not supported"))
-}
-
-pub extern "C" fn clReleaseSampler() -> cl_int {
-    call("clReleaseSampler", || bail!(CL_INVALID_SAMPLER, "samplers are not supported"))
-}
-
-pub extern "C" fn clGetSamplerInfo() -> cl_int {
-    call("clGetSamplerInfo", || bail!(CL_INVALID_SAMPLER, "samplers are not supported"))
+pub extern "C" fn clGetImageInfo(
+    image: Handle<Memory>,
+    name: cl_image_info,
+    room: usize,
+    value: Answers,
+    size: Out<usize>,
+) -> cl_int {
+    call("clGetImageInfo", || {
+        let memory = image.get()?;
+        let image = memory.as_image()?;
+        let Geometry { format, shape, size: lengths } = image.geometry;
+        let length = |axis: usize, is_there: bool| Answer::size(if is_there { lengths[axis] } else { 0 });
+        let buffer = memory.parent.as_deref().filter(|parent| parent.as_buffer().is_ok());
+        let answer = match name {
+            CL_IMAGE_FORMAT => Answer::one(ImageFormat::from(format)),
+            CL_IMAGE_ELEMENT_SIZE => Answer::size(format.pixel_bytes()),
+            CL_IMAGE_ROW_PITCH => Answer::size(image.pitches[0]),
+            CL_IMAGE_SLICE_PITCH => Answer::size(image.pitches[1]),
+            CL_IMAGE_WIDTH => length(0, true),
+            CL_IMAGE_HEIGHT => length(1, matches!(shape, Shape::Plane | Shape::PlaneArray | Shape::Volume)),
+            CL_IMAGE_DEPTH => length(2, shape == Shape::Volume),
+            CL_IMAGE_ARRAY_SIZE => length(shape.coordinates() - 1, shape.is_array()),
+            CL_IMAGE_BUFFER => Answer::one(buffer.map(Handle::of).unwrap_or_default()),
+            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Answer::uint(0),
+            _ => return Err(unknown_query(name)),
+        };
+        value.give(room, size, answer)
+    })
 }

@@ -1,5 +1,6 @@
 //! Creating kernels, setting their arguments and launching them.
 
+use pyroclast::image::Sampler;
 use pyroclast::kernel::NdRange;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
@@ -44,6 +45,11 @@ pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
     call("clReleaseKernel", || kernel.release().map(drop))
 }
 
+fn read_handle<T>(index: usize, size: usize, value: Array<u8>) -> Result<Handle<T>> {
+    ensure!(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE, "argument {index} takes a handle, not {size} bytes");
+    value.read().ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null"))
+}
+
 pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: Array<u8>) -> cl_int {
     call("clSetKernelArg", || {
         let (kernel, index) = (kernel.get()?, index as usize);
@@ -63,6 +69,8 @@ pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: u
                 let buffer = value.read::<Handle<Memory>>().filter(|buffer| !buffer.is_null());
                 kernel.set_buffer(index, buffer.as_ref().map(Handle::get).transpose()?.as_deref())
             }
+            ArgumentKind::Image(_) => kernel.set_image(index, &*read_handle::<Memory>(index, size, value)?.get()?),
+            ArgumentKind::Sampler => kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value)?.get()?),
             ArgumentKind::Local { .. } => {
                 ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
                 kernel.set_local(index, size as u64)

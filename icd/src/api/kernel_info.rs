@@ -2,6 +2,7 @@
 
 use pyroclast::kernel::Code;
 use pyroclast_compiler::descriptor::{ArgumentKind, Attributes};
+use pyroclast_compiler::image::ImageAccess;
 
 use super::prelude::*;
 
@@ -54,12 +55,19 @@ pub extern "C" fn clGetKernelArgInfo(
         };
         let answer = match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match argument.kind {
-                ArgumentKind::Value => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-                ArgumentKind::Global { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgumentKind::Value | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                ArgumentKind::Global { .. } | ArgumentKind::Image(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::uint(CL_KERNEL_ARG_ACCESS_NONE),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::uint(match argument.kind {
+                ArgumentKind::Image(image) => match image.access {
+                    ImageAccess::Read => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                    ImageAccess::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                    ImageAccess::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                },
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
             CL_KERNEL_ARG_TYPE_NAME => Answer::text(&info.type_name),
             CL_KERNEL_ARG_TYPE_QUALIFIER => {
                 let qualifiers = [

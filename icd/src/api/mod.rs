@@ -9,6 +9,7 @@ mod device_language;
 pub mod enqueue;
 pub mod event;
 pub mod image;
+pub mod image_commands;
 pub mod kernel;
 pub mod kernel_info;
 pub mod memory;
@@ -16,6 +17,7 @@ pub mod platform;
 pub mod program;
 pub mod program_info;
 pub mod queue;
+pub mod sampler;
 pub mod svm;
 pub mod usm;
 

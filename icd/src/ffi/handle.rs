@@ -12,6 +12,7 @@ use pyroclast::cl::*;
 use pyroclast::context::Context;
 use pyroclast::device::Device;
 use pyroclast::event::Event;
+use pyroclast::image::Sampler;
 use pyroclast::kernel::Kernel;
 use pyroclast::memory::Memory;
 use pyroclast::object::{Header, Kind};
@@ -69,6 +70,7 @@ objects! {
     Program, "program", CL_INVALID_PROGRAM, |program| &program.context;
     Kernel, "kernel", CL_INVALID_KERNEL, |kernel| &kernel.program.context;
     Event, "event", CL_INVALID_EVENT, |event| &event.context;
+    Sampler, "sampler", CL_INVALID_SAMPLER, |sampler| &sampler.context;
 }
 
 impl Lasting for Platform {}

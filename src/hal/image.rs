@@ -1,0 +1,289 @@
+//! Vulkan's images, here called textures, and its views of buffers as texels. Textures stay in the general layout.
+
+use ash::vk;
+use pyroclast_compiler::image::Shape;
+
+use super::descriptors::View;
+use super::{ALIGNMENT, Allocation, Encoder, Gpu, Placement, Texel};
+use crate::cl::*;
+use crate::{Result, ensure};
+
+#[derive(Clone, Copy, Debug)]
+pub struct TextureSpec {
+    /// Not [`Shape::Buffer`].
+    pub shape: Shape,
+    /// Pixels or layers along each coordinate.
+    pub size: [u64; 3],
+    pub texel: Texel,
+    /// Whether kernels may write it.
+    pub writable: bool,
+    /// Whether it also gets a view that converts from sRGB.
+    pub srgb: bool,
+}
+
+impl TextureSpec {
+    /// The offset and extent of a box, and its layers.
+    fn locate(&self, origin: [u64; 3], size: [u64; 3]) -> (vk::Offset3D, vk::Extent3D, vk::ImageSubresourceLayers) {
+        let (mut origin, mut size) = (origin.map(|start| start as u32), size.map(|length| length as u32));
+        let mut layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
+        if self.shape.is_array() {
+            let axis = self.shape.coordinates() - 1;
+            layers.base_array_layer = std::mem::replace(&mut origin[axis], 0);
+            layers.layer_count = std::mem::replace(&mut size[axis], 1);
+        }
+        let ([x, y, z], [width, height, depth]) = (origin.map(|start| start as i32), size);
+        (vk::Offset3D { x, y, z }, vk::Extent3D { width, height, depth }, layers)
+    }
+
+    fn types(&self) -> (vk::ImageType, vk::ImageViewType) {
+        match self.shape {
+            Shape::Buffer | Shape::Line => (vk::ImageType::TYPE_1D, vk::ImageViewType::TYPE_1D),
+            Shape::LineArray => (vk::ImageType::TYPE_1D, vk::ImageViewType::TYPE_1D_ARRAY),
+            Shape::Plane => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D),
+            Shape::PlaneArray => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D_ARRAY),
+            Shape::Volume => (vk::ImageType::TYPE_3D, vk::ImageViewType::TYPE_3D),
+        }
+    }
+
+    fn shader_usage(&self) -> vk::ImageUsageFlags {
+        vk::ImageUsageFlags::SAMPLED | if self.writable { vk::ImageUsageFlags::STORAGE } else { Default::default() }
+    }
+}
+
+const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: vk::REMAINING_ARRAY_LAYERS,
+};
+
+/// It must outlive the commands that use it, of which the first is [`Encoder::prepare_texture`].
+pub struct Texture {
+    gpu: &'static Gpu,
+    pub spec: TextureSpec,
+    raw: vk::Image,
+    first_layout: vk::ImageLayout,
+    /// The plain view, and then the one for sRGB.
+    views: Vec<vk::ImageView>,
+}
+
+impl Texture {
+    /// One without memory, and what memory it needs.
+    fn new(gpu: &'static Gpu, spec: TextureSpec, tiling: vk::ImageTiling) -> Result<(Self, vk::MemoryRequirements)> {
+        let (_, extent, layers) = spec.locate([0; 3], spec.size);
+        let (usage, first_layout) = match tiling {
+            vk::ImageTiling::LINEAR => (spec.shader_usage(), vk::ImageLayout::PREINITIALIZED),
+            _ => {
+                let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+                (spec.shader_usage() | transfers, vk::ImageLayout::UNDEFINED)
+            }
+        };
+        let flags = if spec.srgb { vk::ImageCreateFlags::MUTABLE_FORMAT } else { Default::default() };
+        let (format, kind) = (spec.texel.format(), spec.types().0);
+        let (instance, physical) = (gpu.device.shared_instance().raw_instance(), gpu.device.raw_physical_device());
+        // SAFETY: the physical device came from this instance.
+        let limits = unsafe {
+            instance.get_physical_device_image_format_properties(physical, format, kind, tiling, usage, flags)
+        };
+        let name = &gpu.capabilities.name;
+        ensure!(limits.is_ok(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "{name} has no images of this format and shape");
+        let vk::ImageFormatProperties { max_extent: most, max_array_layers, max_resource_size, .. } = limits?;
+        let fits = extent.width <= most.width && extent.height <= most.height && extent.depth <= most.depth;
+        ensure!(
+            fits && layers.layer_count <= max_array_layers,
+            CL_INVALID_IMAGE_SIZE,
+            "the image is too large for {name}"
+        );
+        let bytes = spec.size.iter().product::<u64>() * spec.texel.bytes();
+        ensure!(bytes <= max_resource_size, CL_OUT_OF_RESOURCES, "images hold at most {max_resource_size} bytes");
+        let info = vk::ImageCreateInfo::default()
+            .flags(flags)
+            .image_type(kind)
+            .format(format)
+            .extent(extent)
+            .mip_levels(1)
+            .array_layers(layers.layer_count)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .tiling(tiling)
+            .usage(usage)
+            .initial_layout(first_layout);
+        // SAFETY: the device has just said that it supports such an image.
+        let raw = unsafe { gpu.raw().create_image(&info, None) }?;
+        // SAFETY: the image is this device's.
+        let needs = unsafe { gpu.raw().get_image_memory_requirements(raw) };
+        Ok((Texture { gpu, spec, raw, first_layout, views: Vec::new() }, needs))
+    }
+
+    /// `offset` is within the allocation. `None` if the memory there does not meet the needs.
+    fn bind(mut self, needs: vk::MemoryRequirements, allocation: &Allocation, offset: u64) -> Result<Option<Self>> {
+        let (device, start) = (self.gpu.raw(), allocation.buffer_offset + offset);
+        let fits = start.is_multiple_of(needs.alignment) && offset + needs.size <= allocation.size();
+        let Some((memory, _)) = allocation.memory.filter(|(_, kind)| fits && needs.memory_type_bits >> kind & 1 == 1)
+        else {
+            return Ok(None);
+        };
+        // SAFETY: the memory meets the image's needs, and a block's buffer starts where its memory does.
+        unsafe { device.bind_image_memory(self.raw, memory, start) }?;
+        let srgb = self.spec.srgb.then_some((vk::Format::R8G8B8A8_SRGB, vk::ImageUsageFlags::SAMPLED));
+        for (format, usage) in [(self.spec.texel.format(), self.spec.shader_usage())].into_iter().chain(srgb) {
+            let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+            let info = vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.spec.types().1).format(format);
+            // SAFETY: the image has memory, and every device can sample this sRGB format.
+            self.views
+                .push(unsafe { device.create_image_view(&info.subresource_range(WHOLE).push_next(&mut usage), None) }?);
+        }
+        Ok(Some(self))
+    }
+
+    pub fn view(&self) -> View {
+        View::Texture(self.views[0])
+    }
+
+    pub fn srgb_view(&self) -> Option<View> {
+        self.views.get(1).copied().map(View::Texture)
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // SAFETY: no command uses them any more.
+        unsafe {
+            self.views.iter().for_each(|&view| self.gpu.raw().destroy_image_view(view, None));
+            self.gpu.raw().destroy_image(self.raw, None);
+        }
+    }
+}
+
+/// A range of a buffer as a row of texels. It must outlive the commands that use it.
+pub struct TexelBuffer {
+    gpu: &'static Gpu,
+    raw: vk::BufferView,
+}
+
+impl TexelBuffer {
+    pub fn view(&self) -> View {
+        View::Buffer(self.raw)
+    }
+}
+
+impl Drop for TexelBuffer {
+    fn drop(&mut self) {
+        // SAFETY: no command uses it any more.
+        unsafe { self.gpu.raw().destroy_buffer_view(self.raw, None) };
+    }
+}
+
+impl Gpu {
+    /// Memory that holds a texture, and is reached only through that.
+    pub fn allocate_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
+        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::OPTIMAL)?;
+        let granularity = self.capabilities.images.as_ref().map_or(1, |images| images.granularity);
+        let alignment = needs.alignment.max(granularity).max(ALIGNMENT);
+        let mut allocation = self.allocate(Placement::Device, needs.size.next_multiple_of(alignment) + alignment)?;
+        let offset = allocation.buffer_offset.next_multiple_of(alignment) - allocation.buffer_offset;
+        let texture = texture.bind(needs, &allocation, offset)?.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+        allocation.texture = Some(Box::new(texture));
+        Ok(allocation)
+    }
+
+    /// A 2D texture whose rows are those that start at `offset`, if the device would lay them out just so.
+    pub fn texture_over(
+        &'static self,
+        spec: TextureSpec,
+        rows: &Allocation,
+        offset: u64,
+        pitch: u64,
+    ) -> Option<Texture> {
+        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::LINEAR).ok()?;
+        let colour = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        // SAFETY: the image is linear, and has this subresource.
+        let layout = unsafe { self.raw().get_image_subresource_layout(texture.raw, colour) };
+        (layout.offset == 0 && layout.row_pitch == pitch).then(|| texture.bind(needs, rows, offset).ok()?)?
+    }
+
+    /// The device must support this texel in buffers, and as many as `bytes` holds.
+    pub fn texel_buffer(
+        &'static self,
+        texel: Texel,
+        within: &Allocation,
+        offset: u64,
+        bytes: u64,
+    ) -> Result<TexelBuffer> {
+        assert!(offset + bytes <= within.size());
+        let info = vk::BufferViewCreateInfo::default().buffer(within.buffer).format(texel.format());
+        // SAFETY: the range lies within the buffer, at an offset whose alignment was checked with the device's limits.
+        let raw =
+            unsafe { self.raw().create_buffer_view(&info.offset(within.buffer_offset + offset).range(bytes), None) }?;
+        Ok(TexelBuffer { gpu: self, raw })
+    }
+}
+
+/// A box of a texture, and the same box in a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct TextureRegion {
+    pub origin: [u64; 3],
+    pub size: [u64; 3],
+    /// From the allocation's start, and a multiple of the texel's size.
+    pub buffer_offset: u64,
+    pub row_pixels: u64,
+    pub slice_rows: u64,
+}
+
+impl TextureRegion {
+    fn to_vulkan(self, texture: &Texture, buffer: &Allocation) -> vk::BufferImageCopy {
+        let [width, height, depth] = self.size;
+        let pixels = ((depth - 1) * self.slice_rows + height - 1) * self.row_pixels + width;
+        assert!(self.buffer_offset + pixels * texture.spec.texel.bytes() <= buffer.size());
+        assert!((0..3).all(|axis| self.origin[axis] + self.size[axis] <= texture.spec.size[axis]));
+        let (image_offset, image_extent, image_subresource) = texture.spec.locate(self.origin, self.size);
+        vk::BufferImageCopy {
+            buffer_offset: buffer.buffer_offset + self.buffer_offset,
+            buffer_row_length: self.row_pixels as u32,
+            buffer_image_height: if texture.spec.shape == Shape::LineArray { 1 } else { self.slice_rows as u32 },
+            image_subresource,
+            image_offset,
+            image_extent,
+        }
+    }
+}
+
+impl Encoder {
+    /// Brings a new texture into the general layout, before all later commands.
+    pub fn prepare_texture(&mut self, texture: &Texture) {
+        let barrier = vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(texture.first_layout)
+            .new_layout(vk::ImageLayout::GENERAL)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(texture.raw)
+            .subresource_range(WHOLE);
+        let (stages, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        // SAFETY: a recording is open.
+        unsafe { self.gpu.raw().cmd_pipeline_barrier(self.raw, stages, stages, flags, &[], &[], &[barrier]) };
+    }
+
+    pub fn copy_to_texture(&mut self, source: &Allocation, texture: &Texture, region: TextureRegion) {
+        let (regions, layout) = ([region.to_vulkan(texture, source)], vk::ImageLayout::GENERAL);
+        // SAFETY: a recording is open, and the region lies within both.
+        unsafe { self.gpu.raw().cmd_copy_buffer_to_image(self.raw, source.buffer, texture.raw, layout, &regions) };
+    }
+
+    pub fn copy_from_texture(&mut self, texture: &Texture, destination: &Allocation, region: TextureRegion) {
+        let (regions, layout) = ([region.to_vulkan(texture, destination)], vk::ImageLayout::GENERAL);
+        // SAFETY: a recording is open, and the region lies within both.
+        unsafe { self.gpu.raw().cmd_copy_image_to_buffer(self.raw, texture.raw, layout, destination.buffer, &regions) };
+    }
+
+    /// The textures, each given with an origin, have one shape and one texel.
+    pub fn copy_textures(&mut self, from: (&Texture, [u64; 3]), to: (&Texture, [u64; 3]), size: [u64; 3]) {
+        let (src_offset, extent, src_subresource) = from.0.spec.locate(from.1, size);
+        let (dst_offset, _, dst_subresource) = to.0.spec.locate(to.1, size);
+        let regions = [vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }];
+        let layout = vk::ImageLayout::GENERAL;
+        // SAFETY: a recording is open, and commands are checked to lie within their images and not to overlap.
+        unsafe { self.gpu.raw().cmd_copy_image(self.raw, from.0.raw, layout, to.0.raw, layout, &regions) };
+    }
+}

@@ -1,0 +1,114 @@
+//! How a kernel sees an image on one device.
+
+use std::sync::{Arc, OnceLock};
+
+use pyroclast_compiler::image::{ImageMode, Route};
+
+use super::{Image, Shape};
+use crate::cl::*;
+use crate::device::Device;
+use crate::hal::{ImageSupport, TexelBuffer, Texture, View};
+use crate::memory::Storage;
+use crate::queue::Queue;
+use crate::stream::{Access, Lease};
+use crate::{Result, ensure, error};
+
+/// A buffer's rows, as a texture where the device would lay them out the same, and else as texels.
+enum Overlay {
+    Texture(Arc<Texture>),
+    Texels(TexelBuffer),
+}
+
+/// The overlay on each device of the context, made when a kernel first needs it.
+pub(super) struct Views(Vec<OnceLock<Overlay>>);
+
+impl Views {
+    pub fn new(devices: usize) -> Self {
+        Views((0..devices).map(|_| OnceLock::new()).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+fn support_of(device: &Device) -> Result<&ImageSupport> {
+    let support = device.capabilities().images.as_ref();
+    support.ok_or_else(|| error!(CL_INVALID_OPERATION, "{} does not support images", device.name()))
+}
+
+impl Image {
+    /// The pixels from one row to the next.
+    pub(crate) fn pitch(&self) -> u64 {
+        self.layout.row_pitch / self.geometry.format.pixel_bytes()
+    }
+
+    /// From the first pixel to the last.
+    fn span(&self) -> u64 {
+        self.layout.bounds(self.geometry.in_bytes(self.geometry.size)).end - self.layout.offset
+    }
+
+    pub(super) fn check_texel_buffer(&self, device: &Device, flags: cl_mem_flags) -> Result<()> {
+        let (support, format, name) = (support_of(device)?, self.geometry.format, device.name());
+        let is_served = format.serves(support.in_buffer(format.texel()), flags);
+        ensure!(is_served, CL_IMAGE_FORMAT_NOT_SUPPORTED, "{name} cannot have this format in a buffer");
+        let (pixels, most) = (self.span() / format.pixel_bytes(), support.max_buffer_pixels);
+        ensure!(
+            pixels <= most.into(),
+            CL_INVALID_IMAGE_SIZE,
+            "an image in a buffer spans at most {most} pixels on {name}"
+        );
+        Ok(())
+    }
+
+    /// The view and the mode for a kernel of this queue. The caller must hold no lock, as this may allocate.
+    pub(crate) fn view(&self, queue: &Queue, flags: cl_mem_flags) -> Result<(View, ImageMode)> {
+        let (support, format) = (support_of(queue.device)?, self.geometry.format);
+        self.check_on(queue.device, flags)?;
+        let storage = self.contents.allocate(queue.device_index)?;
+        let of_texture = |texture: &Texture| (texture.view(), texture.srgb_view().filter(|_| format.is_srgb()));
+        let ((plain, srgb), abilities) = match self.overlay(queue, storage, flags)? {
+            Some(Overlay::Texels(texels)) => ((texels.view(), None), support.in_buffer(format.texel())),
+            Some(Overlay::Texture(texture)) => (of_texture(texture), support.in_rows(format.texel())),
+            None => {
+                let texture = storage.allocation.texture().expect("an image that is in no buffer has a texture");
+                (of_texture(texture), support.in_texture(format.texel()))
+            }
+        };
+        let mode = ImageMode {
+            channel_order: (format.order - CL_R) as u8,
+            channel_type: (format.channel_type - CL_SNORM_INT8) as u8,
+            route: Route { class: format.class(), in_buffer: matches!(plain, View::Buffer(_)) },
+            // A texture unit's weights are too coarse for the dark end of sRGB.
+            filters: abilities.filters && !format.is_srgb(),
+            decodes_srgb: format.is_srgb() && srgb.is_none(),
+        };
+        Ok((srgb.unwrap_or(plain), mode))
+    }
+
+    fn overlay(&self, queue: &Queue, storage: &Arc<Storage>, flags: cl_mem_flags) -> Result<Option<&Overlay>> {
+        let Some(slot) = self.views.as_ref().map(|views| &views.0[queue.device_index]) else { return Ok(None) };
+        if let Some(overlay) = slot.get() {
+            return Ok(Some(overlay));
+        }
+        self.check_texel_buffer(queue.device, flags)?;
+        let (stream, format, rows) = (queue.stream(), self.geometry.format, &storage.allocation);
+        let may_fit = self.geometry.shape == Shape::Plane
+            && !format.is_srgb()
+            && format.serves(support_of(queue.device)?.in_rows(format.texel()), flags);
+        let over =
+            || stream.gpu.texture_over(self.geometry.texture(flags), rows, self.layout.offset, self.layout.row_pitch);
+        let overlay = match may_fit.then(over).flatten().map(Arc::new) {
+            Some(texture) => {
+                let mut recorder = stream.record()?;
+                recorder.access([(storage, Access::Write)], false);
+                recorder.keep(&texture, &Lease::default());
+                recorder.encoder().prepare_texture(&texture);
+                recorder.finish(None, false)?;
+                Overlay::Texture(texture)
+            }
+            None => Overlay::Texels(stream.gpu.texel_buffer(format.texel(), rows, self.layout.offset, self.span())?),
+        };
+        Ok(Some(slot.get_or_init(|| overlay)))
+    }
+}
