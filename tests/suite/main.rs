@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod built_ins;
 mod binaries;
 mod build_cache;
 mod built_ins;
@@ -14,7 +15,9 @@ mod groups;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;
+mod odd_integers;
 mod queues;
 mod random_kernels;
 mod refusals;
+mod shared_memory;
 mod transfers;

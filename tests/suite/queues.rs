@@ -158,11 +158,8 @@ fn eight_threads_in_two_processes_share_a_cache() {
 
 #[test]
 fn buffers_follow_commands_between_devices() {
-    let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let second = folder.path().join("second.json");
-    std::fs::copy(&system, &second).expect("lavapipe is installed");
-    let both = format!("{}:{}", std::env::var("VK_DRIVER_FILES").unwrap_or(system), second.display());
+    let both = two_drivers(folder.path());
     for staging in ["0", "1"] {
         Child::new().env("VK_DRIVER_FILES", &both).env("PYROCLAST_STAGING", staging).run(|_| {
             let devices = &Device::first()?.platform()?.devices()?[..2];

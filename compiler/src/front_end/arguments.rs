@@ -18,7 +18,7 @@ const CLANG: &str = "-cc1 -triple spir64 -O2 -disable-llvm-passes -disable-lifet
 const LLVM_SPIRV: &str = "--spirv-mem2reg --preserve-ocl-kernel-arg-type-metadata-through-string \
     --spirv-ext=+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_linkonce_odr,\
     +SPV_KHR_subgroup_rotate,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
-    +SPV_KHR_uniform_group_instructions,+SPV_INTEL_subgroups -o - -";
+    +SPV_KHR_uniform_group_instructions,+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups -o - -";
 
 /// The features that belong to an extension, and so exist in every version of the language.
 const EXTENSION_FEATURES: [&str; 3] =

@@ -112,6 +112,11 @@ impl Module {
                 self.variables.push(instruction.word(1)?);
                 Some(1)
             }
+            Op::TypeStructContinuedINTEL
+            | Op::ConstantCompositeContinuedINTEL
+            | Op::SpecConstantCompositeContinuedINTEL => {
+                return Err(Error::Unsupported("a composite of over 65,532 parts (SPV_INTEL_long_composites)".into()));
+            }
             Op::TypeForwardPointer => None,
             Op::ExtInstImport => Some(0),
             Op::Function | Op::Undef => Some(1),

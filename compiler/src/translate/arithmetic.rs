@@ -18,6 +18,7 @@ impl Translator<'_, '_> {
         let id = instruction.word(1)?;
         let lanes = if let Some(int_op) = int_op(op) {
             let may_wrap = !matches!(int_op, IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Shl)
+                || ty.odd_bits.is_some()
                 || !self.module.is_decorated(id, Decoration::NoSignedWrap);
             self.map(instruction, |this, [left, right]| {
                 let lane = this.builder.ty(left);

@@ -14,7 +14,9 @@ impl Translator<'_, '_> {
     pub(super) fn composite(&mut self, op: Op, ty: &Ty, instruction: Instruction) -> Result<Option<Values>> {
         Ok(Some(match op {
             Op::Undef => self.undefined(ty),
-            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.lanes(instruction.word(2)?)?,
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT => {
+                self.lanes(instruction.word(2)?)?
+            }
             Op::CompositeConstruct => self.concatenated(instruction.words_from(2))?,
             Op::CompositeExtract => {
                 let whole = self.operand(instruction.word(2)?)?;

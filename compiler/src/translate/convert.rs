@@ -61,8 +61,8 @@ impl Translator<'_, '_> {
 
     fn reinterpret(&mut self, ty: &Ty, instruction: Instruction) -> Result<Values> {
         let (from, to) = (self.operand(instruction.word(2)?)?, ty.lane()?);
-        if [from.ty.lane()?, to].contains(&Type::Bool) {
-            return Err(instruction.malformed());
+        if [from.ty.lane()?, to].contains(&Type::Bool) || from.ty.odd_bits.or(ty.odd_bits).is_some() {
+            return self.reinterpret_odd(&from, ty);
         }
         Ok(self.builder.repack(&from.lanes, to))
     }

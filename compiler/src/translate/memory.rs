@@ -95,6 +95,9 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn load_value(&mut self, access: Access, address: Value, ty: &Ty) -> Values {
+        if let Some(bytes) = ty.odd_bytes() {
+            return self.load_odd(access, address, bytes);
+        }
         let mut lanes = Values::new();
         for run in ty.runs() {
             let address = self.builder.offset_by(address, run.offset);
@@ -119,6 +122,9 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn store_value(&mut self, access: Access, address: Value, ty: &Ty, lanes: &[Value]) {
+        if let Some(bytes) = ty.odd_bytes() {
+            return self.store_odd(access, address, lanes[0], bytes);
+        }
         let mut lanes = lanes.iter().copied();
         for run in ty.runs() {
             let builder = &mut self.builder;

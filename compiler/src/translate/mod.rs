@@ -15,6 +15,7 @@ mod kernel;
 mod library;
 mod linker;
 mod memory;
+mod odd_integers;
 mod printf;
 mod types;
 mod variables;
@@ -29,6 +30,7 @@ use spirv::Op;
 pub use kernel::TranslatedKernel;
 pub use linker::Linker;
 use linker::Source;
+use odd_integers::HighBits;
 use types::Ty;
 
 use crate::ir::{Builder, Function, Type, Value, Values};
@@ -49,6 +51,8 @@ struct Translator<'a, 'p> {
     module: &'a Module,
     builder: Builder<'a>,
     operands: FxHashMap<Id, Operand>,
+    /// For the instruction that is being translated.
+    high_bits: HighBits,
     /// What each loaded work-item vector gives for a dimension that it lacks.
     beyond_last_dimension: FxHashMap<Id, u64>,
 }
@@ -65,6 +69,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             module: &source.module,
             builder: Builder::new(function, Function::ENTRY),
             operands: FxHashMap::default(),
+            high_bits: HighBits::Zero,
             beyond_last_dimension: FxHashMap::default(),
         }
     }
@@ -118,8 +123,10 @@ impl<'a, 'p> Translator<'a, 'p> {
             instruction.word(0).ok().filter(|&id| self.is_type(id)).ok_or_else(|| unsupported(instruction))?;
         let ty = self.ty(type_id)?;
         limits::VALUE_SCALARS.check(ty.scalars)?;
+        let outer = std::mem::replace(&mut self.high_bits, HighBits::of(op, instruction));
         for family in families {
             if let Some(lanes) = family(self, op, &ty, instruction)? {
+                self.high_bits = outer;
                 return self.typed(ty, lanes).ok_or_else(|| instruction.malformed());
             }
         }
@@ -131,7 +138,7 @@ impl<'a, 'p> Translator<'a, 'p> {
         self.linker.spent += lanes.len();
         let fits = ty.scalars == lanes.len() as u64
             && ty.scalar_types().into_iter().eq(lanes.iter().map(|&lane| self.builder.ty(lane)));
-        fits.then_some(Operand { ty, lanes })
+        fits.then(|| Operand { lanes: self.cut_odd(&ty, lanes), ty })
     }
 
     fn check_growth(&self) -> Result<()> {
@@ -140,10 +147,11 @@ impl<'a, 'p> Translator<'a, 'p> {
     }
 
     fn operand(&mut self, id: Id) -> Result<Operand> {
-        match self.operands.get(&id) {
-            Some(operand) => Ok(operand.clone()),
-            None => self.nested(|this| this.global_operand(id)),
-        }
+        let operand = match self.operands.get(&id) {
+            Some(operand) => operand.clone(),
+            None => self.nested(|this| this.global_operand(id))?,
+        };
+        self.extend_odd(operand)
     }
 
     fn lanes(&mut self, id: Id) -> Result<Values> {

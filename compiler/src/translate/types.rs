@@ -18,6 +18,8 @@ pub struct Ty {
     pub align: u32,
     /// How many scalars a value of the type has.
     pub scalars: u64,
+    /// The width of integers that are narrower than the lanes that hold them.
+    pub odd_bits: Option<u32>,
     depth: u32,
 }
 
@@ -61,7 +63,14 @@ pub struct Run {
 impl Ty {
     fn vector(lane: Type, count: u32) -> Self {
         let size = lane.bytes() * count.next_power_of_two();
-        Self { kind: Kind::Vector(lane, count), size: size.into(), align: size, scalars: count.into(), depth: 0 }
+        Self {
+            kind: Kind::Vector(lane, count),
+            size: size.into(),
+            align: size,
+            scalars: count.into(),
+            odd_bits: None,
+            depth: 0,
+        }
     }
 
     fn handle(kind: Kind) -> Self {
@@ -153,10 +162,15 @@ impl Translator<'_, '_> {
         let definition = self.module.definition(id)?;
         let unsupported = |what: String| Err(Error::Unsupported(what));
         Ok(match definition.op() {
-            Some(Op::TypeVoid | Op::TypeOpaque) => Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, depth: 0 },
+            Some(Op::TypeVoid | Op::TypeOpaque) => {
+                Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, depth: 0 }
+            }
             Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
             Some(Op::TypeInt) => match definition.word(1)? {
                 bits @ (8 | 16 | 32 | 64) => Ty::vector(Type::int(bits / 8), 1),
+                bits @ 1..64 => {
+                    Ty { odd_bits: Some(bits), ..Ty::vector(Type::int(bits.div_ceil(8).next_power_of_two()), 1) }
+                }
                 bits => return unsupported(format!("an integer of {bits} bits")),
             },
             Some(Op::TypeFloat) => match definition.words_from(1) {
@@ -166,13 +180,22 @@ impl Translator<'_, '_> {
                 _ => return unsupported("a floating-point type other than half, float and double".into()),
             },
             Some(Op::TypeVector) => match (self.ty(definition.word(1)?)?, definition.word(2)?) {
-                (lane, count @ 1..=64) if lane.scalars == 1 => Ty::vector(lane.lane()?, count),
+                (lane, count @ 1..=64) if lane.scalars == 1 => {
+                    Ty { odd_bits: lane.odd_bits, ..Ty::vector(lane.lane()?, count) }
+                }
                 _ => return Err(definition.malformed()),
             },
             Some(Op::TypeArray) => {
                 let (element, length) = (self.ty(definition.word(1)?)?, self.constant_bits(definition.word(2)?)?);
                 let (size, scalars) = (element.size.saturating_mul(length), element.scalars.saturating_mul(length));
-                Ty { size, scalars, align: element.align, depth: element.depth + 1, kind: Kind::Array(element, length) }
+                Ty {
+                    size,
+                    scalars,
+                    odd_bits: None,
+                    align: element.align,
+                    depth: element.depth + 1,
+                    kind: Kind::Array(element, length),
+                }
             }
             Some(Op::TypeStruct) => self.struct_type(id, definition.words_from(1))?,
             Some(op @ (Op::TypePointer | Op::TypeUntypedPointerKHR)) => {
@@ -206,7 +229,14 @@ impl Translator<'_, '_> {
             scalars += member.scalars;
             depth = depth.max(member.depth + 1);
         }
-        Ok(Ty { kind: Kind::Struct(members), size: size.next_multiple_of(align.into()), align, scalars, depth })
+        Ok(Ty {
+            kind: Kind::Struct(members),
+            size: size.next_multiple_of(align.into()),
+            align,
+            scalars,
+            odd_bits: None,
+            depth,
+        })
     }
 }
 

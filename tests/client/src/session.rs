@@ -53,9 +53,15 @@ impl Session {
 
     #[track_caller]
     pub fn on(device: Device) -> Result<Self> {
+        Self::on_all(&[device])
+    }
+
+    /// The context has all of these devices, and the queue is on the first.
+    #[track_caller]
+    pub fn on_all(devices: &[Device]) -> Result<Self> {
         // Leaked, as the driver may keep the context, and so call back, after the session is gone.
         let messages = &*Box::leak(Box::default());
-        let context = Context::with_messages(&[device], Some(messages))?;
+        let (context, device) = (Context::with_messages(devices, Some(messages))?, devices[0]);
         Ok(Self { queue: context.queue(device, 0)?, context, device, messages })
     }
 

@@ -79,3 +79,11 @@ pub fn succeed(command: &mut Command) -> Output {
     assert!(output.status.success(), "{command:?} ended with {}\n{stdout}{stderr}", output.status);
     output
 }
+
+/// A value of `VK_DRIVER_FILES` that adds the system's lavapipe to the device under test. It names a file in `folder`.
+pub fn two_drivers(folder: &Path) -> String {
+    let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
+    let second = folder.join("second.json");
+    std::fs::copy(&system, &second).expect("lavapipe is installed");
+    format!("{}:{}", env::var("VK_DRIVER_FILES").unwrap_or(system), second.display())
+}

@@ -1,0 +1,43 @@
+//! Integers of odd widths, as optimised modules such as DPC++'s have them.
+
+use crate::harness::*;
+
+/// The low bits of a value, as a signed number.
+fn signed(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}
+
+#[test]
+fn unsigned_ones_wrap_at_their_width() {
+    let body = "unsigned _BitInt(13) a = in[g], b = in[g + 1]; unsigned _BitInt(13) c = a * b + ~a - b;
+        out[g] = c / (unsigned _BitInt(13))3 + (c < a);";
+    assert_kernel(body, |g| {
+        let (a, b) = (INPUT[g] & 0x1fff, INPUT[g + 1] & 0x1fff);
+        let c = (a * b).wrapping_add(!a).wrapping_sub(b) & 0x1fff;
+        c / 3 + u32::from(c < a)
+    });
+}
+
+#[test]
+fn signed_ones_keep_their_sign() {
+    for bits in [3, 24, 33] {
+        let body = format!(
+            "typedef _BitInt({bits}) T; T a = in[g] * 77ul, b = in[g + 1] * 77ul;
+            out[g] = (long)(a >> 1) + (long)(a / (T)3) + (long)(a % (T)3) + (a < b) + (int)((float)a < 0);"
+        );
+        assert_kernel(&body, |g| {
+            let [a, b] = [g, g + 1].map(|index| signed(u64::from(INPUT[index]) * 77, bits));
+            ((a >> 1) + a / 3 + a % 3 + i64::from(a < b) + i64::from(a < 0)) as u32
+        });
+    }
+}
+
+#[test]
+fn a_store_leaves_the_next_byte_alone() {
+    let body = "out[g] = in[g]; *(global unsigned _BitInt(24) *)&out[g] += (unsigned _BitInt(24))0xabcdef;";
+    // Later versions of clang widen such a variable in memory, which optimised modules do not.
+    let widened = "\n#if __clang_major__ >= 19\n out[g] |= in[g] & 0xff000000;\n#endif";
+    assert_kernel(&format!("{body}{widened}"), |g| {
+        INPUT[g] & 0xff00_0000 | INPUT[g].wrapping_add(0xab_cdef) & 0xff_ffff
+    });
+}
