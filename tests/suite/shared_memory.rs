@@ -13,8 +13,8 @@ const SOURCE: &str = "
         for (; node; node = node->next) node->value = sum += node->value;
     }
     kernel void twice(global uint *data) { data[get_global_id(0)] *= 2; }
-    typedef struct { int step; global uint *data; } Captured;
-    kernel void add(Captured captured) { captured.data[get_global_id(0)] += captured.step; }";
+    typedef struct { int step; ulong data; } Captured;
+    kernel void add(Captured captured) { ((global uint *)captured.data)[get_global_id(0)] += captured.step; }";
 
 const PRIVATE_ADDRESS: cl_ulong = 0x5000;
 const DEVICE_ADDRESS: cl_uint = 0x5001;
