@@ -48,6 +48,12 @@ const TABLE: &[Row] = &[
     ("cl_khr_subgroup_shuffle", &[], &[GroupNonUniformShuffle]),
     ("cl_khr_subgroup_shuffle_relative", &[], &[GroupNonUniformShuffleRelative]),
     ("cl_khr_work_group_uniform_arithmetic", &[c"SPV_KHR_uniform_group_instructions"], &[GroupUniformArithmeticKHR]),
+    (
+        "cl_khr_il_program",
+        &[c"SPV_INTEL_fp_fast_math_mode", c"SPV_INTEL_memory_access_aliasing", c"SPV_INTEL_unstructured_loop_controls"],
+        &[FPFastMathModeINTEL, MemoryAccessAliasingINTEL, UnstructuredLoopControlsINTEL],
+    ),
+    ("cl_intel_global_variable_access", &[c"SPV_INTEL_global_variable_host_access"], &[GlobalVariableHostAccessINTEL]),
     ("cl_intel_subgroups", &[c"SPV_INTEL_subgroups"], &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL]),
     ("__opencl_c_ext_fp32_global_atomic_add", &[c"SPV_EXT_shader_atomic_float_add"], &[AtomicFloat32AddEXT]),
     ("__opencl_c_ext_fp32_global_atomic_min_max", &[c"SPV_EXT_shader_atomic_float_min_max"], &[AtomicFloat32MinMaxEXT]),
