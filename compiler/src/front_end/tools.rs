@@ -62,7 +62,7 @@ impl Tools {
                 let beside = |name: String| Some(clang.with_file_name(name)).filter(|path| path.is_file());
                 let matching = |n| beside(format!("llvm-spirv-{n}")).or_else(|| versioned("llvm-spirv", n));
                 // A clang of unknown version, such as a wrapper script, is paired with what the search would choose.
-                let any = || VERSIONS.into_iter().filter(|_| version.is_none()).find_map(matching);
+                let any = || VERSIONS.filter(|_| version.is_none()).find_map(matching);
                 (version.and_then(matching).or_else(|| beside("llvm-spirv".into())))
                     .or_else(|| search("llvm-spirv".as_ref()))
                     .or_else(any)
