@@ -16,6 +16,7 @@ pub mod device;
 mod error;
 #[doc(hidden)]
 pub mod event;
+mod exit;
 mod hal;
 #[doc(hidden)]
 pub mod image;

@@ -1,15 +1,11 @@
 //! The one platform, and its devices.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use crate::device::{Device, Extension};
 use crate::hal::{self, Adapter};
 use crate::object::{Header, Kind};
 use crate::{settings, threads};
-
-/// How long the exit of the process waits for work in flight.
-const EXIT_GRACE: Duration = Duration::from_secs(10);
 
 #[repr(C)]
 pub struct Platform {
@@ -82,19 +78,4 @@ fn is_chosen(choice: &str, number: usize, adapter: &Adapter) -> bool {
         Ok(chosen) => chosen == number,
         Err(_) => adapter.capabilities.name.to_lowercase().contains(&choice.to_lowercase()),
     }
-}
-
-/// Has the exit of the process wait for work in flight before it runs the exit handlers that exist by now. A Vulkan
-/// driver registers its own as it starts and as it first compiles, so this is called after each of those.
-pub(crate) fn settle_at_exit() {
-    extern "C" fn settle() {
-        static SETTLED: std::sync::Once = std::sync::Once::new();
-        SETTLED.call_once(|| {
-            let deadline = Instant::now() + EXIT_GRACE;
-            threads::stop_background_work(deadline);
-            Platform::get().devices().iter().for_each(|device| device.settle(deadline));
-        });
-    }
-    // SAFETY: `settle` does not unwind, and the library is never unloaded.
-    unsafe { libc::atexit(settle) };
 }

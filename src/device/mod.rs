@@ -16,7 +16,7 @@ pub use crate::hal::{Capabilities, DeviceKind};
 use crate::kernel::Module;
 use crate::object::{Header, Kind};
 use crate::stream::Stream;
-use crate::{Result, error, platform, settings, threads};
+use crate::{Result, error, exit, settings, threads};
 
 #[repr(C)]
 pub struct Device {
@@ -86,7 +86,7 @@ impl Device {
     pub(crate) fn open(&'static self) -> Result<&'static Stream> {
         let opened = self.stream.get_or_init(|| {
             let gpu = threads::on_large_stack(|| Gpu::open(&self.adapter)).flatten()?;
-            platform::settle_at_exit();
+            exit::arm(1);
             Ok(Stream::new(gpu))
         });
         opened

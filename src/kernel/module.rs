@@ -1,7 +1,7 @@
 //! An executable loaded on a device: its program-scope data, and its pipelines.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use crate::hal::{self, Pipeline, PipelineSource};
 use crate::memory::layout::Layout;
 use crate::memory::{HostWindow, Storage};
 use crate::stream::Lease;
-use crate::{Result, platform, settings, threads};
+use crate::{Result, exit, settings, threads};
 
 /// A local size, the bytes of local memory, and the modes of images and samplers.
 type Variant = ([u32; 3], u32, Vec<u32>);
@@ -122,14 +122,10 @@ impl Code {
         if let Some(pipeline) = pipelines.get(&variant) {
             return Ok(pipeline.clone());
         }
-        let pipeline =
-            Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes, images)).flatten()?);
+        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes, images))??);
         pipelines.insert(variant, pipeline.clone());
-        // A driver that compiles lazily has registered its exit handlers by the time of the second pipeline.
-        static CREATED: AtomicU32 = AtomicU32::new(0);
-        if (CREATED.fetch_add(1, Relaxed) + 1).is_power_of_two() {
-            platform::settle_at_exit();
-        }
+        static CREATED: AtomicU64 = AtomicU64::new(0);
+        exit::arm(CREATED.fetch_add(1, Relaxed) + 1);
         Ok(pipeline)
     }
 

@@ -25,7 +25,7 @@ pub use recorder::Recorder;
 
 use crate::clock::{self, DeviceClock};
 use crate::hal::{DeviceKind, Encoder, Gpu};
-use crate::{Error, Result, threads};
+use crate::{Error, Result, exit, threads};
 
 /// With more batches than this in flight, enqueuing waits for the device.
 const MAX_IN_FLIGHT: u64 = 64;
@@ -229,6 +229,7 @@ impl Stream {
             drop(state);
             self.complete(&batch, &mut clock);
             self.retired.store(batch.serial, Release);
+            exit::arm(batch.serial);
             leftovers.push(batch.contents);
             state = self.state.lock();
             state.spare.push(batch.encoder);
@@ -301,7 +302,7 @@ impl Stream {
 
     /// Lets the device finish what it has, as drivers can crash if they are torn down while it runs.
     pub fn settle(&self, deadline: Instant) {
-        if self.failure.get().is_none() {
+        if self.failure.get().is_none() && !self.is_retired(self.submitted.load(Acquire)) {
             // The process is exiting, so nobody is left to tell of an error.
             let _ = self.gpu.wait(self.submitted.load(Acquire), deadline.saturating_duration_since(Instant::now()));
         }

@@ -70,6 +70,11 @@ impl Child {
         let output = succeed(self.command.env(FOLDER, folder.path()));
         let stdout = fs::read(folder.path().join("stdout")).expect("the child came to its body");
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Printed { stdout: text(&stdout), stderr: text(&output.stderr) }
+        // The validation layer announces its log file on standard output.
+        let is_childs = |line: &&str| !line.starts_with("Validation Layer Info - ");
+        Printed {
+            stdout: text(&stdout).split_inclusive('\n').filter(is_childs).collect(),
+            stderr: text(&output.stderr),
+        }
     }
 }
