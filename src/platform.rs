@@ -47,8 +47,9 @@ impl Platform {
 fn find() -> Found {
     let mut found = Found::default();
     let mut adapters = Vec::new();
-    for adapter in
-        threads::on_large_stack(hal::adapters).flatten().unwrap_or_else(|error| vec![Err(error.reason.into())])
+    for adapter in threads::on_large_stack(hal::adapters)
+        .and_then(|found| found)
+        .unwrap_or_else(|error| vec![Err(error.reason.into())])
     {
         match adapter {
             Ok(adapter) => adapters.push(Some(adapter)),

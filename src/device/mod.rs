@@ -85,7 +85,7 @@ impl Device {
 
     pub(crate) fn open(&'static self) -> Result<&'static Stream> {
         let opened = self.stream.get_or_init(|| {
-            let gpu = threads::on_large_stack(|| Gpu::open(&self.adapter)).flatten()?;
+            let gpu = threads::on_large_stack(|| Gpu::open(&self.adapter))??;
             exit::arm(1);
             Ok(Stream::new(gpu))
         });
