@@ -16,12 +16,15 @@ use crate::command::transfer::{self, Direction};
 use crate::device::Device;
 use crate::hal::TextureSpec;
 
+/// Allocated when the device first needs it.
+type DeviceCopy = (&'static Device, OnceLock<Arc<Storage>>);
+
 /// Devices are named by their place in the context.
 pub struct Contents {
     size: u64,
     /// What each copy is, if the contents are an image's own.
     texture: Option<TextureSpec>,
-    copies: SmallVec<[(&'static Device, OnceLock<Arc<Storage>>); 1]>,
+    copies: SmallVec<[DeviceCopy; 1]>,
     /// `None` in a context of one device.
     residence: Option<Mutex<Residence>>,
     /// Where mappings are, when they can be neither in the storage itself nor in the application's memory.
