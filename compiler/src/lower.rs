@@ -85,14 +85,14 @@ impl Program<'_> {
         tidy(function, "resolving address spaces")?;
 
         passes::find_written_arguments::run(function, descriptor, restricted, data);
+        passes::reuse_loads::run(function);
         passes::lay_out_private::run(function, descriptor, target)?;
         passes::lay_out_local::run(function, descriptor, &self.locals, target)?;
         passes::lay_out_payload::locate_program_data(function);
         passes::split_global_accesses::run(function, target);
         passes::work_around_quirks::run(function, target.quirks);
         tidy(function, "laying out memory")?;
-        if !target.narrow_integers {
-            passes::widen_integers::run(function);
+        if passes::widen_integers::run(function) {
             tidy(function, "widening integers")?;
         }
 

@@ -107,7 +107,8 @@ impl Emitter<'_> {
             FloatOp::Negate => Spv::FNegate,
         };
         let id = self.out.scalar_op(opcode, ty, ids);
-        if exact {
+        // Negation is exact anyway, and marking it keeps drivers from folding it into the next instruction.
+        if exact && op != FloatOp::Negate {
             self.out.decorate(id, Decoration::NoContraction, &[]);
         }
         id

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Builder, Cast, Def, FloatOp, IntOp, IntTest, Op, Type, Value, eval};
+use super::{Builder, Cast, Def, FloatOp, Input, IntOp, IntTest, Op, Type, Value, eval};
 
 /// A simpler value for the instruction, if there is one.
 pub fn fold(builder: &mut Builder, op: Op, args: &[Value], ty: Type) -> Option<Value> {
@@ -65,6 +65,10 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
         (Or, _) if constant == ty.mask() => return Some(right),
         (UDiv, _) if constant.is_power_of_two() => return Some(builder.int_with(LShr, left, constant.ilog2().into())),
         (URem, _) if constant.is_power_of_two() => return Some(builder.int_with(And, left, constant - 1)),
+        (SDiv | SRem, _) if (possible_bits(builder, left, 0) | constant) & ty.sign_bit() == 0 => {
+            return Some(builder.int(if op == SDiv { UDiv } else { URem }, left, right));
+        }
+        (And, _) if possible_bits(builder, left, 0) & !constant == 0 => return Some(left),
         (Sub, _) if constant != ty.sign_bit() => {
             let negated = builder.constant(ty, constant.wrapping_neg());
             let add = if full_op == Op::NoWrap(Sub) { Op::NoWrap(Add) } else { Op::Int(Add) };
@@ -81,6 +85,26 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
     let still_fits = [full_op, inner_op] == [Op::NoWrap(Add); 2] && exact_sum == Some(ty.sign_extend(combined));
     let combined = builder.constant(ty, combined);
     Some(builder.op(if still_fits { full_op } else { Op::Int(op) }, &[inner, combined], ty))
+}
+
+/// The bits of an integer that are not known to be zero.
+fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
+    const MAX_DEPTH: u32 = 3;
+    let (value, all) = (builder.function.resolve(value), builder.ty(value).mask());
+    let of = |operand| possible_bits(builder, operand, depth + 1);
+    let count = |operand| builder.function.bits(operand).filter(|&count| count < builder.ty(value).bits().into());
+    match builder.function.source(value).filter(|_| depth < MAX_DEPTH) {
+        // No device has work-groups anywhere near this large.
+        Some((Op::Input(Input::LocalId(_) | Input::LocalSize(_) | Input::LocalIndex), _)) => 0xff_ffff,
+        Some((Op::Cast(Cast::ZeroExtend), &[inner])) => builder.ty(inner).mask(),
+        Some((Op::Int(IntOp::And), &[left, right])) => of(left) & of(right),
+        Some((Op::Int(IntOp::Or | IntOp::Xor), &[left, right]) | (Op::Select, &[_, left, right])) => {
+            of(left) | of(right)
+        }
+        Some((Op::Int(IntOp::LShr), &[left, right])) => count(right).map_or(all, |count| of(left) >> count),
+        Some((Op::Int(IntOp::Shl), &[left, right])) => count(right).map_or(all, |count| of(left) << count & all),
+        _ => builder.function.bits(value).unwrap_or(all),
+    }
 }
 
 fn offset(builder: &mut Builder, base: Value, bytes: Value) -> Option<Value> {

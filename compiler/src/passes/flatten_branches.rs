@@ -2,9 +2,10 @@
 //! structuriser from dispatching on a label where two branches share a target.
 
 use cranelift_entity::SecondaryMap;
+use spirv::GlslStd450Op::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
 
 use crate::analysis::Cfg;
-use crate::ir::{Block, Builder, Edge, Exit, FloatOp, Function, IntOp, Op, Terminator, Type, Value};
+use crate::ir::{Block, Builder, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
 
 /// The most instructions that may run needlessly, for each arm.
 const MAX_SPECULATED: usize = 8;
@@ -78,13 +79,11 @@ impl Flattener<'_> {
     fn speculable(&self, edge: &Edge) -> Option<&Terminator> {
         let function = &*self.builder.function;
         let data = &function.blocks[edge.target];
-        let is_cheap = |&inst: &crate::ir::Inst| match function.insts[inst].op {
+        let is_cheap = |&inst: &Inst| match function.insts[inst].op {
             Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => {
                 false
             }
-            Op::Glsl(spirv::GlslStd450Op::Sqrt | spirv::GlslStd450Op::InverseSqrt) => {
-                function.result_type(inst) != Type::F64
-            }
+            Op::Glsl(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
             op => op.is_pure(),
         };
         let is_own = self.edges_into[edge.target] == 1 && data.params.is_empty();

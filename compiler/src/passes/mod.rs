@@ -17,6 +17,7 @@ mod merge_blocks;
 mod promote;
 mod remove_dead_code;
 pub mod resolve_spaces;
+pub mod reuse_loads;
 pub mod split_global_accesses;
 pub mod trim_stores;
 pub mod unroll;

@@ -20,7 +20,7 @@ pub fn run(function: &mut Function, target: &Target) {
             _ => return None,
         };
         let (ty, count) = builder.function.accessed(inst);
-        if !target.narrow_integers && (access.align | ty.bytes() * count as u32) % 4 != 0 {
+        if !target.narrow_integers && !(access.align | (ty.bytes() * count as u32)).is_multiple_of(4) {
             return Some(words.access(builder, inst));
         }
         let (variable, constant) = split_constant(builder, builder.function.insts[inst].args[0]);

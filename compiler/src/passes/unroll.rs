@@ -1,5 +1,5 @@
-//! Unrolls the loops of constant length that index private variables, so that those end in registers, and the ones
-//! for which the source asks it. Other loops are left to the Vulkan driver.
+//! Unrolls the loops of constant length that index private variables, so that those end in registers, the ones for
+//! which the source asks it, and short ones, which Vulkan drivers leave rolled if they hold a barrier or a branch.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -12,11 +12,10 @@ use crate::ir::{Base, Block, Builder, Def, Exit, Function, IntOp, Op, Terminator
 
 /// One level of nested loops goes in each round.
 const MAX_ROUNDS: usize = 10;
-const MAX_TRIPS: usize = 1024;
-/// The most instructions that a loop may grow to: when the source asks, and when it does not.
-const MAX_ASKED_SIZE: usize = 100_000;
-const MAX_UNASKED_SIZE: usize = 8_000;
-const MAX_UNASKED_TRIPS: usize = 128;
+/// The most instructions that a loop may grow to and the most iterations that it may have, for each reason.
+const ASKED: (usize, usize) = (100_000, 1024);
+const INDEXING: (usize, usize) = (8_000, 128);
+const SHORT: (usize, usize) = (1_200, 32);
 /// No GPU has the registers for a larger variable.
 const MAX_VARIABLE_BYTES: u64 = 1024;
 /// Unrolling stops when the function reaches this size.
@@ -58,10 +57,11 @@ fn choose<'l>(function: &Function, cfg: &Cfg, dominators: &Dominators, loops: &'
     for found in &loops.all {
         let (max_size, max_trips) = match found.unroll {
             _ if waiting.contains(&found.header) => continue,
-            Some(Unroll::Fully) => (MAX_ASKED_SIZE, MAX_TRIPS),
-            Some(Unroll::By(count)) => (MAX_ASKED_SIZE, MAX_TRIPS.min(count as usize)),
-            None if indexes_private_memory(function, cfg, found) => (MAX_UNASKED_SIZE, MAX_UNASKED_TRIPS),
-            _ => continue,
+            Some(Unroll::Never) => continue,
+            Some(Unroll::Fully) => ASKED,
+            Some(Unroll::By(count)) => (ASKED.0, ASKED.1.min(count as usize)),
+            None if indexes_private_memory(function, cfg, found) => INDEXING,
+            None => SHORT,
         };
         let size: usize = found.blocks.iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
         let most = max_trips.min(max_size.min(room) / size) + 1;

@@ -1,5 +1,5 @@
-//! Keeps 8 and 16-bit integers zero-extended in words, for devices that lack them. Memory has been laid out in
-//! words by now, so only arithmetic is left.
+//! Keeps 8 and 16-bit integers zero-extended in words, as a GPU's registers do. Drivers make better code of that,
+//! and some devices have no such types. They remain only where memory, a half or a sub-group operation needs them.
 
 use super::rewrite_all;
 use crate::ir::{Builder, Cast, Function, IntOp, IntTest, Op, Type, Value, Values};
@@ -8,16 +8,23 @@ fn is_narrow(ty: Type) -> bool {
     matches!(ty, Type::I8 | Type::I16)
 }
 
-pub fn run(function: &mut Function) {
+/// Returns whether there were any.
+pub fn run(function: &mut Function) -> bool {
+    let mut values =
+        function.blocks.keys().flat_map(|block| function.operands(block).chain(function.definitions(block)));
+    if !values.any(|value| is_narrow(function.ty(value))) {
+        return false;
+    }
+    drop(values);
     let before = function.clone();
     function.retype(|ty| if is_narrow(ty) { Type::I32 } else { ty });
     rewrite_all(function, |builder, inst| {
         let (op, ty) = (before.insts[inst].op, before.result_type(inst));
-        let from = before.ty(*before.insts[inst].args.first()?);
-        let args = builder.function.insts[inst].args.clone();
-        if !is_narrow(ty) && !is_narrow(from) {
+        let types: Vec<Type> = before.insts[inst].args.iter().map(|&arg| before.ty(arg)).collect();
+        if !is_narrow(ty) && !types.iter().copied().any(is_narrow) {
             return None;
         }
+        let (args, from) = (builder.function.insts[inst].args.clone(), types[0]);
         let wide = builder.function.result_type(inst);
         let result = match op {
             Op::Int(op) | Op::NoWrap(op) => arithmetic(builder, op, [args[0], args[1]], ty),
@@ -35,10 +42,17 @@ pub fn run(function: &mut Function) {
                 let high = builder.int_with(IntOp::Shl, args[1], from.bits().into());
                 builder.int(IntOp::Or, args[0], high)
             }
-            _ => return None,
+            Op::IntTest(_) | Op::Select => return None,
+            _ => {
+                let narrowed = args.iter().zip(types).map(|(&arg, ty)| builder.unsigned(arg, ty)).collect::<Values>();
+                let results = builder.any(op, &narrowed, ty, before.insts[inst].results().len());
+                return Some(results.into_iter().map(|result| builder.unsigned(result, wide)).collect());
+            }
         };
-        Some(Values::from_elem(if is_narrow(ty) { builder.int_with(IntOp::And, result, ty.mask()) } else { result }, 1))
+        let is_exact = !is_narrow(ty) || op == Op::Cast(Cast::High);
+        Some(Values::from_elem(if is_exact { result } else { builder.int_with(IntOp::And, result, ty.mask()) }, 1))
     });
+    true
 }
 
 fn sign_extended(builder: &mut Builder, value: Value, ty: Type) -> Value {
