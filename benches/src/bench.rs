@@ -22,6 +22,8 @@ impl std::error::Error for Lacks {}
 
 /// Work is repeated until a batch takes this long, so that waiting for the queue weighs little.
 const BATCH_SECONDS: f64 = 0.02;
+/// A GPU lowers its clock while the host prepares a row, and takes a while to raise it again.
+const WARM_UP_SECONDS: f64 = 0.25;
 const BATCHES: usize = 5;
 /// How many elements are checked of a result that is costly to work out on the host.
 const SAMPLES: usize = 1000;
@@ -63,6 +65,10 @@ impl Bench {
         };
         batch(1)?;
         let count = (BATCH_SECONDS / batch(1)?).ceil() as usize;
+        let warming = Instant::now();
+        while !self.small && warming.elapsed().as_secs_f64() < WARM_UP_SECONDS {
+            batch(count)?;
+        }
         let mut times = (0..BATCHES).map(|_| batch(count)).collect::<Result<Vec<_>>>()?;
         times.sort_by(f64::total_cmp);
         Ok(times[BATCHES / 2])
