@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 from results import Status, Verdict
-from suites import Suite
+from suites import SILENT_SKIPS, Suite
 
 # What a sub-test says when it returns early and lets the harness count a pass.
 GAVE_UP = re.compile(r"(?i)skip|(cl_\w+|extension|images?|device).* (not|n't) support|test (is )?not run")
 COMPLAINT = re.compile(r"(?i)error|fail|mismatch|panicked")
 END_OF_HEADER = re.compile(r"(?s).*sizeof\( void\*\) = \d+  \(device\)\n")
+# What the driver tells the context's callback when a test makes a bad call on purpose.
+DRIVER_MESSAGE = re.compile(r"(?m)^cl[A-Z]\w+: .* \(error -\d+\)\n")
 BANNER = re.compile(r"\*|-+$|=+$")
 
 
@@ -27,30 +29,32 @@ def failure(output: str, status: int) -> Verdict:
     return Verdict(Status.FAIL, re.sub(r"/\S*/", "", next(complaints, f"exit status {status}")))
 
 
-def skip(suite: Suite, said: list[str]) -> Verdict:
+def skip(suite: Suite, name: str, said: list[str]) -> Verdict:
     reasons = [line for line in said if GAVE_UP.search(line)] or said
     if reasons:
         return Verdict(Status.SKIP, reasons[-1])
-    return Verdict(Status.SKIP, f"needs {suite.feature}" if suite.feature else "the test gave no reason")
+    feature = next((needed for part, needed in SILENT_SKIPS.items() if part in name), suite.feature)
+    return Verdict(Status.SKIP, f"needs {feature}" if feature else "the test gave no reason")
 
 
 def sub_test(suite: Suite, tests: Sequence[str], output: str, status: int) -> Verdict:
     name = short_name(tests[0])
     if status:
         return failure(output, status)
+    output = DRIVER_MESSAGE.sub("", output)
     before, skipped_all, _ = output.partition("Test skipped while initialization")
     if skipped_all:
-        return skip(suite, lines_of(END_OF_HEADER.sub("", before, 1)))
+        return skip(suite, name, lines_of(END_OF_HEADER.sub("", before, 1)))
     body = output.partition(f"{name}...\n")[2]
     said, passed, _ = body.rpartition(f"{name} passed\n")
     if not passed:
         said, ended, _ = body.partition("PASSED ")
         if not ended:
             return Verdict(Status.EMPTY, "the process ended without a verdict")
-        return skip(suite, lines_of(said.replace(f"{name} test not supported\n", "")))
+        return skip(suite, name, lines_of(said.replace(f"{name} test not supported\n", "")))
     if lines_of(said) and all(GAVE_UP.search(line) for line in lines_of(said)):
-        return skip(suite, lines_of(said))
-    if suite.executable == "bruteforce" and not re.search(r"Wimp pass|\bpassed", said):
+        return skip(suite, name, lines_of(said))
+    if suite.executable == "bruteforce" and name != "math_edge_cases" and not re.search(r"Wimp pass|\bpassed", said):
         if suite.name.endswith(":half"):
             return Verdict(Status.SKIP, "needs cl_khr_fp16, and a function that has a half form")
         return Verdict(Status.EMPTY, "no precision was tested")

@@ -27,6 +27,14 @@ class Suite:
         return f"{self.always} {chosen[effort]}".split()
 
 
+# Parts of the names of sub-tests that skip without saying why, and what those need.
+SILENT_SKIPS = {
+    "negative_invalid_arg_queue": "device-side enqueue",
+    "set_default_device_command_queue": "device-side enqueue",
+    "negative_set_command_queue_property": "OpenCL 1.0, the last version with that call",
+    "pipe_properties_queries": "pipes",
+}
+
 IMAGE_TYPES = r"[123]D(array)?"
 SPIRV_BINARIES = "--spirv-binaries-path {folder}/spirv_bin"
 
@@ -64,7 +72,9 @@ SUITES = [
     # With one thread, this factor is the largest whose inputs still span all exponents of float and double.
     Suite("math_brute_force", "bruteforce", reduced="-w -m -[1024]"),
     # That factor leaves 16 halves. This one leaves 256, with denormals, infinities and NaNs.
-    Suite("math_brute_force:half", "bruteforce", "-f -d -r", "-w -m -[64] -1", only="(?!half_|.*_cr$).*"),
+    Suite(
+        "math_brute_force:half", "bruteforce", "-f -d -r", "-w -m -[64] -1", only="(?!half_|math_edge_cases|.*_cr$).*"
+    ),
     Suite("half", reduced="-w -m", quick="-w -m -[2048]"),
     Suite("allocations:single", "allocations", "single", "5%"),
     Suite("allocations:multiple", "allocations", "multiple", "2%"),

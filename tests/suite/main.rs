@@ -2,7 +2,6 @@
 
 mod harness;
 
-mod built_ins;
 mod binaries;
 mod build_cache;
 mod built_ins;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{self, Command};
 use std::{env, thread};
 
-use super::{Result, succeed};
+use super::Result;
 
 /// Tells a child where its input is and where its standard output goes.
 const FOLDER: &str = "PYROCLAST_TEST_CHILD_FOLDER";
@@ -67,14 +67,13 @@ impl Child {
         }
         let folder = tempfile::tempdir().expect("a temporary folder");
         fs::write(folder.path().join("input"), &self.input).expect("a temporary folder is writable");
-        let output = succeed(self.command.env(FOLDER, folder.path()));
-        let stdout = fs::read(folder.path().join("stdout")).expect("the child came to its body");
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        // The validation layer announces its log file on standard output.
-        let is_childs = |line: &&str| !line.starts_with("Validation Layer Info - ");
-        Printed {
-            stdout: text(&stdout).split_inclusive('\n').filter(is_childs).collect(),
-            stderr: text(&output.stderr),
-        }
+        let output = self.command.env(FOLDER, folder.path()).output().expect("the test executable starts");
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let stderr = text(&output.stderr);
+        let Ok(stdout) = fs::read(folder.path().join("stdout")).map(|bytes| text(&bytes)) else {
+            panic!("the child did not come to its body\n{}{stderr}", text(&output.stdout));
+        };
+        assert!(output.status.success(), "the child ended with {}\n{stdout}{stderr}", output.status);
+        Printed { stdout, stderr }
     }
 }
