@@ -83,4 +83,9 @@ pub struct Quirks {
     pub loop_budget: bool,
     /// A global load from a uniform address runs even when no lane is active.
     pub inactive_loads: bool,
+    /// A sub-group's barrier acts as the whole work-group's, and sub-groups that meet more barriers than others are
+    /// cut short. The lanes of such a driver run in lock step.
+    pub sub_group_barriers_wait: bool,
+    /// So does whatever orders memory. The atomics of such a driver are all sequentially consistent.
+    pub fences_wait: bool,
 }

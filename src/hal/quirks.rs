@@ -53,7 +53,12 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 single: wide,
                 double: wide,
                 independent_sub_groups: false,
-                quirks: Quirks { loop_budget: major < 25, inactive_loads: major >= 26 },
+                quirks: Quirks {
+                    loop_budget: major < 25,
+                    inactive_loads: major >= 26,
+                    sub_group_barriers_wait: true,
+                    fences_wait: major < 25,
+                },
             }
         }
         _ => Driver::default(),

@@ -172,8 +172,8 @@ fn masks_name_lanes() -> Result {
         RAGGED,
         &[
             ("sub_group_ballot_find_lsb(get_sub_group_ge_mask())", |it| it.lane() as u32),
-            ("sub_group_ballot_find_msb((uint4)-1)", |it| it.sub_group.len() as u32 - 1),
-            ("sub_group_ballot_bit_count(get_sub_group_gt_mask())", |it| (it.sub_group.end - it.index - 1) as u32),
+            ("sub_group_ballot_find_msb((uint4)-1)", |it| it.lanes as u32 - 1),
+            ("sub_group_ballot_bit_count(get_sub_group_gt_mask())", |it| (it.lanes - it.lane() - 1) as u32),
             ("sub_group_ballot_bit_extract(get_sub_group_le_mask(), 2)", |it| (it.lane() >= 2).into()),
             ("sub_group_inverse_ballot(sub_group_ballot(x & 4))", |it| INPUT[it.index] >> 2 & 1),
             ("sub_group_any(x % 16 == 0)", |it| values(&it.sub_group).any(|x| x % 16 == 0).into()),
@@ -202,6 +202,22 @@ fn shuffles_move_values_between_lanes() -> Result {
             ("intel_sub_group_block_read4(in + i - lane).z", |it| INPUT[it.index + 2 * it.lanes]),
         ],
     )
+}
+
+#[test]
+fn sub_groups_may_meet_different_numbers_of_barriers_and_fences() {
+    let steps = [
+        "sub_group_barrier(CLK_GLOBAL_MEM_FENCE); out[g]++;",
+        "mem_fence(CLK_GLOBAL_MEM_FENCE); out[g]++;",
+        "atomic_fetch_add((global atomic_uint *)out + g, 1);",
+        "((volatile global uint *)out)[g]++;",
+    ];
+    for step in steps {
+        let body = format!(
+            "uint turns = get_sub_group_id() * 9; for (uint n = 0; n < turns; n++) {{ {step} }} out[g] += 1 - turns;"
+        );
+        assert_kernel(&body, |_| 1);
+    }
 }
 
 #[test]

@@ -44,15 +44,21 @@ fn bit_fields_are_extracted_inserted_and_reversed() {
 #[test]
 fn floats_are_added_and_compared_atomically() -> Result {
     let cl = Session::open()?;
-    let source = "kernel void k(global atomic_float *singles, global atomic_double *sum) {
-        float id = get_global_id(0);
-        atomic_fetch_sub(singles, id);
-        atomic_fetch_max_explicit(singles + 1, id, memory_order_relaxed);
-        atomic_fetch_add(sum, (double)id);
+    let source = "kernel void k(global float *results) {
+        local ATOMIC sum, most;
+        if (get_local_id(0) == 0) atomic_init(&sum, 0.5f), atomic_init(&most, -1.0f);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_fetch_sub(&sum, (REAL)get_local_id(0));
+        atomic_fetch_max_explicit(&most, (REAL)get_local_id(0), memory_order_relaxed);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        results[0] = atomic_load(&sum), results[1] = atomic_load(&most);
     }";
-    let (singles, sum) = (cl.buffer(&[0.5_f32, -1.0])?, cl.buffer(&[0.25_f64])?);
-    cl.queue.launch(&cl.build(source, "-cl-std=CL3.0")?.kernel("k")?, &[&singles, &sum], 101)?;
-    assert_eq!((cl.queue.read(&singles)?, cl.queue.read(&sum)?), (vec![-5049.5, 100.0], vec![5050.25]));
+    for real in ["float", "double"].into_iter().take(1 + usize::from(cl.device.has_extension("cl_khr_fp64")?)) {
+        let program = cl.build(source, &format!("-cl-std=CL3.0 -DREAL={real} -DATOMIC=atomic_{real}"))?;
+        let results = cl.buffer(&[0_f32; 2])?;
+        cl.queue.launch(&program.kernel("k")?, &[&results], Range::new([101], [101]))?;
+        assert_eq!(cl.queue.read(&results)?, [-5049.5, 100.0], "{real}");
+    }
     Ok(())
 }
 

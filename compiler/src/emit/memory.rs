@@ -39,7 +39,7 @@ impl Emitter<'_> {
         mask.set(MemoryAccess::VOLATILE, access.volatile);
         if self.target.vulkan_memory_model && !access.invariant {
             mask |= MemoryAccess::NON_PRIVATE_POINTER;
-            if access.volatile {
+            if access.volatile && !self.target.quirks.fences_wait {
                 mask |= sharing;
                 operands.push(self.out.word(scope as u32));
             }

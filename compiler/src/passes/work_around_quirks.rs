@@ -1,18 +1,62 @@
 //! The code that makes up for the defects in [`Quirks`].
 
+use spirv::Scope;
+
 use super::rewrite_all;
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
-use crate::ir::{Access, Builder, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value};
+use crate::ir::{Access, Array, Builder, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value, Values};
 use crate::target::Quirks;
 
+/// The bits of an atomic's semantics that make it more than relaxed.
+const ORDERS: u64 = 0x1e;
+
 pub fn run(function: &mut Function, quirks: Quirks) {
+    if quirks.sub_group_barriers_wait {
+        turn_sub_group_barriers_into_fences(function);
+    }
+    if quirks.fences_wait {
+        order_memory_without_fences(function);
+    }
     if quirks.inactive_loads {
         make_addresses_divergent(function);
     }
     if quirks.loop_budget {
         report_spent_loop_budget(function);
     }
+}
+
+fn turn_sub_group_barriers_into_fences(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        let data = builder.function.insts[inst].clone();
+        let is_of_sub_group =
+            data.op == Op::Barrier && builder.function.bits(data.args[0]) == Some(Scope::Subgroup as u64);
+        is_of_sub_group.then(|| builder.effect(Op::Fence, &data.args[1..], Type::Bool, 0))
+    });
+}
+
+/// Volatile accesses keep their order in the driver's compiler, which is the only part of it that would change that.
+fn order_memory_without_fences(function: &mut Function) {
+    let orders_memory = function.placed_insts().map(|inst| &function.insts[inst]).any(|data| match data.op {
+        Op::Atomic(..) => function.bits(data.args[2]).is_none_or(|semantics| semantics & ORDERS != 0),
+        op => op == Op::Fence,
+    });
+    if !orders_memory {
+        return;
+    }
+    rewrite_all(function, |builder, inst| {
+        let [_, relaxed] = builder.relaxed();
+        let data = &mut builder.function.insts[inst];
+        match &mut data.op {
+            Op::Fence => return Some(Values::new()),
+            Op::Atomic(..) => data.args[2] = relaxed,
+            Op::Load(access) | Op::Store(access) if !matches!(access.place, Place::Array(Array::Private { .. })) => {
+                access.volatile |= !access.invariant;
+            }
+            _ => {}
+        }
+        None
+    });
 }
 
 fn opaque_zero(builder: &mut Builder) -> Value {

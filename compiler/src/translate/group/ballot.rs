@@ -33,7 +33,7 @@ impl Translator<'_, '_> {
             }
             Op::GroupNonUniformBallotBitCount => {
                 let end = match GroupOperation::from_u32(operands.word(0)?) {
-                    Some(GroupOperation::Reduce) => self.sub_group_size(),
+                    Some(GroupOperation::Reduce) => self.max_sub_group_size(),
                     Some(GroupOperation::InclusiveScan) => self.builder.int_with(IntOp::Add, lane, 1),
                     Some(GroupOperation::ExclusiveScan) => lane,
                     _ => return Err(instruction.malformed()),
@@ -44,7 +44,7 @@ impl Translator<'_, '_> {
                 self.builder.unsigned(count, ty.lane()?)
             }
             Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
-                let (mask, size) = (self.mask_operand(operands, 0)?, self.sub_group_size());
+                let (mask, size) = (self.mask_operand(operands, 0)?, self.max_sub_group_size());
                 let mask = self.before(mask, size);
                 let found = self.find_lane(mask, op == Op::GroupNonUniformBallotFindLSB);
                 self.builder.unsigned(found, ty.lane()?)

@@ -55,7 +55,7 @@ impl Translator<'_, '_> {
 
     /// Less than the maximum only in a work-group's last sub-group. The selection lets the driver see a constant
     /// where there is no such remainder.
-    pub(super) fn sub_group_size(&mut self) -> Value {
+    fn sub_group_size(&mut self) -> Value {
         let (items, id, size) = (self.work_group_size(), self.sub_group_id(), self.max_sub_group_size());
         let builder = &mut self.builder;
         let (before, remainder) = (builder.int(IntOp::Mul, id, size), builder.int(IntOp::URem, items, size));
