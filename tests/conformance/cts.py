@@ -32,16 +32,17 @@ def matches(test: str, patterns: list[str]) -> bool:
 
 
 def command(executable: Path, arguments: list[str], tests: Sequence[str]) -> list[str]:
-    arguments = [argument.format(folder=executable.parent) for argument in arguments]
-    return [str(executable), *arguments, *map(judge.short_name, tests)]
+    place = arguments.index("{tests}") if "{tests}" in arguments else len(arguments)
+    arguments = [argument.format(folder=executable.parent) for argument in arguments if argument != "{tests}"]
+    return [str(executable), *arguments[:place], *map(judge.short_name, tests), *arguments[place:]]
 
 
 def suite_jobs(suite: Suite, executable: Path, options: argparse.Namespace) -> Iterator[pool.Job]:
     label, arguments = suite.name, suite.arguments(options.effort)
     if options.compilation_mode != "online":
         label += f":{options.compilation_mode}"
-        arguments += ["--compilation-mode", options.compilation_mode, "--compilation-program", str(OFFLINE_COMPILER)]
-        arguments += ["--disable-spirv-validation"]
+        offline = ["--compilation-mode", options.compilation_mode, "--compilation-program", str(OFFLINE_COMPILER)]
+        arguments = [*offline, "--disable-spirv-validation", *arguments]
 
     def selected(names: list[str]) -> list[str]:
         tests = [f"{label}/{name}" for name in names]

@@ -11,7 +11,8 @@ class Suite:
     name: str
     # Its name after `test_`, where that is not the suite's.
     executable: str = ""
-    # Arguments at every effort. `{folder}` stands for the executable's folder.
+    # Arguments at every effort. `{folder}` stands for the executable's folder, and `{tests}` for the names of the
+    # sub-tests, which otherwise come last.
     always: str = ""
     # Arguments below the `full` effort, and what replaces them at `quick`.
     reduced: str = ""
@@ -68,7 +69,12 @@ SUITES = [
     Suite("thread_dimensions", reduced="-w", full_only="full_.*"),
     Suite("integer_ops", reduced="-w -m", full_only="u?(char|short|int|long)_(math|logic|shift|compare)"),
     Suite("subgroups", feature="sub-groups"),
-    Suite("c11_atomics"),
+    # It builds a kernel for each type, order, scope and kind of variable, and reads its own options from the end.
+    Suite(
+        "c11_atomics",
+        reduced="{tests} -internalIterations 100",
+        quick="{tests} -internalIterations 100 -noGlobalVariables -noGenericAddressSpace",
+    ),
     # With one thread, this factor is the largest whose inputs still span all exponents of float and double.
     Suite("math_brute_force", "bruteforce", reduced="-w -m -[1024]"),
     # That factor leaves 16 halves. This one leaves 256, with denormals, infinities and NaNs.
