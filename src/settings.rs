@@ -29,6 +29,8 @@ pub enum Fault {
     LoseDevice { after: u64 },
     /// Each device has only this much memory for buffers.
     LimitMemory { bytes: u64 },
+    /// One allocation of each device's driver holds only this much.
+    LimitBlock { bytes: u64 },
 }
 
 impl FromStr for Fault {
@@ -40,6 +42,7 @@ impl FromStr for Fault {
         match name {
             "lose-device" => Ok(Fault::LoseDevice { after: number }),
             "limit-memory" => Ok(Fault::LimitMemory { bytes: number.saturating_mul(1 << 20) }),
+            "limit-block" => Ok(Fault::LimitBlock { bytes: number.saturating_mul(1 << 20) }),
             _ => Err(()),
         }
     }

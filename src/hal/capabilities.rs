@@ -11,7 +11,9 @@ use super::ImageSupport;
 use super::features::{Features, all};
 use super::memory::{Placement, memory_type};
 use super::quirks::{self, Arithmetic, Driver};
+use super::shared::GRANULE;
 use super::sub_groups::SubGroups;
+use crate::settings::Fault;
 
 /// Larger payloads go through a buffer, whatever the device allows.
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
@@ -57,6 +59,10 @@ pub struct Capabilities {
     /// `None` where images are not offered.
     pub images: Option<ImageSupport>,
     pub(super) can_require_sub_group_size: bool,
+    /// The most that one Vulkan allocation holds.
+    pub(super) max_block_bytes: u64,
+    /// Whether a buffer in device memory can be made of several allocations.
+    pub(super) binds_sparsely: bool,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
 }
 
@@ -217,9 +223,18 @@ impl Capabilities {
         let placement = if unified_memory { Placement::Unified } else { Placement::Device };
         let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
         let memory_bytes = memory.memory_heaps[heap as usize].size;
-        let limits = [memory_bytes, v11.max_memory_allocation_size, properties.maintenance4.max_buffer_size];
-        let largest = limits.into_iter().filter(|&limit| limit > 0).min().unwrap_or_default();
-        let images = ImageSupport::query(adapter, features, &core.limits);
+        let max_buffer_bytes = Some(properties.maintenance4.max_buffer_size).filter(|&limit| limit > 0);
+        let max_block_bytes = match crate::settings().fault {
+            Some(Fault::LimitBlock { bytes }) => bytes,
+            _ => memory_bytes.min(v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
+        };
+        let binds_sparsely = !unified_memory
+            && all([features.core.sparse_binding])
+            && family.queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
+        // OpenCL's drivers customarily stop at a quarter of the memory, and applications size their work by that.
+        let customary = (memory_bytes / 4 + GRANULE).min(core.limits.sparse_address_space_size);
+        let sparse = max_buffer_bytes.filter(|_| binds_sparsely).map_or(0, |limit| limit.min(customary));
+        let largest = max_block_bytes.max(sparse);
         Capabilities {
             name: text(core.device_name_as_c_str().ok()),
             driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
@@ -229,8 +244,10 @@ impl Capabilities {
             pipeline_cache_uuid: core.pipeline_cache_uuid,
             compute_units: properties.compute_units(),
             memory_bytes,
-            // Drivers round a buffer's size up, which must not take it past their limit.
-            max_allocation_bytes: largest & !0xf_ffff,
+            // A block is padded and rounded up, which must not take it past the limit.
+            max_allocation_bytes: (largest / GRANULE).saturating_sub(1) * GRANULE,
+            max_block_bytes,
+            binds_sparsely,
             unified_memory,
             max_work_group_size: core.limits.max_compute_work_group_invocations,
             max_local_size: core.limits.max_compute_work_group_size,

@@ -107,7 +107,14 @@ impl Encoder {
                 size: region.size,
             }
         };
-        let regions: SmallVec<[_; 4]> = regions.map(to_vulkan).collect();
+        // Few applications copy 4 GiB at once, so drivers are not trusted with that.
+        const STEP: u64 = 1 << 31;
+        let in_steps = |CopyRegion { source, destination, size }| {
+            let step =
+                move |at| CopyRegion { source: source + at, destination: destination + at, size: STEP.min(size - at) };
+            (0..size).step_by(STEP as usize).map(step)
+        };
+        let regions: SmallVec<[_; 4]> = regions.flat_map(in_steps).map(to_vulkan).collect();
         // SAFETY: a recording is open, and the regions lie within their buffers.
         unsafe { self.gpu.raw().cmd_copy_buffer(self.raw, source.buffer, destination.buffer, &regions) };
     }

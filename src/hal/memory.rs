@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use super::address_space::Claim;
 use super::free_list::FreeList;
 use super::{Gpu, Texture};
-use crate::Result;
+use crate::cl::*;
 use crate::settings::Fault;
+use crate::{Result, ensure};
 
 /// Of every allocation's device address and host pointer.
 pub const ALIGNMENT: u64 = 256;
@@ -120,10 +121,11 @@ unsafe impl Sync for Mapping {}
 
 pub(super) struct Block {
     gpu: &'static Gpu,
-    pub memory: vk::DeviceMemory,
+    /// Several only if the buffer is sparse, which one that the host maps never is.
+    pub memories: Vec<vk::DeviceMemory>,
     pub memory_size: u64,
     memory_type: usize,
-    buffer: vk::Buffer,
+    pub buffer: vk::Buffer,
     /// Where the aligned part starts in the buffer; `size`, `address` and `mapping` are of that part.
     pub start: u64,
     pub size: u64,
@@ -155,7 +157,8 @@ impl Block {
         block.size = size;
         if placement != Placement::Device {
             // SAFETY: the memory is host-visible and not yet mapped.
-            let base = unsafe { gpu.raw().map_memory(block.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?;
+            let base =
+                unsafe { gpu.raw().map_memory(block.memories[0], 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?;
             block.show_at(base.expose_provenance() as u64 + block.start);
         }
         Ok(block)
@@ -171,16 +174,25 @@ impl Block {
             | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(Import::KIND);
-        let info = vk::BufferCreateInfo::default().size(bytes).usage(usage);
+        let is_sparse = bytes > gpu.capabilities.max_block_bytes;
+        let is_unmapped = matches!(placement, Placement::Device | Placement::Reserved | Placement::Mirrored);
+        ensure!(
+            !is_sparse || (is_unmapped && gpu.capabilities.binds_sparsely),
+            CL_OUT_OF_RESOURCES,
+            "memory of this kind comes in at most {} bytes",
+            gpu.capabilities.max_block_bytes
+        );
+        let flags = if is_sparse { vk::BufferCreateFlags::SPARSE_BINDING } else { vk::BufferCreateFlags::empty() };
+        let info = vk::BufferCreateInfo::default().flags(flags).size(bytes).usage(usage);
         let info = if import.is_some() { info.push_next(&mut external) } else { info };
         // SAFETY: the size is not 0, and device addresses are enabled.
         let buffer = unsafe { device.create_buffer(&info, None) }?;
         // SAFETY: the buffer was just made on this device.
         let needs = unsafe { device.get_buffer_memory_requirements(buffer) };
-        let (memory, mapping, claims) = Default::default();
+        let (memories, mapping, claims) = Default::default();
         let mut block = Block {
             gpu,
-            memory,
+            memories,
             memory_size: needs.size,
             memory_type: 0,
             buffer,
@@ -194,23 +206,35 @@ impl Block {
         let index = memory_type(&gpu.capabilities.memory, placement, needs.memory_type_bits & allowed)
             .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         block.memory_type = index;
-        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
-        let mut info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index as u32);
-        if let Some(import) = import {
-            pages.p_host_pointer = import.address as _;
-            info = info.push_next(&mut pages);
+        if is_sparse {
+            gpu.bind_pieces(&mut block, needs, index as u32)?;
+        } else {
+            let memory = block.allocate(needs.size, index as u32, import)?;
+            // SAFETY: the memory meets the buffer's requirements.
+            unsafe { device.bind_buffer_memory(buffer, memory, 0) }?;
         }
-        // SAFETY: the memory meets the buffer's requirements, and is bound before the address is asked for.
-        let address = unsafe {
-            block.memory = device.allocate_memory(&info.push_next(&mut flags), None)?;
-            device.bind_buffer_memory(buffer, block.memory, 0)?;
-            device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
-        };
+        // SAFETY: the buffer has its memory.
+        let address =
+            unsafe { device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) };
         block.address = address.next_multiple_of(ALIGNMENT);
         block.start = block.address - address;
         block.size = (bytes - block.start) / ALIGNMENT * ALIGNMENT;
         Ok(block)
+    }
+
+    /// Memory that goes with the block.
+    pub fn allocate(&mut self, size: u64, memory_type: u32, import: Option<Import>) -> Result<vk::DeviceMemory> {
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
+        let mut info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(memory_type);
+        if let Some(import) = import {
+            pages.p_host_pointer = import.address as _;
+            info = info.push_next(&mut pages);
+        }
+        // SAFETY: the size is within the device's limit, and whoever made the import vouches for its pages.
+        let memory = unsafe { self.gpu.raw().allocate_memory(&info.push_next(&mut flags), None) }?;
+        self.memories.push(memory);
+        Ok(memory)
     }
 
     /// Notes where the host sees the aligned part.
@@ -228,7 +252,7 @@ impl Drop for Block {
         // SAFETY: a block goes only once it has no allocation, and those outlive the commands that use them.
         unsafe {
             self.gpu.raw().destroy_buffer(self.buffer, None);
-            self.gpu.raw().free_memory(self.memory, None);
+            self.memories.iter().for_each(|&memory| self.gpu.raw().free_memory(memory, None));
         }
     }
 }
@@ -332,8 +356,10 @@ impl Gpu {
         // SAFETY: only ranges within the block are handed out.
         let mapping = block.mapping.map(|base| Mapping(unsafe { base.0.add(place.1 as usize) }));
         let (address, buffer, buffer_offset) = (block.address + place.1, block.buffer, block.start + place.1);
-        let memory =
-            matches!(placement, Placement::Device | Placement::Unified).then_some((block.memory, block.memory_type));
+        let memory = match (placement, &block.memories[..]) {
+            (Placement::Device | Placement::Unified, &[only]) => Some((only, block.memory_type)),
+            _ => None,
+        };
         Allocation { gpu: self, placement, place, size, address, mapping, buffer, buffer_offset, memory, texture: None }
     }
 }

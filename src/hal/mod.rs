@@ -18,6 +18,7 @@ mod memory;
 mod pipeline;
 mod quirks;
 mod shared;
+mod sparse;
 mod sub_groups;
 
 use ash::vk;

@@ -18,7 +18,7 @@ use crate::cl::*;
 use crate::{Error, Result, error};
 
 /// Blocks are whole multiples of the largest page of any driver, so that no mapping of one can spill past its claim.
-const GRANULE: u64 = 2 << 20;
+pub(super) const GRANULE: u64 = 2 << 20;
 /// How many blocks are tried before the addresses are given up on.
 const MAX_ATTEMPTS: u32 = 48;
 /// Unless it asks for them, a process gets no addresses from here up.
@@ -185,7 +185,7 @@ impl Gpu {
         }
         let Some(claim) = block.claim(Backing::Nothing)? else { return Ok(Attempt::Collided(block)) };
         let mut place = vk::MemoryMapPlacedInfoEXT::default().placed_address(addresses.start as _);
-        let info = vk::MemoryMapInfoKHR::default().memory(block.memory).size(vk::WHOLE_SIZE);
+        let info = vk::MemoryMapInfoKHR::default().memory(block.memories[0]).size(vk::WHOLE_SIZE);
         let (info, mut start) =
             (info.flags(vk::MemoryMapFlags::PLACED_EXT).push_next(&mut place), std::ptr::null_mut());
         // SAFETY: the memory is host-visible and not yet mapped, and what its mapping replaces is our own claim.

@@ -36,13 +36,20 @@ impl Queue {
     /// that, and needs no staging.
     pub fn route(&self, command: Command) -> Result<Command> {
         let Command::Transfer(Transfer { direction, window, host, extent }) = &command else { return Ok(command) };
-        let Some(region) = self.region_behind(*host, *extent)? else { return Ok(command) };
-        if region.is_coherent() && !region.reaches(self.device_index) {
+        // Coarse-grained memory can stand for the host's only while it is mapped, and the host's copy counts then.
+        let is_for_device = |region: &Arc<Region>| {
+            region.kind == Kind::Device || (region.is_coherent() && region.reaches(self.device_index))
+        };
+        let Some(region) = self.context.shared.locate(&addresses(*host, *extent))?.filter(is_for_device) else {
             return Ok(command);
-        }
+        };
         let (source, destination) = direction.order(window.clone(), region.window(self, host.absolute(), *extent)?);
-        ensure!(!source.overlaps(&destination, *extent), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-        Ok(Command::Copy { source, destination, extent: *extent })
+        if !source.overlaps(&destination, *extent) {
+            return Ok(Command::Copy { source, destination, extent: *extent });
+        }
+        // A buffer may be read into, or written from, the very memory that it uses.
+        ensure!(source.layout == destination.layout, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        Ok(Command::Nothing)
     }
 
     /// Each pointer may be to any allocation, or to ordinary memory of the host.
@@ -54,17 +61,18 @@ impl Queue {
         }
         let (from, to) = (self.region_behind(source, extent)?, self.region_behind(destination, extent)?);
         let is_near = [&from, &to].into_iter().flatten().all(|region| region.reaches(self.device_index));
-        let transfer = |direction, region: &Region, own: HostWindow, host| {
-            let window = region.window(self, own.absolute(), extent)?;
-            self.route(Command::Transfer(Transfer { direction, window, host, extent }))
-        };
+        let window = |region: Arc<Region>, pointer: HostWindow| region.window(self, pointer.absolute(), extent);
+        let transfer = |direction, window, host| Command::Transfer(Transfer { direction, window, host, extent });
         let place = |region: Option<Arc<Region>>, pointer: HostWindow| match region {
             Some(region) => Place::Device(region, pointer.absolute().offset),
             None => Place::Host(pointer),
         };
         match (from, to) {
-            (Some(from), _) if is_near => transfer(Direction::ToHost, &from, source, destination),
-            (_, Some(to)) if is_near => transfer(Direction::ToDevice, &to, destination, source),
+            (Some(from), Some(to)) if is_near => {
+                Ok(Command::Copy { source: window(from, source)?, destination: window(to, destination)?, extent })
+            }
+            (Some(from), None) if is_near => Ok(transfer(Direction::ToHost, window(from, source)?, destination)),
+            (None, Some(to)) if is_near => Ok(transfer(Direction::ToDevice, window(to, destination)?, source)),
             (from, to) => {
                 let (source, destination) = (place(from, source), place(to, destination));
                 Ok(Command::Host(HostTask(Work::Copy { source, destination, size })))

@@ -70,6 +70,27 @@ fn memory_runs_out_only_while_it_is_in_use() {
 }
 
 #[test]
+fn a_buffer_may_span_several_allocations() {
+    Child::new().env("PYROCLAST_STAGING", "1").env("PYROCLAST_FAULT", "limit-block=4").run(|_| {
+        const COUNT: usize = 5 << 19;
+        let cl = Session::open()?;
+        if cl.device.info::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)? < 4 << 20 {
+            // The device has no sparse binding.
+            assert_eq!(cl.allocate::<u32>(COUNT).unwrap_err().code, CL_INVALID_BUFFER_SIZE);
+            return Ok(());
+        }
+        let values: Vec<u32> = (0..COUNT as u32).collect();
+        let (first, second) = (cl.buffer(&values)?, cl.allocate::<u32>(COUNT)?);
+        let negate =
+            cl.build("kernel void negate(global uint *p) { p[get_global_id(0)] ^= ~0u; }", "")?.kernel("negate")?;
+        cl.queue.launch(&negate, &[&first], COUNT)?;
+        cl.queue.copy(&first, &second)?;
+        assert!(cl.queue.read(&second)?.into_iter().eq(values.into_iter().map(|value| !value)));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_program_may_exit_with_work_in_flight() {
     let printed = Child::new().run(|_| {
         let cl = Session::open()?;

@@ -1,4 +1,4 @@
-//! Integers of odd widths, as optimised modules such as DPC++'s have them.
+//! Integers of odd widths and checked products, as optimised modules such as DPC++'s have them.
 
 use crate::harness::*;
 
@@ -39,5 +39,15 @@ fn a_store_leaves_the_next_byte_alone() {
     let widened = "\n#if __clang_major__ >= 19\n out[g] |= in[g] & 0xff000000;\n#endif";
     assert_kernel(&format!("{body}{widened}"), |g| {
         INPUT[g] & 0xff00_0000 | INPUT[g].wrapping_add(0xab_cdef) & 0xff_ffff
+    });
+}
+
+#[test]
+fn a_checked_product_tells_of_overflow() {
+    let body = "uint product; bool overflowed = __builtin_umul_overflow(in[g] >> g % 32, g, &product);
+        out[g] = product << 1 | overflowed;";
+    assert_kernel(body, |g| {
+        let (product, overflowed) = (INPUT[g] >> (g % 32)).overflowing_mul(g as u32);
+        product << 1 | u32::from(overflowed)
     });
 }

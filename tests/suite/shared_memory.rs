@@ -120,6 +120,9 @@ fn a_buffer_over_svm_is_the_same_memory() {
             assert_eq!((buffer.info::<usize>(CL_MEM_OFFSET)?, part.info::<usize>(CL_MEM_OFFSET)?), (0, 128));
             cl.queue.launch(&kernel(cl, "twice")?, &[&part], 32)?;
             assert_eq!(cl.read_pointer::<u32>(address + 380, 2)?, [1, 2]);
+            cl.with_mapped(address + 256, 128, |own| {
+                cl.queue.read_into(&buffer, 0, own).map(|()| assert_eq!(own[31..33], [1, 2]))
+            })??;
         }
         Ok(())
     });

@@ -102,6 +102,7 @@ CHECK(profiling_and_barriers) {
 ext::device_global<long> total;
 ext::device_global<int[3], decltype(ext::properties(ext::device_image_scope))> in_image;
 
+// DPC++ gives the host and the kernel separate copies of `in_image` if modules are split by kernel.
 CHECK(device_globals) {
   int three[3] = {1, 2, 3};
   long sum = 10;

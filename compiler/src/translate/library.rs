@@ -5,12 +5,14 @@ use spirv::{GlslStd450Op as Glsl, Op};
 use super::Translator;
 use super::linker::{Role, Symbol, readable_name};
 use super::types::Ty;
-use crate::ir::{self, Access, Function, IntOp, Space, Type, Value, Values};
+use crate::ir::{self, Access, Function, IntOp, IntTest, Space, Type, Value, Values};
 use crate::reader::{Instruction, invalid};
 use crate::target::FloatSupport;
 use crate::{Error, Result, limits, passes};
 
 const INTRINSIC_PREFIX: &str = "__pyro_";
+/// llvm-spirv gives this intrinsic of LLVM a wrong body, and counts on the consumer to know it by its name.
+const CHECKED_PRODUCT_PREFIX: &str = "spirv.llvm_umul_with_overflow_";
 
 impl Translator<'_, '_> {
     pub(super) fn function_call(&mut self, op: Op, ty: &Ty, instruction: Instruction) -> Result<Option<Values>> {
@@ -18,6 +20,12 @@ impl Translator<'_, '_> {
             return Ok(None);
         }
         let (id, args) = (instruction.word(2)?, self.concatenated(instruction.words_from(3))?);
+        if let [left, right] = args[..]
+            && self.module.name(id).is_some_and(|name| name.starts_with(CHECKED_PRODUCT_PREFIX))
+            && ty.part(0).is_some_and(|(product, _)| product.odd_bits.is_none())
+        {
+            return self.checked_product(left, right).map(Some);
+        }
         let linkage = self.module.linkage(id);
         let callee = match (self.source.role, linkage) {
             (Role::BuiltIns, Some((name, true))) if name.starts_with(INTRINSIC_PREFIX) => {
@@ -39,6 +47,14 @@ impl Translator<'_, '_> {
             (role, _) => Symbol { source: self.linker.source(role), id },
         };
         self.call(&callee, &args, &ty.scalar_types()).map(Some)
+    }
+
+    /// The product of two unsigned integers, and whether it overflowed.
+    fn checked_product(&mut self, left: Value, right: Value) -> Result<Values> {
+        let high = self.built_in("u_mul_hi", &[left, right], self.builder.ty(left))?;
+        let (low, overflowed) =
+            (self.builder.int(IntOp::Mul, left, right), self.builder.test_with(IntTest::NotEqual, high, 0));
+        Ok(Values::from_slice(&[low, overflowed]))
     }
 
     pub(super) fn call(&mut self, callee: &Symbol, args: &[Value], results: &[Type]) -> Result<Values> {
