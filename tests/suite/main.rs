@@ -5,7 +5,6 @@ mod harness;
 mod binaries;
 mod build_cache;
 mod built_ins;
-mod built_ins;
 mod command;
 mod control_flow;
 mod faults;
