@@ -235,6 +235,7 @@ impl Capabilities {
         let customary = (memory_bytes / 4 + GRANULE).min(core.limits.sparse_address_space_size);
         let sparse = max_buffer_bytes.filter(|_| binds_sparsely).map_or(0, |limit| limit.min(customary));
         let largest = max_block_bytes.max(sparse);
+        let images = ImageSupport::query(adapter, features, &core.limits);
         Capabilities {
             name: text(core.device_name_as_c_str().ok()),
             driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),

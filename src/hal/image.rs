@@ -70,7 +70,12 @@ pub struct Texture {
 
 impl Texture {
     /// One without memory, and what memory it needs.
-    fn new(gpu: &'static Gpu, spec: TextureSpec, tiling: vk::ImageTiling) -> Result<(Self, vk::MemoryRequirements)> {
+    fn new(
+        gpu: &'static Gpu,
+        spec: TextureSpec,
+        tiling: vk::ImageTiling,
+        flags: vk::ImageCreateFlags,
+    ) -> Result<(Self, vk::MemoryRequirements)> {
         let (_, extent, layers) = spec.locate([0; 3], spec.size);
         let (usage, first_layout) = match tiling {
             vk::ImageTiling::LINEAR => (spec.shader_usage(), vk::ImageLayout::PREINITIALIZED),
@@ -79,7 +84,7 @@ impl Texture {
                 (spec.shader_usage() | transfers, vk::ImageLayout::UNDEFINED)
             }
         };
-        let flags = if spec.srgb { vk::ImageCreateFlags::MUTABLE_FORMAT } else { Default::default() };
+        let flags = if spec.srgb { flags | vk::ImageCreateFlags::MUTABLE_FORMAT } else { flags };
         let (format, kind) = (spec.texel.format(), spec.types().0);
         let (instance, physical) = (gpu.device.shared_instance().raw_instance(), gpu.device.raw_physical_device());
         // SAFETY: the physical device came from this instance.
@@ -116,7 +121,7 @@ impl Texture {
     }
 
     /// `offset` is within the allocation. `None` if the memory there does not meet the needs.
-    fn bind(mut self, needs: vk::MemoryRequirements, allocation: &Allocation, offset: u64) -> Result<Option<Self>> {
+    fn bind(self, needs: vk::MemoryRequirements, allocation: &Allocation, offset: u64) -> Result<Option<Self>> {
         let (device, start) = (self.gpu.raw(), allocation.buffer_offset + offset);
         let fits = start.is_multiple_of(needs.alignment) && offset + needs.size <= allocation.size();
         let Some((memory, _)) = allocation.memory.filter(|(_, kind)| fits && needs.memory_type_bits >> kind & 1 == 1)
@@ -125,6 +130,12 @@ impl Texture {
         };
         // SAFETY: the memory meets the image's needs, and a block's buffer starts where its memory does.
         unsafe { device.bind_image_memory(self.raw, memory, start) }?;
+        self.with_views().map(Some)
+    }
+
+    /// Only once it has its memory.
+    fn with_views(mut self) -> Result<Self> {
+        let device = self.gpu.raw();
         let srgb = self.spec.srgb.then_some((vk::Format::R8G8B8A8_SRGB, vk::ImageUsageFlags::SAMPLED));
         for (format, usage) in [(self.spec.texel.format(), self.spec.shader_usage())].into_iter().chain(srgb) {
             let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
@@ -133,7 +144,7 @@ impl Texture {
             self.views
                 .push(unsafe { device.create_image_view(&info.subresource_range(WHOLE).push_next(&mut usage), None) }?);
         }
-        Ok(Some(self))
+        Ok(self)
     }
 
     pub fn view(&self) -> View {
@@ -177,13 +188,26 @@ impl Drop for TexelBuffer {
 impl Gpu {
     /// Memory that holds a texture, and is reached only through that.
     pub fn allocate_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
-        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::OPTIMAL)?;
+        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::OPTIMAL, Default::default())?;
         let granularity = self.capabilities.images.as_ref().map_or(1, |images| images.granularity);
         let alignment = needs.alignment.max(granularity).max(ALIGNMENT);
-        let mut allocation = self.allocate(Placement::Device, needs.size.next_multiple_of(alignment) + alignment)?;
+        let size = needs.size.next_multiple_of(alignment) + alignment;
+        if size + ALIGNMENT > self.capabilities.max_block_bytes && self.capabilities.binds_sparsely {
+            return self.allocate_sparse_texture(spec);
+        }
+        let mut allocation = self.allocate(Placement::Device, size)?;
         let offset = allocation.buffer_offset.next_multiple_of(alignment) - allocation.buffer_offset;
         let texture = texture.bind(needs, &allocation, offset)?.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         allocation.texture = Some(Box::new(texture));
+        Ok(allocation)
+    }
+
+    fn allocate_sparse_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
+        let (texture, needs) =
+            Texture::new(self, spec, vk::ImageTiling::OPTIMAL, vk::ImageCreateFlags::SPARSE_BINDING)?;
+        let mut allocation = self.allocate(Placement::Device, needs.size.max(self.capabilities.max_block_bytes))?;
+        self.bind_image_pieces(texture.raw, needs, &allocation)?;
+        allocation.texture = Some(Box::new(texture.with_views()?));
         Ok(allocation)
     }
 
@@ -195,7 +219,7 @@ impl Gpu {
         offset: u64,
         pitch: u64,
     ) -> Option<Texture> {
-        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::LINEAR).ok()?;
+        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::LINEAR, Default::default()).ok()?;
         let colour = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
         // SAFETY: the image is linear, and has this subresource.
         let layout = unsafe { self.raw().get_image_subresource_layout(texture.raw, colour) };

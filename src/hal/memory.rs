@@ -150,7 +150,10 @@ impl Block {
     /// With room for at least `size` bytes.
     pub fn new(gpu: &'static Gpu, placement: Placement, size: u64) -> Result<Block> {
         if matches!(placement, Placement::Reserved | Placement::Mirrored | Placement::Coherent) {
-            return gpu.shared_block(placement, size);
+            let mut block = gpu.shared_block(placement, size)?;
+            // Its padding is not handed out, as a small allocation there would keep a large block alive.
+            block.size = size;
+            return Ok(block);
         }
         // Software drivers align their memory to less than OpenCL needs.
         let mut block = Block::bind(gpu, placement, size + ALIGNMENT, None)?;
@@ -207,9 +210,9 @@ impl Block {
             .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         block.memory_type = index;
         if is_sparse {
-            gpu.bind_pieces(&mut block, needs, index as u32)?;
+            gpu.bind_buffer_pieces(&mut block)?;
         } else {
-            let memory = block.allocate(needs.size, index as u32, import)?;
+            let memory = block.allocate(needs.size, import)?;
             // SAFETY: the memory meets the buffer's requirements.
             unsafe { device.bind_buffer_memory(buffer, memory, 0) }?;
         }
@@ -223,10 +226,11 @@ impl Block {
     }
 
     /// Memory that goes with the block.
-    pub fn allocate(&mut self, size: u64, memory_type: u32, import: Option<Import>) -> Result<vk::DeviceMemory> {
+    pub fn allocate(&mut self, size: u64, import: Option<Import>) -> Result<vk::DeviceMemory> {
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
-        let mut info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(memory_type);
+        let mut info =
+            vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(self.memory_type as u32);
         if let Some(import) = import {
             pages.p_host_pointer = import.address as _;
             info = info.push_next(&mut pages);
@@ -281,6 +285,12 @@ impl Allocation {
         self.size
     }
 
+    /// The pieces of its block, and their type.
+    pub(super) fn memories(&self) -> (Vec<vk::DeviceMemory>, usize) {
+        let pool = self.gpu.pools.by_placement[self.placement as usize].lock();
+        (pool.blocks[&self.place.0].memories.clone(), pool.blocks[&self.place.0].memory_type)
+    }
+
     /// What it holds, if that is not plain bytes.
     pub fn texture(&self) -> Option<&Texture> {
         self.texture.as_deref()
@@ -298,7 +308,10 @@ impl Drop for Allocation {
             self.gpu.pools.buffer_bytes.fetch_sub(self.size, Relaxed);
         }
         let mut pool = self.gpu.pools.by_placement[self.placement as usize].lock();
-        if pool.free.give(self.place, self.size) == pool.blocks[&self.place.0].size {
+        if pool.blocks[&self.place.0].memories.len() > 1 {
+            // It had the block to itself. Kept, that would be cut into parts that textures cannot be bound to.
+            pool.blocks.remove(&self.place.0);
+        } else if pool.free.give(self.place, self.size) == pool.blocks[&self.place.0].size {
             pool.empty.push_back(self.place.0);
             pool.trim(match self.placement {
                 Placement::Device | Placement::Reserved | Placement::Mirrored => {
@@ -322,11 +335,12 @@ impl Gpu {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
         }
         let mut pool = self.pools.by_placement[placement as usize].lock();
+        let usual = placement.block_size().min(self.capabilities.max_block_bytes / 2);
         let (place, found) = loop {
             if let Some(taken) = pool.free.take(size) {
                 break taken;
             }
-            let block = Block::new(self, placement, size.max(placement.block_size())).or_else(|_| {
+            let block = Block::new(self, placement, size.max(usual)).or_else(|_| {
                 pool.trim(0);
                 // Waiting for another pool could deadlock with a thread that is here for that one.
                 self.pools.by_placement.iter().filter_map(Mutex::try_lock).for_each(|mut other| other.trim(0));

@@ -70,7 +70,7 @@ fn memory_runs_out_only_while_it_is_in_use() {
 }
 
 #[test]
-fn a_buffer_may_span_several_allocations() {
+fn buffers_and_images_may_span_several_allocations() {
     Child::new().env("PYROCLAST_STAGING", "1").env("PYROCLAST_FAULT", "limit-block=4").run(|_| {
         const COUNT: usize = 5 << 19;
         let cl = Session::open()?;
@@ -86,6 +86,11 @@ fn a_buffer_may_span_several_allocations() {
         cl.queue.launch(&negate, &[&first], COUNT)?;
         cl.queue.copy(&first, &second)?;
         assert!(cl.queue.read(&second)?.into_iter().eq(values.into_iter().map(|value| !value)));
+        drop((first, second));
+        for width in [2048, 16] {
+            let pixels: Vec<_> = (0..width as u32 * 1280).map(u32::to_le_bytes).collect();
+            assert!(cl.queue.read_image::<[u8; 4]>(&cl.rgba8_image(CL_MEM_READ_WRITE, width, &pixels)?)? == pixels);
+        }
         Ok(())
     });
 }

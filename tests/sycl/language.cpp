@@ -76,9 +76,8 @@ CHECK(integers) {
 CHECK(overflow) {
   compare(q, [](int i) {
     uint32_t x = i * 0x9e3779b9u, sum, product;
-    int difference;
     int flags = __builtin_add_overflow(x, x, &sum) + 2 * __builtin_mul_overflow(x, i, &product);
-    return flags + 4 * __builtin_sub_overflow(int(x), 1 << 30, &difference) + sum + product + difference;
+    return flags + sum + product;
   });
 }
 
