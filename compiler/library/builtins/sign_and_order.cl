@@ -21,10 +21,13 @@ REAL BUILTIN(fmax)(REAL x, REAL y) { return INTRINSIC(nmax)(x, y); }
 REAL BUILTIN(fmin_common)(REAL x, REAL y) { return fmin(x, y); }
 REAL BUILTIN(fmax_common)(REAL x, REAL y) { return fmax(x, y); }
 REAL BUILTIN(fclamp)(REAL x, REAL low, REAL high) { return fmin(fmax(x, low), high); }
-REAL BUILTIN(minmag)(REAL x, REAL y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
-REAL BUILTIN(maxmag)(REAL x, REAL y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
 REAL BUILTIN(fdim)(REAL x, REAL y) { return x <= y ? R(0) : x - y; }
 REAL BUILTIN(step)(REAL edge, REAL x) { return x < edge ? R(0) : R(1); }
+
+// These compare bits, since a device may take denormals for zero in a comparison and yet pass them through fmin.
+HELPER int is_smaller(REAL x, REAL y) { return (MAGNITUDE_BITS(x) < MAGNITUDE_BITS(y)) & !isnan(y); }
+REAL BUILTIN(minmag)(REAL x, REAL y) { return is_smaller(x, y) ? x : is_smaller(y, x) ? y : fmin(x, y); }
+REAL BUILTIN(maxmag)(REAL x, REAL y) { return is_smaller(y, x) ? x : is_smaller(x, y) ? y : fmax(x, y); }
 
 // An integer that is ordered as x is, even where the device takes denormals for zero.
 HELPER SIGNED rank(REAL x) { return is_negative(x) ? -(SIGNED)MAGNITUDE_BITS(x) : (SIGNED)TO_BITS(x); }

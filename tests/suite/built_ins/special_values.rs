@@ -78,3 +78,11 @@ fn lengths_neither_overflow_nor_underflow() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn magnitudes_of_denormals_are_told_apart() -> Result {
+    let (small, large) = (0x8000_07ff, 0x807f_ffff);
+    let results = evaluate("float", &["minmag(x, y)".into(), "maxmag(x, y)".into()], &[[small, large, 0]], "")?;
+    assert_eq!(results, [[small], [large]]);
+    Ok(())
+}
