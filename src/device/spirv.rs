@@ -54,7 +54,11 @@ const TABLE: &[Row] = &[
         &[FPFastMathModeINTEL, MemoryAccessAliasingINTEL, UnstructuredLoopControlsINTEL],
     ),
     ("cl_intel_global_variable_access", &[c"SPV_INTEL_global_variable_host_access"], &[GlobalVariableHostAccessINTEL]),
-    ("cl_intel_subgroups", &[c"SPV_INTEL_subgroups"], &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL]),
+    (
+        "cl_intel_subgroups",
+        &[c"SPV_INTEL_subgroups"],
+        &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
+    ),
     ("__opencl_c_ext_fp32_global_atomic_add", &[c"SPV_EXT_shader_atomic_float_add"], &[AtomicFloat32AddEXT]),
     ("__opencl_c_ext_fp32_global_atomic_min_max", &[c"SPV_EXT_shader_atomic_float_min_max"], &[AtomicFloat32MinMaxEXT]),
     ("__opencl_c_ext_fp64_global_atomic_add", &[], &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),

@@ -40,30 +40,37 @@ IMAGE_TYPES = r"[123]D(array)?"
 SPIRV_BINARIES = "--spirv-binaries-path {folder}/spirv_bin"
 
 
-def image_suite(name: str, executable: str = "", always: str = "", only: str = ".*") -> Suite:
-    return Suite(name, executable, always, reduced="small_images", only=only, feature="images")
+def image_suite(name: str, executable: str = "", always: str = "", only: str = ".*", quick: str = "") -> Suite:
+    """`quick` narrows the formats and samplers at that effort: one case of a 3D image is 10,000 launches."""
+    return Suite(name, executable, always, "small_images", f"small_images {quick}", only=only, feature="images")
 
 
-def image_streams(variant: str, always: str) -> Suite:
-    """A part of the longest image suite, split so that the parts run in parallel."""
-    return image_suite(f"image_streams:{variant}", "image_streams", always, IMAGE_TYPES)
+def image_streams(variant: str, always: str, quick: str) -> list[Suite]:
+    """A part of the longest image suite, split so that the parts run in parallel. 1D images try every format."""
+    name = f"image_streams:{variant}"
+    return [
+        image_suite(name, "image_streams", always, r"1Darray|[23]D(array)?", quick),
+        image_suite(name, "image_streams", always, "1D"),
+    ]
 
 
-def pitched(executable: str, narrowed: str = "") -> Suite:
-    return image_suite(f"{executable}:pitches", executable, f"use_pitches {narrowed}", r"[123].*")
+def pitched(executable: str, narrowed: str = "", quick: str = "CL_RG CL_UNORM_INT8") -> Suite:
+    return image_suite(f"{executable}:pitches", executable, f"use_pitches {narrowed}", r"[123].*", quick)
 
 
 # The longest come first, so that no core is left idle at the end of a run.
 SUITES = [
-    image_streams("linear", "read float CL_FILTER_LINEAR NORMALIZED"),
-    image_streams("linear_unnormalized", "read float CL_FILTER_LINEAR UNNORMALIZED"),
-    image_streams("nearest", "read float CL_FILTER_NEAREST NORMALIZED"),
-    image_streams("nearest_unnormalized", "read float CL_FILTER_NEAREST UNNORMALIZED"),
-    image_streams("int", "read int"),
-    image_streams("uint", "read uint"),
-    image_streams("write", "write"),
-    image_streams("inline_samplers", "read local_samplers CL_RGBA CL_UNORM_INT8"),
-    pitched("image_streams", "CL_FILTER_NEAREST CL_RGBA CL_UNORM_INT8"),
+    *image_streams("linear", "read float CL_FILTER_LINEAR NORMALIZED", "CL_RGBA CL_UNORM_INT8"),
+    *image_streams("linear_unnormalized", "read float CL_FILTER_LINEAR UNNORMALIZED", "CL_R CL_FLOAT"),
+    *image_streams("nearest", "read float CL_FILTER_NEAREST NORMALIZED", "CL_sRGBA"),
+    *image_streams("nearest_unnormalized", "read float CL_FILTER_NEAREST UNNORMALIZED", "CL_BGRA CL_UNORM_INT8"),
+    *image_streams("int", "read int", "CL_RG CL_SIGNED_INT16 CL_ADDRESS_CLAMP UNNORMALIZED"),
+    *image_streams("uint", "read uint", "CL_A CL_UNSIGNED_INT8 CL_ADDRESS_REPEAT"),
+    *image_streams("write", "write", "CL_RGBA"),
+    *image_streams("inline_samplers", "read local_samplers CL_RGBA CL_UNORM_INT8", "CL_ADDRESS_MIRRORED_REPEAT"),
+    # The precision of a texture unit's bilinear filter differs from format to format.
+    image_suite("image_streams:bilinear", "image_streams", "read CL_FILTER_LINEAR UNNORMALIZED CL_ADDRESS_CLAMP", "2D"),
+    pitched("image_streams", "CL_FILTER_NEAREST CL_RGBA CL_UNORM_INT8", "CL_ADDRESS_CLAMP UNNORMALIZED"),
     image_suite("image_streams", only=rf"(?!{IMAGE_TYPES}$).*"),
     # Under `-w`, the long forms of these two suites' quick tests claim to pass without running.
     Suite("thread_dimensions", reduced="-w", full_only="full_.*"),
@@ -84,17 +91,19 @@ SUITES = [
     Suite("half", reduced="-w -m", quick="-w -m -[2048]"),
     Suite("allocations:single", "allocations", "single", "5%"),
     Suite("allocations:multiple", "allocations", "multiple", "2%"),
-    image_suite("cl_copy_images"),
-    image_suite("cl_fill_images"),
-    image_suite("cl_get_info"),
-    image_suite("cl_read_write_images"),
-    image_suite("kernel_image_methods"),
-    image_suite("samplerless_reads"),
-    image_suite("samplerless_reads:read_write", "samplerless_reads", "read_write"),
+    image_suite("cl_copy_images", quick="CL_RGBA CL_UNORM_INT16"),
+    image_suite("cl_fill_images", only="1D|2D"),
+    image_suite("cl_fill_images", only="(?![12]D$).*", quick="CL_HALF_FLOAT CL_R"),
+    image_suite("cl_get_info", quick="CL_SNORM_INT16"),
+    image_suite("cl_read_write_images", quick="CL_FLOAT"),
+    image_suite("kernel_image_methods", quick="CL_UNORM_INT16"),
+    image_suite("samplerless_reads", only="1D|1Dbuffer"),
+    image_suite("samplerless_reads", only="(?!1D$|1Dbuffer$).*", quick="CL_UNORM_INT16"),
+    image_suite("samplerless_reads:read_write", "samplerless_reads", "read_write", quick="CL_RG"),
     pitched("cl_copy_images"),
     pitched("cl_fill_images"),
     pitched("cl_read_write_images"),
-    pitched("samplerless_reads", "CL_RGBA"),
+    pitched("samplerless_reads", "CL_RGBA", "CL_UNORM_INT8"),
     Suite("relationals"),
     Suite("select", reduced="-w"),
     Suite("vectors", reduced="-w"),

@@ -11,6 +11,7 @@ mod faults;
 mod first_steps;
 mod front_end;
 mod groups;
+mod images;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;

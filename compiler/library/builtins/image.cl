@@ -36,6 +36,7 @@ uint4 __pyro_image_filter_mirror(uint image, float s, float t, float r);
 #define MODE __pyro_image_mode(image)
 #define ORDER_IS(order) ((MODE & 0xff) == CLK_##order - CLK_R)
 #define TYPE_IS(type) ((MODE >> 8 & 0xff) == CLK_##type - CLK_SNORM_INT8)
+#define IS_FLOAT ((MODE >> 16 & 3) == CLASS_FLOAT)
 #define IS_SIGNED ((MODE >> 16 & 3) == CLASS_SIGNED)
 #define ADDRESSING_IS(addressing) ((sampler & 0xe) == CLK_ADDRESS_##addressing)
 
@@ -87,7 +88,7 @@ HELPER uint from_srgb(uint bits) {
 }
 
 // The signedness is the image's, not the built-in's: early SPIR-V does not tell them apart.
-#define BY_CLASS(action, ...)                            \
+#define BY_CLASS(action, ...)                                  \
     (is_float    ? __pyro_image_##action##_float(__VA_ARGS__)  \
      : IS_SIGNED ? __pyro_image_##action##_signed(__VA_ARGS__) \
                  : __pyro_image_##action##_unsigned(__VA_ARGS__))
@@ -194,35 +195,47 @@ uint4 pyro_image_read_f32(uint image, int shape, int is_float, uint sampler, flo
     return pyro_image_read_i32(image, shape, is_float, sampler, pixel);
 }
 
+HELPER int channel_bits(uint image) {
+    if (TYPE_IS(SIGNED_INT32) | TYPE_IS(UNSIGNED_INT32) | TYPE_IS(FLOAT)) return 32;
+    return TYPE_IS(SIGNED_INT8) | TYPE_IS(UNSIGNED_INT8) | TYPE_IS(SNORM_INT8) | TYPE_IS(UNORM_INT8) ? 8 : 16;
+}
+
+HELPER uint channel_mask(uint image) { return UINT_MAX >> (32 - channel_bits(image)); }
+
 // Vulkan leaves open what becomes of an integer that does not fit its channel.
 HELPER uint saturated(uint image, uint value) {
-    uint highest = TYPE_IS(SIGNED_INT8) | TYPE_IS(UNSIGNED_INT8)     ? UCHAR_MAX
-                   : TYPE_IS(SIGNED_INT16) | TYPE_IS(UNSIGNED_INT16) ? USHRT_MAX
-                                                                     : UINT_MAX;
+    uint highest = channel_mask(image);
     int as_signed = __pyro_smax_i32(__pyro_smin_i32(value, highest >> 1), ~(highest >> 1));
     return IS_SIGNED ? as_signed : __pyro_umin_i32(value, highest);
 }
 
 // A write beyond the image is dropped, and one beyond an array's layers goes to the nearest.
-void pyro_image_write_i32(uint image, int shape, int is_float, int4 at, uint4 colour) {
+HELPER void store(uint image, int shape, int is_float, int4 at, uint4 stored) {
     int4 size = image_size(image, shape);
     int y = y_axis(shape) == AXIS_LAYER ? nearest_within(at.y, size.y) : at.y;
     int z = z_axis(shape) == AXIS_LAYER ? nearest_within(at.z, size.z) : at.z;
     if ((uint)at.x >= size.x | (uint)y >= size.y | (uint)z >= size.z) return;
-    uint4 stored = to_stored_order(image, colour);
-    if (!is_float) {
-        stored = (uint4)(saturated(image, stored.x), saturated(image, stored.y), saturated(image, stored.z),
-                         saturated(image, stored.w));
-    }
     if (is_in_buffer(image, shape))
         BY_CLASS(write_buffer, image, at.x + y * __pyro_image_pitch(image), 0, 0, stored);
     else
         BY_CLASS(write_texture, image, at.x, y, z, stored);
 }
 
+void pyro_image_write_i32(uint image, int shape, int is_float, int4 at, uint4 colour) {
+    uint4 stored = to_stored_order(image, colour);
+    if (!is_float) {
+        stored = (uint4)(saturated(image, stored.x), saturated(image, stored.y), saturated(image, stored.z),
+                         saturated(image, stored.w));
+    }
+    store(image, shape, is_float, at, stored);
+}
+
+#include "image_blocks.cl"
+
 #undef MODE
 #undef ORDER_IS
 #undef TYPE_IS
+#undef IS_FLOAT
 #undef IS_SIGNED
 #undef ADDRESSING_IS
 #undef BY_CLASS

@@ -57,6 +57,9 @@ impl Translator<'_, '_> {
             Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod => {
                 return self.read_image(ty, instruction).map(Some);
             }
+            Op::SubgroupImageBlockReadINTEL => {
+                return self.image_block(instruction.skip(2), ty.scalars, false).map(Some);
+            }
             Op::ImageQuerySize | Op::ImageQuerySizeLod => {
                 let ((_, image, _), lane) = (self.image_operand(instruction.word(2)?)?, ty.lane()?);
                 let size = |axis| {
@@ -135,6 +138,28 @@ impl Translator<'_, '_> {
         let mut args = vec![image, self.builder.word(shape as u32), self.builder.word(is_float.into())];
         args.extend(at.into_iter().chain(colour.into_iter().map(|channel| self.builder.as_int(channel))));
         self.call(&callee.ok_or_else(|| instruction.malformed())?, &args, &[]).map(drop)
+    }
+
+    pub(super) fn write_image_block(&mut self, instruction: Instruction) -> Result<()> {
+        let rows = self.lanes(instruction.word(2)?)?.len();
+        self.image_block(instruction, rows as u64, true).map(drop)
+    }
+
+    /// Each lane of a sub-group reads or writes one word of each row. `operands` starts with the image.
+    fn image_block(&mut self, operands: Instruction, rows: u64, writes: bool) -> Result<Values> {
+        self.require_sub_groups()?;
+        let ((_, image, _), at) = (self.image_operand(operands.word(0)?)?, self.four_lanes(operands.word(1)?, 2)?);
+        let words = if writes { self.lanes(operands.word(2)?)? } else { Values::new() };
+        let callee = self.library_function(if writes { "image_block_write" } else { "image_block_read" }, "i32");
+        let (callee, lane) = (callee.ok_or_else(|| operands.malformed())?, self.lane());
+        let step = self.builder.int_with(IntOp::Mul, lane, 4);
+        let (x, mut read) = (self.builder.int(IntOp::Add, at[0], step), Values::new());
+        for row in 0..rows {
+            let y = self.builder.int_with(IntOp::Add, at[1], row);
+            let args: Values = [image, x, y].into_iter().chain(words.get(row as usize).copied()).collect();
+            read.extend(self.call(&callee, &args, if writes { &[] } else { &[Type::I32] })?);
+        }
+        Ok(read)
     }
 
     /// `name` is what follows `__pyro_image_`.

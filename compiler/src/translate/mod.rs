@@ -86,6 +86,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             | Op::AssumeTrueKHR
             | Op::UntypedPrefetchKHR => {}
             Op::ExtInst if self.is_non_semantic(instruction.word(2)?)? => {}
+            Op::SubgroupImageBlockWriteINTEL => self.write_image_block(instruction)?,
             Op::ImageWrite => self.write_image(instruction)?,
             Op::Store => self.store(instruction)?,
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, instruction)?,

@@ -45,9 +45,9 @@ pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
     call("clReleaseKernel", || kernel.release().map(drop))
 }
 
-fn read_handle<T>(index: usize, size: usize, value: Array<u8>) -> Result<Handle<T>> {
+fn read_handle<T>(index: usize, size: usize, value: Array<u8>, if_null: cl_int) -> Result<Handle<T>> {
     ensure!(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE, "argument {index} takes a handle, not {size} bytes");
-    value.read().ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null"))
+    value.read().ok_or_else(|| error!(if_null, "the value of argument {index} is null"))
 }
 
 pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: Array<u8>) -> cl_int {
@@ -69,8 +69,12 @@ pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: u
                 let buffer = value.read::<Handle<Memory>>().filter(|buffer| !buffer.is_null());
                 kernel.set_buffer(index, buffer.as_ref().map(Handle::get).transpose()?.as_deref())
             }
-            ArgumentKind::Image(_) => kernel.set_image(index, &*read_handle::<Memory>(index, size, value)?.get()?),
-            ArgumentKind::Sampler => kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value)?.get()?),
+            ArgumentKind::Image(_) => {
+                kernel.set_image(index, &*read_handle::<Memory>(index, size, value, CL_INVALID_ARG_VALUE)?.get()?)
+            }
+            ArgumentKind::Sampler => {
+                kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value, CL_INVALID_SAMPLER)?.get()?)
+            }
             ArgumentKind::Local { .. } => {
                 ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
                 kernel.set_local(index, size as u64)

@@ -33,7 +33,7 @@ impl Translator<'_, '_> {
         if self.has_sub_groups() { self.input(Input::SubGroupSize) } else { self.builder.word(1) }
     }
 
-    pub(super) fn lane(&mut self) -> Value {
+    pub(in crate::translate) fn lane(&mut self) -> Value {
         if self.has_sub_groups() { self.input(Input::SubGroupLane) } else { self.builder.word(0) }
     }
 

@@ -71,7 +71,7 @@ impl Translator<'_, '_> {
         !self.linker.target.sub_group_sizes.is_empty()
     }
 
-    fn require_sub_groups(&self) -> Result<()> {
+    pub(in crate::translate) fn require_sub_groups(&self) -> Result<()> {
         if !self.has_sub_groups() {
             return Err(Error::Program("the program uses sub-groups, which this device does not offer".into()));
         }
