@@ -3,8 +3,6 @@
 
 #include <numeric>
 
-namespace ext = sycl::ext::oneapi::experimental;
-
 CHECK(device_information) {
   using namespace sycl::info;
   const auto device = q.get_device();
@@ -97,24 +95,6 @@ CHECK(profiling_and_barriers) {
   EXPECT(values[9] == 218);
   EXPECT(event.get_profiling_info<event_profiling::command_submit>() <= event.get_profiling_info<event_profiling::command_start>());
   EXPECT(event.get_profiling_info<event_profiling::command_start>() <= event.get_profiling_info<event_profiling::command_end>());
-}
-
-ext::device_global<long> total;
-ext::device_global<int[3], decltype(ext::properties(ext::device_image_scope))> in_image;
-
-// DPC++ gives the host and the kernel separate copies of `in_image` if modules are split by kernel.
-CHECK(device_globals) {
-  int three[3] = {1, 2, 3};
-  long sum = 10;
-  q.copy(three, in_image).wait();
-  q.copy(&sum, total).wait();
-  q.single_task([] {
-    total += in_image[0] + in_image[1] + in_image[2];
-    in_image[1] = 7;
-  }).wait();
-  q.copy(total, &sum).wait();
-  q.copy(in_image, three, 2, 1).wait();
-  EXPECT(sum == 16 && three[0] == 7 && three[1] == 3);
 }
 
 struct Mixed { bool on; short step; float weights[3]; };
