@@ -106,6 +106,8 @@ pub enum Implicit {
     PrintfBuffer,
     /// The device address of a 32-bit word that the kernel sets to 1 if the driver cut a loop short.
     LoopBudgetFlag,
+    /// The device address of a [`FailedAssertion`], a multiple of 8.
+    AssertionRecord,
     /// Always 0, but the Vulkan driver cannot know that.
     Zero,
     /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
@@ -116,7 +118,7 @@ pub enum Implicit {
 
 impl Implicit {
     pub fn is_address(self) -> bool {
-        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag)
+        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord)
     }
 }
 
@@ -127,6 +129,24 @@ pub struct Attributes {
     /// A type's name, such as `float4`.
     pub vector_type_hint: Option<String>,
     pub required_sub_group_size: Option<u32>,
+}
+
+/// What the first work-item whose `assert` fails leaves for the host. Texts are addresses in the program's data.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FailedAssertion {
+    /// The runtime sets 0.
+    pub happened: u64,
+    pub condition: u64,
+    pub file: u64,
+    pub line: u64,
+    pub function: u64,
+    pub global_id: [u64; 3],
+    pub local_id: [u64; 3],
+}
+
+impl FailedAssertion {
+    pub const WORDS: usize = size_of::<Self>() / size_of::<u64>();
 }
 
 /// The printf buffer starts with two 32-bit words: the bytes of records written so far (the runtime sets 0), and

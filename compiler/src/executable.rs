@@ -47,6 +47,14 @@ pub struct ProgramVariable {
     pub size: u64,
 }
 
+impl ProgramData {
+    /// At most `limit` bytes of the string that starts out at this offset.
+    pub fn string_at(&self, offset: u64, limit: usize) -> Option<&[u8]> {
+        let rest = (offset < self.size).then(|| self.bytes.get(offset as usize..).unwrap_or_default())?;
+        rest[..rest.len().min(limit)].split(|&byte| byte == 0).next()
+    }
+}
+
 impl Kernel {
     /// The module for one local size, with a local block of `local_bytes`: the kernel's own and its arguments'.
     pub fn specialise(&self, local_size: [u32; 3], local_bytes: u32) -> Vec<u32> {

@@ -70,9 +70,7 @@ impl<'a> Printer<'a> {
 
     /// At most `limit` bytes of the string at a device address.
     fn string_at(&self, address: u64, limit: usize) -> Option<&'a [u8]> {
-        let offset = address.checked_sub(self.data_address).filter(|&offset| offset < self.data.size)?;
-        let rest = self.data.bytes.get(offset as usize..).unwrap_or_default();
-        rest[..rest.len().min(limit)].split(|&byte| byte == 0).next()
+        self.data.string_at(address.checked_sub(self.data_address)?, limit)
     }
 
     fn print(&mut self, mut format: &[u8], mut arguments: Arguments) {

@@ -32,6 +32,7 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
     let table = [
         (Extension::ICD.name, V1, true),
         ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
+        ("cl_intel_devicelib_assert", V1, true),
         ("cl_intel_global_variable_access", V1, true),
         ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
         ("cl_khr_3d_image_writes", V1, target.images),

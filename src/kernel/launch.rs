@@ -151,11 +151,15 @@ impl Launch {
         let flag =
             reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &queue.context));
         let flag = flag.transpose()?;
+        let assertion = reads(code, Implicit::AssertionRecord)
+            .then(|| reports::assertion_record(recorder, code, data_address, &queue.context));
+        let assertion = assertion.transpose()?;
         let mut payload = self.payload.clone();
         payload.set_implicit(code.descriptor(), |value| match value {
             Implicit::ProgramData => Some(data_address),
             Implicit::PrintfBuffer => printf,
             Implicit::LoopBudgetFlag => flag,
+            Implicit::AssertionRecord => assertion,
             _ => None,
         });
         self.dispatches.record(recorder, &mut payload)

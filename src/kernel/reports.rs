@@ -1,14 +1,16 @@
-//! What a kernel tells the host besides its results: its `printf` output, and that the driver cut a loop short.
+//! What a kernel tells the host besides its results: its `printf` output, a failed `assert`, and a loop cut short.
 
+use std::io::Write;
 use std::sync::Arc;
 
+use pyroclast_compiler::descriptor::FailedAssertion;
 use pyroclast_compiler::printf::{self, HEADER_BYTES};
 
 use super::Code;
 use crate::cl::*;
 use crate::context::Context;
 use crate::stream::{Completion, Recorder, Scratch, Times};
-use crate::{Result, error, threads};
+use crate::{Error, Result, error, threads};
 
 /// What a device reports. Records take 8 bytes a value, so the real buffer is larger.
 pub const PRINTF_BUFFER_BYTES: u32 = 1 << 20;
@@ -59,6 +61,48 @@ fn print(text: &[u8]) {
             libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
             libc::fflush(stdout);
         }
+    }
+}
+
+struct Assertions {
+    record: Output,
+    context: Arc<Context>,
+}
+
+/// Gives the address of the record that fails a launch in which an `assert` failed.
+pub fn assertion_record(
+    recorder: &mut Recorder,
+    code: &Code,
+    data_address: u64,
+    context: &Arc<Context>,
+) -> Result<u64> {
+    let buffer = recorder.staging(size_of::<FailedAssertion>() as u64)?;
+    buffer.write(&[0; size_of::<FailedAssertion>()]);
+    let (address, record) = (buffer.address(), Output { buffer, code: code.clone(), data_address });
+    recorder.show_to_host();
+    recorder.on_completion(Arc::new(Assertions { record, context: context.clone() }));
+    Ok(address)
+}
+
+impl Completion for Assertions {
+    fn complete(&self, outcome: Result<Times>) {
+        let Output { buffer, code, data_address } = &self.record;
+        if outcome.is_err() || first_word(buffer) == 0 {
+            return;
+        }
+        // SAFETY: the buffer is aligned and of this size, any bytes make a record, and the kernel has finished.
+        let failure = unsafe { buffer.host().cast::<FailedAssertion>().read() };
+        let [condition, file, function] = [failure.condition, failure.file, failure.function].map(|address| {
+            let text = code.module.executable.data.string_at(address.wrapping_sub(*data_address), usize::MAX);
+            String::from_utf8_lossy(text.unwrap_or(b"?"))
+        });
+        let FailedAssertion { line, global_id, local_id, .. } = failure;
+        let message = format!(
+            "{file}:{line}: {function}: global id: {global_id:?}, local id: {local_id:?} Assertion `{condition}` failed."
+        );
+        // As for the C library's `assert`, there is nobody to tell if standard error is closed.
+        let _ = writeln!(std::io::stderr(), "{message}");
+        self.context.set_fault(Error::new(CL_OUT_OF_RESOURCES, message));
     }
 }
 

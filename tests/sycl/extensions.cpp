@@ -1,4 +1,4 @@
-// DPC++'s own extensions. With specialisation constants in the module, its runtime would make two copies of `in_image`.
+// DPC++'s own extensions.
 #include "checks.hpp"
 
 #include <cmath>
@@ -10,19 +10,19 @@ namespace ext = sycl::ext::oneapi::experimental;
 const sycl::nd_range<1> grid(64, 64);
 
 ext::device_global<long> total;
-ext::device_global<int[3], decltype(ext::properties(ext::device_image_scope))> in_image;
+ext::device_global<int[3]> parts;
 
 CHECK(device_globals) {
   int three[3] = {1, 2, 3};
   long sum = 10;
-  q.copy(three, in_image).wait();
+  q.copy(three, parts).wait();
   q.copy(&sum, total).wait();
   q.single_task([] {
-    total += in_image[0] + in_image[1] + in_image[2];
-    in_image[1] = 7;
+    total += parts[0] + parts[1] + parts[2];
+    parts[1] = 7;
   }).wait();
   q.copy(total, &sum).wait();
-  q.copy(in_image, three, 2, 1).wait();
+  q.copy(parts, three, 2, 1).wait();
   EXPECT(sum == 16 && three[0] == 7 && three[1] == 3);
 }
 

@@ -9,18 +9,27 @@ use crate::descriptor::Argument;
 use crate::ir::{Access, AtomicOp, Builder, Function, Inst, Op, Place, Space, Values};
 
 pub fn run(function: &mut Function, arguments: &[Argument]) {
-    let needs_work = |op: Op| {
-        op.place() == Some(Place::Memory(Space::Generic)) || matches!(op, Op::Atomic(_, Place::Memory(Space::Private)))
+    let has_slots = !function.slots.is_empty();
+    let needs_work = |op: Op| match op.place() {
+        Some(Place::Memory(Space::Generic)) => true,
+        Some(Place::Memory(Space::Private)) => matches!(op, Op::Atomic(..)),
+        Some(Place::Memory(Space::Global)) => has_slots,
+        _ => false,
     };
     if !function.placed_insts().any(|inst| needs_work(function.insts[inst].op)) {
         return;
     }
     let origins = Origins::new(function, arguments);
     let plans: FxHashMap<Inst, Vec<Space>> = (function.placed_insts())
-        .filter_map(|inst| match function.insts[inst].op {
-            op if !needs_work(op) => None,
-            Op::Atomic(_, Place::Memory(Space::Private)) => Some((inst, vec![Space::Private])),
-            _ => Some((inst, origins.spaces(function, function.insts[inst].args[0]))),
+        .filter(|&inst| needs_work(function.insts[inst].op))
+        .filter_map(|inst| {
+            let spaces = origins.spaces(function, function.insts[inst].args[0]);
+            match function.insts[inst].op.place() {
+                Some(Place::Memory(Space::Private)) => Some((inst, vec![Space::Private])),
+                // DPC++ declares the work-item variables as global, and their values are in private memory here.
+                Some(Place::Memory(Space::Global)) => (spaces == [Space::Private]).then_some((inst, spaces)),
+                _ => Some((inst, spaces)),
+            }
         })
         .collect();
     rewrite_all(function, |builder, inst| Some(dispatch(builder, inst, plans.get(&inst)?)));

@@ -2,9 +2,9 @@
 
 use spirv::{GlslStd450Op as Glsl, Op};
 
-use super::Translator;
 use super::linker::{Role, Symbol, readable_name};
 use super::types::Ty;
+use super::{Translator, assertion};
 use crate::ir::{self, Access, Function, IntOp, IntTest, Space, Type, Value, Values};
 use crate::reader::{Instruction, invalid};
 use crate::target::FloatSupport;
@@ -20,13 +20,17 @@ impl Translator<'_, '_> {
             return Ok(None);
         }
         let (id, args) = (instruction.word(2)?, self.concatenated(instruction.words_from(3))?);
+        let linkage = self.module.linkage(id);
+        let name = linkage.as_ref().map(|(name, _)| name.clone()).or_else(|| self.module.name(id)).unwrap_or_default();
+        if name == assertion::FUNCTION {
+            return self.failed_assertion(&args).map(|()| Some(Values::new()));
+        }
         if let [left, right] = args[..]
-            && self.module.name(id).is_some_and(|name| name.starts_with(CHECKED_PRODUCT_PREFIX))
+            && name.starts_with(CHECKED_PRODUCT_PREFIX)
             && ty.part(0).is_some_and(|(product, _)| product.odd_bits.is_none())
         {
             return self.checked_product(left, right).map(Some);
         }
-        let linkage = self.module.linkage(id);
         let callee = match (self.source.role, linkage) {
             (Role::BuiltIns, Some((name, true))) if name.starts_with(INTRINSIC_PREFIX) => {
                 return self.intrinsic(&name[INTRINSIC_PREFIX.len()..], &args, ty).map(Some);

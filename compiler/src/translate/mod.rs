@@ -1,6 +1,7 @@
 //! From Kernel SPIR-V to the IR. A function is translated once, when it is first called, and then inlined.
 
 mod arithmetic;
+mod assertion;
 mod async_copy;
 mod atomic;
 mod body;

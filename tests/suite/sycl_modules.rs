@@ -1,4 +1,4 @@
-//! Integers of odd widths and checked products, as optimised modules such as DPC++'s have them.
+//! What DPC++'s modules have and OpenCL C seldom does, written so that the tests need no DPC++.
 
 use crate::harness::*;
 
@@ -8,7 +8,7 @@ fn signed(value: u64, bits: u32) -> i64 {
 }
 
 #[test]
-fn unsigned_ones_wrap_at_their_width() {
+fn odd_integers_wrap_at_their_width() {
     let body = "unsigned _BitInt(13) a = in[g], b = in[g + 1]; unsigned _BitInt(13) c = a * b + ~a - b;
         out[g] = c / (unsigned _BitInt(13))3 + (c < a);";
     assert_kernel(body, |g| {
@@ -19,7 +19,7 @@ fn unsigned_ones_wrap_at_their_width() {
 }
 
 #[test]
-fn signed_ones_keep_their_sign() {
+fn odd_integers_keep_their_sign() {
     for bits in [3, 24, 33] {
         let body = format!(
             "typedef _BitInt({bits}) T; T a = in[g] * 77ul, b = in[g + 1] * 77ul;
@@ -33,7 +33,7 @@ fn signed_ones_keep_their_sign() {
 }
 
 #[test]
-fn a_store_leaves_the_next_byte_alone() {
+fn storing_an_odd_integer_leaves_the_next_byte_alone() {
     let body = "out[g] = in[g]; *(global unsigned _BitInt(24) *)&out[g] += (unsigned _BitInt(24))0xabcdef;";
     // Later versions of clang widen such a variable in memory, which optimised modules do not.
     let widened = "\n#if __clang_major__ >= 19\n out[g] |= in[g] & 0xff000000;\n#endif";
@@ -50,4 +50,32 @@ fn a_checked_product_tells_of_overflow() {
         let (product, overflowed) = (INPUT[g] >> (g % 32)).overflowing_mul(g as u32);
         product << 1 | u32::from(overflowed)
     });
+}
+
+/// DPC++ reaches the work-item variables, which we keep in private memory, through global pointers.
+#[test]
+fn a_private_variable_may_be_indexed_as_if_it_were_global() {
+    let body = "ulong ids[3] = {g, l, 7}; out[g] = ((global ulong *)(ulong)ids)[in[g] % 3];";
+    assert_kernel(body, |g| [g, g % 64, 7][INPUT[g] as usize % 3] as u32);
+}
+
+#[test]
+fn a_failed_assertion_is_printed_and_fails_the_next_wait() {
+    let source = r#"
+        void __devicelib_assert_fail(constant char *condition, constant char *file, int line, constant char *function,
+                                     ulong g0, ulong g1, ulong g2, ulong l0, ulong l1, ulong l2) {}
+        kernel void check(uint bad) {
+            if (get_global_id(0) == bad) __devicelib_assert_fail("i != bad", "a.cpp", 7, "f", bad, 0, 0, 1, 2, 3);
+        }"#;
+    let printed = Child::new().run(|_| {
+        let cl = Session::open()?;
+        let check = cl.build(source, "")?.kernel("check")?;
+        for (bad, code) in [(99_u32, None), (5, Some(CL_OUT_OF_RESOURCES)), (99, None)] {
+            cl.queue.launch(&check, &[&bad], 64)?;
+            assert_eq!(cl.queue.finish().err().map(|error| error.code), code);
+        }
+        Ok(())
+    });
+    let message = "a.cpp:7: f: global id: [5, 0, 0], local id: [1, 2, 3] Assertion `i != bad` failed.";
+    assert_eq!(printed.stderr.matches(message).count(), 1);
 }
