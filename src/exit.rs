@@ -9,8 +9,14 @@ use crate::threads;
 /// How long the exit of the process waits for work in flight.
 const GRACE: Duration = Duration::from_secs(10);
 
+static SETTLED: Once = Once::new();
+
+/// Whether the Vulkan driver may be gone. The application's static destructors can still release objects then.
+pub fn has_begun() -> bool {
+    SETTLED.is_completed()
+}
+
 extern "C" fn settle() {
-    static SETTLED: Once = Once::new();
     SETTLED.call_once(|| {
         let deadline = Instant::now() + GRACE;
         threads::stop_background_work(deadline);

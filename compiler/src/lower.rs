@@ -90,11 +90,9 @@ impl Program<'_> {
         passes::lay_out_local::run(function, descriptor, &self.locals, target)?;
         passes::lay_out_payload::locate_program_data(function);
         passes::split_global_accesses::run(function, target);
+        passes::widen_integers::run(function);
         passes::work_around_quirks::run(function, target.quirks);
         tidy(function, "laying out memory")?;
-        if passes::widen_integers::run(function) {
-            tidy(function, "widening integers")?;
-        }
 
         passes::lay_out_payload::run(function, descriptor, target);
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {

@@ -88,4 +88,6 @@ pub struct Quirks {
     pub sub_group_barriers_wait: bool,
     /// So does whatever orders memory. The atomics of such a driver are all sequentially consistent.
     pub fences_wait: bool,
+    /// What the driver recognises as swapping the two bytes of a short is left undefined.
+    pub drops_short_swaps: bool,
 }

@@ -74,10 +74,10 @@ impl Layouts {
 impl Drop for Layouts {
     fn drop(&mut self) {
         // SAFETY: they go with their pipeline, which no command uses any more.
-        unsafe {
-            self.gpu.raw().destroy_pipeline_layout(self.pipeline, None);
-            self.gpu.raw().destroy_descriptor_set_layout(self.set, None);
-        }
+        self.gpu.destroy(|device| unsafe {
+            device.destroy_pipeline_layout(self.pipeline, None);
+            device.destroy_descriptor_set_layout(self.set, None);
+        });
     }
 }
 

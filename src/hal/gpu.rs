@@ -77,6 +77,13 @@ impl Gpu {
         })))
     }
 
+    /// Runs `destroy`, unless the process is exiting: drivers crash when called after their own exit handlers.
+    pub(super) fn destroy(&self, destroy: impl FnOnce(&ash::Device)) {
+        if !crate::exit::has_begun() {
+            destroy(self.raw());
+        }
+    }
+
     pub(super) fn raw(&self) -> &ash::Device {
         self.device.raw_device()
     }

@@ -159,10 +159,10 @@ impl Texture {
 impl Drop for Texture {
     fn drop(&mut self) {
         // SAFETY: no command uses them any more.
-        unsafe {
-            self.views.iter().for_each(|&view| self.gpu.raw().destroy_image_view(view, None));
-            self.gpu.raw().destroy_image(self.raw, None);
-        }
+        self.gpu.destroy(|device| unsafe {
+            self.views.iter().for_each(|&view| device.destroy_image_view(view, None));
+            device.destroy_image(self.raw, None);
+        });
     }
 }
 
@@ -181,7 +181,7 @@ impl TexelBuffer {
 impl Drop for TexelBuffer {
     fn drop(&mut self) {
         // SAFETY: no command uses it any more.
-        unsafe { self.gpu.raw().destroy_buffer_view(self.raw, None) };
+        self.gpu.destroy(|device| unsafe { device.destroy_buffer_view(self.raw, None) });
     }
 }
 

@@ -254,10 +254,10 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: a block goes only once it has no allocation, and those outlive the commands that use them.
-        unsafe {
-            self.gpu.raw().destroy_buffer(self.buffer, None);
-            self.memories.iter().for_each(|&memory| self.gpu.raw().free_memory(memory, None));
-        }
+        self.gpu.destroy(|device| unsafe {
+            device.destroy_buffer(self.buffer, None);
+            self.memories.iter().for_each(|&memory| device.free_memory(memory, None));
+        });
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         // SAFETY: no command uses it any more.
-        unsafe { self.gpu.raw().destroy_pipeline(self.raw, None) };
+        self.gpu.destroy(|device| unsafe { device.destroy_pipeline(self.raw, None) });
     }
 }
 

@@ -65,3 +65,11 @@ fn the_remainder_of_a_negative_number_is_negative() {
         (INPUT[g] as i32 % (INPUT[g + 1] as i32 >> 20 | 2)) as u32
     });
 }
+
+#[test]
+fn the_bytes_of_a_short_are_swapped() {
+    let body = "ushort x = in[g];
+        ((global ushort *)out)[2 * g] = x << 8 | x >> 8;
+        ((global uchar2 *)out)[2 * g + 1] = as_uchar4(in[g]).wz;";
+    assert_kernel(body, |g| INPUT[g].swap_bytes().rotate_left(16));
+}

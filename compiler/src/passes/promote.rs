@@ -156,7 +156,8 @@ fn place_merges(
 fn rename(function: &mut Function, dominators: &Dominators, pieces: &Pieces, merges: &SecondaryMap<Block, Vec<usize>>) {
     let mut current: Vec<Value> = pieces.all.iter().map(|piece| function.undef(piece.ty)).collect();
     // The values that were overwritten, and for each open dominator how long that list was before it.
-    let (mut overwritten, mut open): (Vec<(usize, Value)>, Vec<(Block, usize)>) = Default::default();
+    let mut overwritten: Vec<(usize, Value)> = Vec::new();
+    let mut open: Vec<(Block, usize)> = Vec::new();
     let mut builder = Builder::new(function, Function::ENTRY);
     for &block in &dominators.preorder {
         while let Some((_, length)) = open.pop_if(|&mut (above, _)| !dominators.dominates(above, block)) {

@@ -8,12 +8,11 @@ fn is_narrow(ty: Type) -> bool {
     matches!(ty, Type::I8 | Type::I16)
 }
 
-/// Returns whether there were any.
-pub fn run(function: &mut Function) -> bool {
+pub fn run(function: &mut Function) {
     let mut values =
         function.blocks.keys().flat_map(|block| function.operands(block).chain(function.definitions(block)));
     if !values.any(|value| is_narrow(function.ty(value))) {
-        return false;
+        return;
     }
     drop(values);
     let before = function.clone();
@@ -52,7 +51,6 @@ pub fn run(function: &mut Function) -> bool {
         let is_exact = !is_narrow(ty) || op == Op::Cast(Cast::High);
         Some(Values::from_elem(if is_exact { result } else { builder.int_with(IntOp::And, result, ty.mask()) }, 1))
     });
-    true
 }
 
 fn sign_extended(builder: &mut Builder, value: Value, ty: Type) -> Value {

@@ -5,7 +5,9 @@ use spirv::Scope;
 use super::rewrite_all;
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
-use crate::ir::{Access, Array, Builder, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value, Values};
+use crate::ir::{
+    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value, Values,
+};
 use crate::target::Quirks;
 
 /// The bits of an atomic's semantics that make it more than relaxed.
@@ -20,6 +22,9 @@ pub fn run(function: &mut Function, quirks: Quirks) {
     }
     if quirks.inactive_loads {
         make_addresses_divergent(function);
+    }
+    if quirks.drops_short_swaps {
+        hide_short_swaps(function);
     }
     if quirks.loop_budget {
         report_spent_loop_budget(function);
@@ -62,6 +67,21 @@ fn order_memory_without_fences(function: &mut Function) {
 fn opaque_zero(builder: &mut Builder) -> Value {
     let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
     builder.unsigned(zero, Type::I32)
+}
+
+/// The driver looks for the swap only behind a truncation. It merges our extra operation with the mask before that.
+fn hide_short_swaps(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        let data = &builder.function.insts[inst];
+        if data.op != Op::Cast(Cast::Truncate) || builder.function.result_type(inst) != Type::I16 {
+            return None;
+        }
+        let wide = data.args[0];
+        let zero = opaque_zero(builder);
+        let zero = builder.unsigned(zero, builder.ty(wide));
+        builder.function.insts[inst].args[0] = builder.int(IntOp::Xor, wide, zero);
+        None
+    });
 }
 
 /// The driver masks a load properly once it cannot prove that all lanes use one address.
