@@ -10,6 +10,8 @@ pub mod clock;
 #[doc(hidden)]
 pub mod command;
 #[doc(hidden)]
+pub mod command_buffer;
+#[doc(hidden)]
 pub mod context;
 #[doc(hidden)]
 pub mod device;

@@ -17,6 +17,8 @@ pub enum Kind {
     Kernel,
     Event,
     Sampler,
+    CommandBuffer,
+    MutableCommand,
 }
 
 /// The first field of every object, whose address is thereby its OpenCL handle.

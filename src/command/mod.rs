@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use transfer::Direction;
 
 use crate::Result;
+use crate::command_buffer::{Run, Sequence};
 use crate::kernel::Launch;
 use crate::memory::layout::{Extent, volume};
 use crate::memory::{HostWindow, Memory, Storage, Window};
@@ -47,6 +48,10 @@ pub enum Command {
     },
     Launch(Launch),
     Host(HostTask),
+    /// A part of a command buffer.
+    Run(Run),
+    /// A whole one.
+    Sequence(Sequence),
 }
 
 /// Between a buffer and the application's memory.
@@ -64,7 +69,7 @@ impl Window {
 }
 
 impl Command {
-    fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
+    pub(crate) fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
         match self {
             Command::Nothing | Command::HandOver(..) | Command::Host(_) => SmallVec::new(),
             Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
@@ -77,6 +82,8 @@ impl Command {
             Command::Migrate { windows, discard } => {
                 windows.iter().map(|window| (window, if *discard { Access::Write } else { Access::Read })).collect()
             }
+            Command::Run(run) => run.windows.iter().map(|(window, access)| (window, *access)).collect(),
+            Command::Sequence(sequence) => sequence.commands.iter().flat_map(|command| command.windows()).collect(),
             Command::Launch(launch) => launch.buffers.iter().map(|(window, access)| (window, *access)).collect(),
         }
     }
@@ -131,13 +138,18 @@ impl Command {
             }
             Command::HandOver(direction, addresses) => *direction == Direction::ToHost || is_settled(addresses),
             Command::Host(_) => false,
+            Command::Sequence(sequence) => sequence.fits_one_batch,
             _ => true,
         }
     }
 
     /// Whether [`Self::run_on_host`] can do all of it.
     pub(crate) fn runs_on_host(&self) -> bool {
-        self.is_empty() || matches!(self, Command::Transfer(_) | Command::Migrate { .. } | Command::Host(_))
+        match self {
+            Command::Transfer(_) | Command::Migrate { .. } | Command::Host(_) => true,
+            Command::Sequence(sequence) => !sequence.fits_one_batch,
+            _ => self.is_empty(),
+        }
     }
 
     /// Only once all that it depends on has finished.
@@ -148,6 +160,7 @@ impl Command {
                 transfer::run(*direction, window.storage(queue), window.layout, *host, *extent)
             }
             Command::Host(task) => task.run(),
+            Command::Sequence(sequence) => queue.run_in_turn(&sequence.commands),
             _ => Ok(()),
         }
     }
@@ -180,6 +193,8 @@ impl Command {
                 crate::image::copy::fill(recorder, queue.device, target, *extent, pixel)
             }
             Command::Launch(launch) => launch.record(queue, recorder),
+            Command::Run(run) => run.record(queue, recorder),
+            Command::Sequence(sequence) => sequence.record(queue, recorder),
             Command::Host(_) => unreachable!("a host task is not recordable"),
         }
     }

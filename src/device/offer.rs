@@ -37,6 +37,8 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
         ("cl_khr_3d_image_writes", V1, target.images),
         ("cl_khr_byte_addressable_store", V1, true),
+        ("cl_khr_command_buffer", make_version(0, 9, 8), true),
+        ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5), true),
         ("cl_khr_create_command_queue", V1, true),
         ("cl_khr_depth_images", V1, target.images),
         ("cl_khr_device_uuid", V1, true),

@@ -130,6 +130,15 @@ impl SetPools {
         Ok(())
     }
 
+    /// # Safety
+    /// No command may still use a set of theirs.
+    pub unsafe fn destroy(&mut self, gpu: &Gpu) {
+        for pool in std::mem::take(self).pools {
+            // SAFETY: the caller's promise.
+            unsafe { gpu.raw().destroy_descriptor_pool(pool, None) };
+        }
+    }
+
     fn allocate(&mut self, gpu: &Gpu, layout: vk::DescriptorSetLayout, descriptors: u32) -> Result<vk::DescriptorSet> {
         if descriptors > self.room {
             if self.used == self.pools.len() {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use wgpu_hal::{CommandEncoder as _, Device as _, vulkan};
 
 use super::descriptors::SetPools;
-use super::{Allocation, Gpu, Pipeline};
+use super::{Allocation, Gpu, Pipeline, Reusable};
 use crate::Result;
 
 /// Offsets are from the start of each allocation.
@@ -16,14 +16,16 @@ pub struct CopyRegion {
     pub size: u64,
 }
 
-/// One command buffer, recorded again and again. It lives as long as its device.
+/// The commands of one submission, recorded again and again. It lives as long as its device.
 pub struct Encoder {
     pub(super) gpu: &'static Gpu,
     hal: vulkan::CommandEncoder,
     pub(super) raw: vk::CommandBuffer,
     pub(super) sets: SetPools,
-    ended: Option<vulkan::CommandBuffer>,
-    bound: vk::Pipeline,
+    ended: Vec<vulkan::CommandBuffer>,
+    /// What the recording submits, in order: its own parts, and the reusable ones between them.
+    parts: Vec<vk::CommandBuffer>,
+    pub(super) bound: vk::Pipeline,
     /// Made on first use.
     queries: vk::QueryPool,
     timestamps: u32,
@@ -38,8 +40,8 @@ impl Encoder {
         let descriptor = wgpu_hal::CommandEncoderDescriptor { label: None, queue: &*queue };
         // SAFETY: the queue is this device's.
         let hal = unsafe { gpu.device.create_command_encoder(&descriptor) }?;
-        let (raw, sets, bound, queries) = Default::default();
-        Ok(Encoder { gpu, hal, raw, sets, ended: None, bound, queries, timestamps: 0 })
+        let (raw, sets, ended, parts, bound, queries) = Default::default();
+        Ok(Encoder { gpu, hal, raw, sets, ended, parts, bound, queries, timestamps: 0 })
     }
 
     /// Starts a recording. Every other method but `read_timestamps` needs one.
@@ -49,20 +51,38 @@ impl Encoder {
     pub unsafe fn begin(&mut self) -> Result<()> {
         // SAFETY: the device is done with the last command buffer, and none is being recorded.
         unsafe {
-            self.hal.reset_all(self.ended.take().into_iter());
+            self.hal.reset_all(self.ended.drain(..));
             self.sets.reset(self.gpu)?;
+        }
+        self.parts.clear();
+        self.timestamps = 0;
+        self.begin_part()
+    }
+
+    fn begin_part(&mut self) -> Result<()> {
+        // SAFETY: no command buffer is being recorded.
+        unsafe {
             self.hal.begin_encoding(None)?;
             self.raw = self.hal.raw_handle();
         }
         self.bound = vk::Pipeline::null();
-        self.timestamps = 0;
         Ok(())
     }
 
-    pub(super) fn end(&mut self) -> Result<vk::CommandBuffer> {
+    /// Gives all that is to be submitted.
+    pub(super) fn end(&mut self) -> Result<&[vk::CommandBuffer]> {
         // SAFETY: a recording is open.
-        self.ended = Some(unsafe { self.hal.end_encoding() }?);
-        Ok(self.raw)
+        self.ended.push(unsafe { self.hal.end_encoding() }?);
+        self.parts.push(self.raw);
+        Ok(&self.parts)
+    }
+
+    /// Runs commands that were recorded before. They are submitted as they are, where a driver might copy a
+    /// secondary command buffer.
+    pub fn execute(&mut self, commands: &Reusable) -> Result<()> {
+        self.end()?;
+        self.parts.push(commands.raw);
+        self.begin_part()
     }
 
     /// Makes all later commands, and the host too if `for_host`, see what all earlier commands did.

@@ -93,7 +93,7 @@ impl Gpu {
     /// # Safety
     /// The encoder, and all that its commands use, must be left as they are until then.
     pub unsafe fn submit(&self, encoder: &mut Encoder, serial: u64) -> Result<()> {
-        let buffers = [encoder.end()?];
+        let buffers = encoder.end()?;
         if matches!(crate::settings().fault, Some(Fault::LoseDevice { after }) if serial > after) {
             return Err(vk::Result::ERROR_DEVICE_LOST.into());
         }
@@ -102,7 +102,7 @@ impl Gpu {
         };
         let (semaphores, values) = ([timeline], [serial]);
         let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
-        let info = vk::SubmitInfo::default().command_buffers(&buffers).signal_semaphores(&semaphores);
+        let info = vk::SubmitInfo::default().command_buffers(buffers).signal_semaphores(&semaphores);
         let queue = self.queue.lock();
         // SAFETY: the queue is locked, and the caller keeps the commands' resources alive.
         Ok(unsafe { self.raw().queue_submit(queue.as_raw(), &[info.push_next(&mut values)], vk::Fence::null()) }?)

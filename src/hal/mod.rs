@@ -17,6 +17,7 @@ mod image_support;
 mod memory;
 mod pipeline;
 mod quirks;
+mod reusable;
 mod shared;
 mod sparse;
 mod sub_groups;
@@ -33,6 +34,7 @@ pub use image::{TexelBuffer, Texture, TextureRegion, TextureSpec};
 pub use image_support::{Abilities, ImageSupport, Texel};
 pub use memory::{ALIGNMENT, Allocation, Placement};
 pub use pipeline::{Pipeline, PipelineSource};
+pub use reusable::Reusable;
 pub use shared::Sharing;
 
 use crate::Error;

@@ -23,9 +23,9 @@ pub struct Launch {
     payload: Payload,
     pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
     /// Whether it may touch memory that is not among its buffers.
-    roams: bool,
+    pub(crate) roams: bool,
     /// Keeps that memory alive.
-    epoch: Option<Arc<Epoch>>,
+    pub(crate) epoch: Option<Arc<Epoch>>,
     /// The constructors of the program's variables, unless they had run when this was enqueued.
     initialisers: Vec<Launch>,
 }
@@ -128,6 +128,12 @@ impl Launch {
         })
     }
 
+    /// Whether it is recorded the same each time, and leaves the host nothing to do.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag];
+        self.initialisers.is_empty() && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
+    }
+
     pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {
         let code = &self.dispatches.code;
         // A device records one command at a time, and access to the data orders the later launches after these.
@@ -142,6 +148,8 @@ impl Launch {
         recorder.access(accesses, self.roams);
         if let Some(epoch) = &self.epoch {
             recorder.keep(epoch, &epoch.lease);
+        }
+        if self.roams {
             recorder.show_to_host();
         }
 

@@ -183,7 +183,7 @@ impl Queue {
             recorder.start_timer()?;
         }
         command.record(self, &mut recorder)?;
-        let eager = eager && matches!(command, Command::Launch(_));
+        let eager = eager && matches!(command, Command::Launch(_) | Command::Run(_) | Command::Sequence(_));
         recorder.finish(event.map(|event| event.clone() as Arc<dyn Completion>), eager)
     }
 
@@ -203,6 +203,20 @@ impl Queue {
         command.run_on_host(self)?;
         event.iter().for_each(|event| event.complete(Ok(Times { submitted: started, started, ended: clock::now() })));
         Ok(serial)
+    }
+
+    /// Runs the parts of the command that is `running` to their end.
+    pub(crate) fn run_in_turn(&self, commands: &[Arc<Command>]) -> Result<()> {
+        let mut serial = 0;
+        for command in commands {
+            serial = if self.needs_host(command, serial, false, false) {
+                self.run_on_host(command, serial, None)?
+            } else {
+                self.record(command, None, true)?.max(serial)
+            };
+            self.stream().throttle();
+        }
+        self.stream().wait(serial)
     }
 
     fn stop_running(&self, serial: u64) {

@@ -83,6 +83,21 @@ pub(super) struct Contents {
     pub payloads: Arena,
 }
 
+/// What a batch has noted of its commands, apart from the batch.
+pub(super) struct Tally {
+    id: u64,
+    pub weight: u64,
+    pub seen_by_host: bool,
+    pub contents: Contents,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Tally { id: NEXT_ID.fetch_add(1, Relaxed), weight: 0, seen_by_host: false, contents: Contents::default() }
+    }
+}
+
 pub(super) struct Batch {
     pub encoder: Encoder,
     pub serial: u64,
@@ -100,19 +115,17 @@ impl Batch {
     /// # Safety
     /// The encoder must be new, or its last recording have finished.
     pub unsafe fn open(mut encoder: Encoder, serial: u64) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         // SAFETY: the caller's promise.
         unsafe { encoder.begin() }?;
-        let id = NEXT_ID.fetch_add(1, Relaxed);
-        Ok(Batch {
-            encoder,
-            serial,
-            id,
-            weight: 0,
-            seen_by_host: false,
-            submitted_at: 0,
-            contents: Contents::default(),
-        })
+        let Tally { id, weight, seen_by_host, contents } = Tally::new();
+        Ok(Batch { encoder, serial, id, weight, seen_by_host, submitted_at: 0, contents })
+    }
+
+    pub fn exchange(&mut self, tally: &mut Tally) {
+        std::mem::swap(&mut self.id, &mut tally.id);
+        std::mem::swap(&mut self.weight, &mut tally.weight);
+        std::mem::swap(&mut self.seen_by_host, &mut tally.seen_by_host);
+        std::mem::swap(&mut self.contents, &mut tally.contents);
     }
 
     pub fn keep<T: Any + Send + Sync>(&mut self, object: &Arc<T>, lease: &Lease) {

@@ -6,6 +6,7 @@
 mod batch;
 mod hazards;
 mod recorder;
+mod recording;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -22,6 +23,7 @@ pub use batch::{Completion, Lease, Scratch, Times};
 use hazards::Hazards;
 pub use hazards::{Access, Usage};
 pub use recorder::Recorder;
+pub use recording::Recording;
 
 use crate::clock::{self, DeviceClock};
 use crate::hal::{DeviceKind, Encoder, Gpu};

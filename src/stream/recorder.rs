@@ -13,8 +13,8 @@ use crate::hal::{Encoder, Placement};
 
 /// Holds the stream's lock, so its holder must not wait for the stream.
 pub struct Recorder<'a> {
-    stream: &'a Stream,
-    state: MutexGuard<'a, State>,
+    pub(super) stream: &'a Stream,
+    pub(super) state: MutexGuard<'a, State>,
     timer: Option<usize>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Recorder<'a> {
         Ok(recorder)
     }
 
-    fn batch(&mut self) -> &mut Batch {
+    pub(super) fn batch(&mut self) -> &mut Batch {
         self.state.open.as_mut().expect("a recorder has an open batch")
     }
 
@@ -97,11 +97,16 @@ impl<'a> Recorder<'a> {
         writes.push_back((serial, merged.map(hull).unwrap_or(addresses)));
     }
 
-    /// Times what is recorded from here on, which therefore overlaps nothing earlier.
-    pub fn start_timer(&mut self) -> Result<()> {
+    /// Orders all that is recorded next after all so far.
+    pub(super) fn end_epoch(&mut self) {
         if self.state.hazards.end_epoch() {
             self.encoder().barrier(false);
         }
+    }
+
+    /// Times what is recorded from here on, which therefore overlaps nothing earlier.
+    pub fn start_timer(&mut self) -> Result<()> {
+        self.end_epoch();
         self.timer = Some(self.encoder().timestamp()?);
         Ok(())
     }

@@ -162,6 +162,16 @@ pub extern "C" fn clEnqueueWriteBufferRect(
     })
 }
 
+pub fn linear_copy(
+    queue: &Queue,
+    [source, destination]: [Handle<Memory>; 2],
+    [from, to]: [u64; 2],
+    size: u64,
+) -> Result<Command> {
+    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    copy(source.range(from, size)?, destination.range(to, size)?, [size, 1, 1])
+}
+
 pub extern "C" fn clEnqueueCopyBuffer(
     queue: Handle<Queue>,
     source: Handle<Memory>,
@@ -175,11 +185,28 @@ pub extern "C" fn clEnqueueCopyBuffer(
 ) -> cl_int {
     call("clEnqueueCopyBuffer", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let (source, destination) = (enqueue.memory(&source)?, enqueue.memory(&destination)?);
-        let command =
-            copy(source.range(source_offset, size)?, destination.range(destination_offset, size)?, [size, 1, 1])?;
+        let command = linear_copy(&enqueue.queue, [source, destination], [source_offset, destination_offset], size)?;
         enqueue.submit(CL_COMMAND_COPY_BUFFER, command)
     })
+}
+
+pub fn rectangular_copy(
+    queue: &Queue,
+    [source, destination]: [Handle<Memory>; 2],
+    [from, to]: [Placing; 2],
+    region: Array<u64>,
+) -> Result<Command> {
+    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    let extent = read_extent(region)?;
+    let from = rectangle(from, extent)?;
+    let to = rectangle(to, extent)?;
+    let pitches_differ = from.row_pitch != to.row_pitch && from.slice_pitch != to.slice_pitch;
+    ensure!(
+        !(Arc::ptr_eq(&source, &destination) && pitches_differ),
+        CL_INVALID_VALUE,
+        "one buffer has two sets of pitches"
+    );
+    copy(source.window(from, extent)?, destination.window(to, extent)?, extent)
 }
 
 pub extern "C" fn clEnqueueCopyBufferRect(
@@ -199,17 +226,9 @@ pub extern "C" fn clEnqueueCopyBufferRect(
 ) -> cl_int {
     call("clEnqueueCopyBufferRect", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let (source, destination) = (enqueue.memory(&source)?, enqueue.memory(&destination)?);
-        let extent = read_extent(region)?;
-        let from = rectangle((source_origin, source_row, source_slice), extent)?;
-        let to = rectangle((destination_origin, destination_row, destination_slice), extent)?;
-        let pitches_differ = from.row_pitch != to.row_pitch && from.slice_pitch != to.slice_pitch;
-        ensure!(
-            !(Arc::ptr_eq(&source, &destination) && pitches_differ),
-            CL_INVALID_VALUE,
-            "one buffer has two sets of pitches"
-        );
-        let command = copy(source.window(from, extent)?, destination.window(to, extent)?, extent)?;
+        let placings =
+            [(source_origin, source_row, source_slice), (destination_origin, destination_row, destination_slice)];
+        let command = rectangular_copy(&enqueue.queue, [source, destination], placings, region)?;
         enqueue.submit(CL_COMMAND_COPY_BUFFER_RECT, command)
     })
 }
@@ -221,6 +240,18 @@ pub fn read_pattern(pattern: Array<u8>, length: usize, offset: u64, size: u64) -
     let is_aligned = (offset | size).is_multiple_of(length as u64);
     ensure!(is_aligned, CL_INVALID_VALUE, "the offset or the size is not a multiple of the pattern's size {length}");
     Ok(pattern.required(length, "the pattern")?.to_vec())
+}
+
+pub fn fill(
+    queue: &Queue,
+    buffer: Handle<Memory>,
+    (pattern, length): (Array<u8>, usize),
+    offset: u64,
+    size: u64,
+) -> Result<Command> {
+    let target = buffer.get_in(&queue.context)?.range(offset, size)?;
+    let pattern = read_pattern(pattern, length, offset, size)?;
+    Ok(if size == 0 { Command::Nothing } else { Command::Fill { target, pattern } })
 }
 
 pub extern "C" fn clEnqueueFillBuffer(
@@ -236,12 +267,7 @@ pub extern "C" fn clEnqueueFillBuffer(
 ) -> cl_int {
     call("clEnqueueFillBuffer", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let target = enqueue.memory(&buffer)?.range(offset, size)?;
-        let pattern = read_pattern(pattern, pattern_size, offset, size)?;
-        enqueue.submit(
-            CL_COMMAND_FILL_BUFFER,
-            if size == 0 { Command::Nothing } else { Command::Fill { target, pattern } },
-        )
+        enqueue.submit(CL_COMMAND_FILL_BUFFER, fill(&enqueue.queue, buffer, (pattern, pattern_size), offset, size)?)
     })
 }
 

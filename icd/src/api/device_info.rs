@@ -5,9 +5,9 @@ use pyroclast::kernel::PRINTF_BUFFER_BYTES;
 use pyroclast::memory::BASE_ALIGNMENT;
 use pyroclast_compiler::target::FloatSupport;
 
-use super::device_language;
 use super::platform::{self, DRIVER_VERSION, NAME, PROFILE};
 use super::prelude::*;
+use super::{command_buffer, device_language};
 
 /// Not the card maker's, for which applications emit inline assembly that only its own compiler takes. It is no PCI
 /// id, and lies far from those that Khronos has given out.
@@ -24,7 +24,17 @@ pub extern "C" fn clGetDeviceInfo(
 ) -> cl_int {
     call("clGetDeviceInfo", || {
         let device = device.lasting()?;
-        let groups = [identity, language, device_language::query, arithmetic, execution, memory, images, absent];
+        let groups = [
+            identity,
+            language,
+            device_language::query,
+            arithmetic,
+            execution,
+            memory,
+            images,
+            command_buffer::device_query,
+            absent,
+        ];
         let answer = groups
             .iter()
             .find_map(|group| group(device, name))

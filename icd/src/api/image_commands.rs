@@ -15,8 +15,8 @@ fn read_origin(origin: Array<u64>) -> Result<[u64; 3]> {
     origin.required(3, "an origin").map(|origin| [origin[0], origin[1], origin[2]])
 }
 
-fn pixels(enqueue: &Enqueue, image: &Arc<Memory>, origin: Array<u64>, region: Array<u64>) -> Result<(Window, Extent)> {
-    image.as_image()?.check_on(enqueue.queue.device, image.flags)?;
+fn pixels(queue: &Queue, image: &Arc<Memory>, origin: Array<u64>, region: Array<u64>) -> Result<(Window, Extent)> {
+    image.as_image()?.check_on(queue.device, image.flags)?;
     image.region(read_origin(origin)?, read_extent(region)?)
 }
 
@@ -29,7 +29,7 @@ fn transfer(
     host: HostPointer,
 ) -> Result<Command> {
     let image = enqueue.memory(&image)?;
-    let (window, extent) = pixels(enqueue, &image, origin, region)?;
+    let (window, extent) = pixels(&enqueue.queue, &image, origin, region)?;
     let layout = image.as_image()?.geometry.pitched(extent, pitches, CL_INVALID_VALUE)?;
     let host = host.window(layout).ok_or_else(|| error!(CL_INVALID_VALUE, "the host pointer is null"))?;
     check_host_access(&image, direction == Direction::ToHost, direction == Direction::ToDevice)?;
@@ -76,6 +76,20 @@ pub extern "C" fn clEnqueueWriteImage(
     })
 }
 
+pub fn copy_pixels(
+    queue: &Queue,
+    [source, destination]: [Handle<Memory>; 2],
+    [source_origin, destination_origin]: [Array<u64>; 2],
+    region: Array<u64>,
+) -> Result<Command> {
+    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    let is_alike = source.as_image()?.geometry.format == destination.as_image()?.geometry.format;
+    ensure!(is_alike, CL_IMAGE_FORMAT_MISMATCH, "the images differ in format");
+    let (from, extent) = pixels(queue, &source, source_origin, region)?;
+    let (to, _) = pixels(queue, &destination, destination_origin, region)?;
+    copy(from, to, extent)
+}
+
 pub extern "C" fn clEnqueueCopyImage(
     queue: Handle<Queue>,
     source: Handle<Memory>,
@@ -89,27 +103,23 @@ pub extern "C" fn clEnqueueCopyImage(
 ) -> cl_int {
     call("clEnqueueCopyImage", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let (source, destination) = (enqueue.memory(&source)?, enqueue.memory(&destination)?);
-        let is_alike = source.as_image()?.geometry.format == destination.as_image()?.geometry.format;
-        ensure!(is_alike, CL_IMAGE_FORMAT_MISMATCH, "the images differ in format");
-        let (from, extent) = pixels(&enqueue, &source, source_origin, region)?;
-        let (to, _) = pixels(&enqueue, &destination, destination_origin, region)?;
-        enqueue.submit(CL_COMMAND_COPY_IMAGE, copy(from, to, extent)?)
+        let command = copy_pixels(&enqueue.queue, [source, destination], [source_origin, destination_origin], region)?;
+        enqueue.submit(CL_COMMAND_COPY_IMAGE, command)
     })
 }
 
 /// A box of an image, the packed box at an offset of a buffer, and their extent.
-fn image_and_buffer(
-    enqueue: &Enqueue,
+pub fn image_and_buffer(
+    queue: &Queue,
     [image, buffer]: [Handle<Memory>; 2],
     [origin, region]: [Array<u64>; 2],
     offset: u64,
 ) -> Result<(Window, Window, Extent)> {
-    let (image, buffer) = (enqueue.memory(&image)?, enqueue.memory(&buffer)?);
+    let (image, buffer) = (image.get_in(&queue.context)?, buffer.get_in(&queue.context)?);
     let is_own = image.as_image()?.geometry.shape == Shape::Buffer
         && image.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));
     ensure!(!is_own, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
-    let (in_image, extent) = pixels(enqueue, &image, origin, region)?;
+    let (in_image, extent) = pixels(queue, &image, origin, region)?;
     buffer.range(offset, volume(extent))?;
     Ok((in_image, buffer.window(Layout::packed(offset, extent), extent)?, extent))
 }
@@ -127,7 +137,7 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
 ) -> cl_int {
     call("clEnqueueCopyImageToBuffer", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let (image, buffer, extent) = image_and_buffer(&enqueue, [image, buffer], [origin, region], offset)?;
+        let (image, buffer, extent) = image_and_buffer(&enqueue.queue, [image, buffer], [origin, region], offset)?;
         enqueue.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, copy(image, buffer, extent)?)
     })
 }
@@ -145,9 +155,21 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
 ) -> cl_int {
     call("clEnqueueCopyBufferToImage", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let (image, buffer, extent) = image_and_buffer(&enqueue, [image, buffer], [origin, region], offset)?;
+        let (image, buffer, extent) = image_and_buffer(&enqueue.queue, [image, buffer], [origin, region], offset)?;
         enqueue.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, copy(buffer, image, extent)?)
     })
+}
+
+pub fn fill(
+    queue: &Queue,
+    image: Handle<Memory>,
+    colour: Array<u8>,
+    [origin, region]: [Array<u64>; 2],
+) -> Result<Command> {
+    let image = image.get_in(&queue.context)?;
+    let ((target, extent), format) = (pixels(queue, &image, origin, region)?, image.as_image()?.geometry.format);
+    let pixel = format.pack(colour.required(format.colour_bytes(), "the colour")?);
+    Ok(Command::FillPixels { target, extent, pixel })
 }
 
 pub extern "C" fn clEnqueueFillImage(
@@ -162,10 +184,7 @@ pub extern "C" fn clEnqueueFillImage(
 ) -> cl_int {
     call("clEnqueueFillImage", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let image = enqueue.memory(&image)?;
-        let ((target, extent), format) = (pixels(&enqueue, &image, origin, region)?, image.as_image()?.geometry.format);
-        let pixel = format.pack(colour.required(format.colour_bytes(), "the colour")?);
-        enqueue.submit(CL_COMMAND_FILL_IMAGE, Command::FillPixels { target, extent, pixel })
+        enqueue.submit(CL_COMMAND_FILL_IMAGE, fill(&enqueue.queue, image, colour, [origin, region])?)
     })
 }
 
@@ -186,7 +205,8 @@ pub extern "C" fn clEnqueueMapImage(
     create("clEnqueueMapImage", status, || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?.blocking(blocking);
         let image = enqueue.memory(&image)?;
-        let ((window, extent), geometry) = (pixels(&enqueue, &image, origin, region)?, image.as_image()?.geometry);
+        let ((window, extent), geometry) =
+            (pixels(&enqueue.queue, &image, origin, region)?, image.as_image()?.geometry);
         let layout = image.mapped_layout()?;
         let slice = geometry.slice_pitch(layout);
         ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "the place for the row pitch is null");

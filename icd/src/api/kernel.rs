@@ -50,37 +50,37 @@ fn read_handle<T>(index: usize, size: usize, value: Array<u8>, if_null: cl_int) 
     value.read().ok_or_else(|| error!(if_null, "the value of argument {index} is null"))
 }
 
-pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: Array<u8>) -> cl_int {
-    call("clSetKernelArg", || {
-        let (kernel, index) = (kernel.get()?, index as usize);
-        match kernel.argument(index)?.kind {
-            ArgumentKind::Value => {
-                let bytes = value
-                    .get(size)
-                    .ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null"))?;
-                kernel.set_bytes(index, bytes)
-            }
-            ArgumentKind::Global { .. } | ArgumentKind::Constant => {
-                ensure!(
-                    size == size_of::<Handle<Memory>>(),
-                    CL_INVALID_ARG_SIZE,
-                    "argument {index} takes a cl_mem, not {size} bytes"
-                );
-                let buffer = value.read::<Handle<Memory>>().filter(|buffer| !buffer.is_null());
-                kernel.set_buffer(index, buffer.as_ref().map(Handle::get).transpose()?.as_deref())
-            }
-            ArgumentKind::Image(_) => {
-                kernel.set_image(index, &*read_handle::<Memory>(index, size, value, CL_INVALID_ARG_VALUE)?.get()?)
-            }
-            ArgumentKind::Sampler => {
-                kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value, CL_INVALID_SAMPLER)?.get()?)
-            }
-            ArgumentKind::Local { .. } => {
-                ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
-                kernel.set_local(index, size as u64)
-            }
+pub fn set_argument(kernel: &Kernel, index: usize, size: usize, value: Array<u8>) -> Result<()> {
+    match kernel.argument(index)?.kind {
+        ArgumentKind::Value => {
+            let bytes =
+                value.get(size).ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null"))?;
+            kernel.set_bytes(index, bytes)
         }
-    })
+        ArgumentKind::Global { .. } | ArgumentKind::Constant => {
+            ensure!(
+                size == size_of::<Handle<Memory>>(),
+                CL_INVALID_ARG_SIZE,
+                "argument {index} takes a cl_mem, not {size} bytes"
+            );
+            let buffer = value.read::<Handle<Memory>>().filter(|buffer| !buffer.is_null());
+            kernel.set_buffer(index, buffer.as_ref().map(Handle::get).transpose()?.as_deref())
+        }
+        ArgumentKind::Image(_) => {
+            kernel.set_image(index, &*read_handle::<Memory>(index, size, value, CL_INVALID_ARG_VALUE)?.get()?)
+        }
+        ArgumentKind::Sampler => {
+            kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value, CL_INVALID_SAMPLER)?.get()?)
+        }
+        ArgumentKind::Local { .. } => {
+            ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
+            kernel.set_local(index, size as u64)
+        }
+    }
+}
+
+pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: Array<u8>) -> cl_int {
+    call("clSetKernelArg", || set_argument(&*kernel.get()?, index as usize, size, value))
 }
 
 /// A null global size stands for an empty range.

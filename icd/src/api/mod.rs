@@ -2,6 +2,9 @@
 
 pub mod absent;
 pub mod buffer_commands;
+pub mod command_buffer;
+pub mod command_buffer_mutable;
+pub mod command_buffer_record;
 pub mod context;
 pub mod device;
 pub mod device_info;

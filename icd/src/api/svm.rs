@@ -197,34 +197,33 @@ pub extern "C" fn clSetKernelExecInfo(
     size: usize,
     value: Array<u8>,
 ) -> cl_int {
-    call("clSetKernelExecInfo", || {
-        let kernel = kernel.get()?;
-        let devices = &kernel.program.context.devices;
-        let addresses = || match value.get(size).unwrap_or_default().as_chunks() {
-            (words, []) if size_of_val(words) == size => Ok(words.iter().copied().map(u64::from_ne_bytes).collect()),
-            _ => bail!(CL_INVALID_VALUE, "the value is not a list of pointers"),
-        };
-        let switch = || {
-            let switch = (size == size_of::<cl_bool>()).then(|| value.read::<cl_bool>()).flatten();
-            switch
-                .map(|switch| switch != CL_FALSE)
-                .ok_or_else(|| error!(CL_INVALID_VALUE, "the value is not a cl_bool"))
-        };
-        match name {
-            CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => kernel.set_indirect_pointers(addresses()?),
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => check_support(devices).and_then(|()| addresses()).map(drop)?,
-            CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => addresses().map(drop)?,
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure!(!switch()?, CL_INVALID_OPERATION, "kernels cannot reach memory from the system's allocator");
-            }
-            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => switch().map(drop)?,
-            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-                let is_supported = devices.iter().any(|device| device.can_allocate(Kind::Host));
-                ensure!(is_supported, CL_INVALID_OPERATION, "the device has no host or shared allocations");
-                switch()?;
-            }
-            _ => bail!(CL_INVALID_VALUE, "there is no execution information {name:#x}"),
+    call("clSetKernelExecInfo", || set_execution_info(&*kernel.get()?, name, size, value))
+}
+
+pub fn set_execution_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: Array<u8>) -> Result<()> {
+    let devices = &kernel.program.context.devices;
+    let addresses = || match value.get(size).unwrap_or_default().as_chunks() {
+        (words, []) if size_of_val(words) == size => Ok(words.iter().copied().map(u64::from_ne_bytes).collect()),
+        _ => bail!(CL_INVALID_VALUE, "the value is not a list of pointers"),
+    };
+    let switch = || {
+        let switch = (size == size_of::<cl_bool>()).then(|| value.read::<cl_bool>()).flatten();
+        switch.map(|switch| switch != CL_FALSE).ok_or_else(|| error!(CL_INVALID_VALUE, "the value is not a cl_bool"))
+    };
+    match name {
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => kernel.set_indirect_pointers(addresses()?),
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => check_support(devices).and_then(|()| addresses()).map(drop)?,
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => addresses().map(drop)?,
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            ensure!(!switch()?, CL_INVALID_OPERATION, "kernels cannot reach memory from the system's allocator");
         }
-        Ok(())
-    })
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => switch().map(drop)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            let is_supported = devices.iter().any(|device| device.can_allocate(Kind::Host));
+            ensure!(is_supported, CL_INVALID_OPERATION, "the device has no host or shared allocations");
+            switch()?;
+        }
+        _ => bail!(CL_INVALID_VALUE, "there is no execution information {name:#x}"),
+    }
+    Ok(())
 }

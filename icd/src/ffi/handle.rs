@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use pyroclast::cl::*;
+use pyroclast::command_buffer::{CommandBuffer, MutableCommand};
 use pyroclast::context::Context;
 use pyroclast::device::Device;
 use pyroclast::event::Event;
@@ -71,6 +72,8 @@ objects! {
     Kernel, "kernel", CL_INVALID_KERNEL, |kernel| &kernel.program.context;
     Event, "event", CL_INVALID_EVENT, |event| &event.context;
     Sampler, "sampler", CL_INVALID_SAMPLER, |sampler| &sampler.context;
+    CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR, |buffer| &buffer.queue.context;
+    MutableCommand, "mutable command", CL_INVALID_MUTABLE_COMMAND_KHR, |command| &command.queue.context;
 }
 
 impl Lasting for Platform {}
