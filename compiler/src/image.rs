@@ -66,13 +66,22 @@ pub struct Route {
     pub in_buffer: bool,
 }
 
-/// What a filter finds beyond the image. The border is transparent black.
+/// What a linear filter finds beyond the image. The border is transparent black.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Wrap {
     Edge,
     Border,
     Repeat,
     Mirror,
+    /// Unlike the others, this and the next take unnormalised coordinates.
+    EdgeInPixels,
+    BorderInPixels,
+}
+
+impl Wrap {
+    pub fn is_in_pixels(self) -> bool {
+        matches!(self, Self::EdgeInPixels | Self::BorderInPixels)
+    }
 }
 
 /// A binding of descriptor set 0.
@@ -80,7 +89,7 @@ pub enum Wrap {
 pub enum Binding {
     /// The image argument of this index: sampled if its access is [`ImageAccess::Read`], else storage.
     Image(u32, Route),
-    /// A linear filter with normalised coordinates. All else about a sampler, inline or not, is in the code.
+    /// A linear filter. All else about a sampler, inline or not, is in the code.
     Sampler(Wrap),
 }
 

@@ -83,19 +83,23 @@ impl Drop for Layouts {
 
 /// A device's linear filters, each made on first use.
 #[derive(Default)]
-pub(super) struct Samplers([OnceLock<Result<vk::Sampler>>; 4]);
+pub(super) struct Samplers([OnceLock<Result<vk::Sampler>>; 6]);
 
 impl Gpu {
     pub fn sampler(&self, wrap: Wrap) -> Result<View> {
         let create = || {
             let mode = match wrap {
-                Wrap::Edge => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-                Wrap::Border => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+                Wrap::Edge | Wrap::EdgeInPixels => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+                Wrap::Border | Wrap::BorderInPixels => vk::SamplerAddressMode::CLAMP_TO_BORDER,
                 Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
                 Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
             };
             let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
-            let info = info.address_mode_u(mode).address_mode_v(mode).address_mode_w(mode);
+            let info = info
+                .address_mode_u(mode)
+                .address_mode_v(mode)
+                .address_mode_w(mode)
+                .unnormalized_coordinates(wrap.is_in_pixels());
             // SAFETY: every device has such samplers.
             Ok(unsafe {
                 self.raw().create_sampler(&info.border_color(vk::BorderColor::FLOAT_TRANSPARENT_BLACK), None)

@@ -32,6 +32,8 @@ uint4 __pyro_image_filter_edge(uint image, float s, float t, float r);
 uint4 __pyro_image_filter_border(uint image, float s, float t, float r);
 uint4 __pyro_image_filter_repeat(uint image, float s, float t, float r);
 uint4 __pyro_image_filter_mirror(uint image, float s, float t, float r);
+uint4 __pyro_image_filter_pixels_edge(uint image, float u, float v, float w);
+uint4 __pyro_image_filter_pixels_border(uint image, float u, float v, float w);
 
 #define MODE __pyro_image_mode(image)
 #define ORDER_IS(order) ((MODE & 0xff) == CLK_##order - CLK_R)
@@ -151,10 +153,9 @@ HELPER uint4 filter_in_software(uint image, int shape, uint sampler, float4 at) 
     int x = first_blended(sampler, AXIS_SPACE, at.x, size.x, &a);
     int y = first_blended(sampler, y_axis(shape), at.y, size.y, &b);
     int z = first_blended(sampler, z_axis(shape), at.z, size.z, &c);
-    int corners = z_axis(shape) == AXIS_SPACE ? 8 : y_axis(shape) == AXIS_SPACE ? 4 : 2;
+    // A count that depends on the mode leaves unrolling to the Vulkan driver, which knows whether this code is needed.
+    int corners = MODE & MODE_FILTERS ? 0 : z_axis(shape) == AXIS_SPACE ? 8 : y_axis(shape) == AXIS_SPACE ? 4 : 2;
     float4 sum = 0;
-    // Most kernels never come here, and should not take longer to compile for it.
-#pragma nounroll
     for (int corner = 0; corner < corners; corner++) {
         int4 pixel = (int4)(repeated(sampler, x + (corner & 1), size.x),
                             y_axis(shape) == AXIS_SPACE ? repeated(sampler, y + (corner >> 1 & 1), size.y) : y,
@@ -165,13 +166,18 @@ HELPER uint4 filter_in_software(uint image, int shape, uint sampler, float4 at) 
     return as_uint4(sum);
 }
 
-// Vulkan allows coordinates in pixels only on some shapes, and leaves the rounding of layers open.
+// Vulkan leaves the rounding of layers open.
 HELPER float for_texture_unit(uint sampler, int axis, float s, int size) {
     if (axis == AXIS_LAYER) return __pyro_roundeven_f32(s);
     return sampler & CLK_NORMALIZED_COORDS_TRUE ? s : s / size;
 }
 
 HELPER uint4 filter_in_hardware(uint image, int shape, uint sampler, float4 at) {
+    // Vulkan allows coordinates in pixels only on these shapes.
+    if ((shape == SHAPE_LINE || shape == SHAPE_PLANE) && !(sampler & CLK_NORMALIZED_COORDS_TRUE)) {
+        return ADDRESSING_IS(CLAMP) ? __pyro_image_filter_pixels_border(image, at.x, at.y, 0)
+                                    : __pyro_image_filter_pixels_edge(image, at.x, at.y, 0);
+    }
     int4 size = image_size(image, shape);
     float s = for_texture_unit(sampler, AXIS_SPACE, at.x, size.x);
     float t = y_axis(shape) == AXIS_ABSENT ? 0 : for_texture_unit(sampler, y_axis(shape), at.y, size.y);

@@ -7,7 +7,7 @@ use crate::image::{Class, Route, Wrap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageOp {
     Fetch(Route),
-    /// The coordinates are normalised `F32`s.
+    /// The coordinates are `F32`s.
     Filter(Wrap),
     /// The texel follows the coordinates.
     Write(Route),

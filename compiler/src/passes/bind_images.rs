@@ -48,7 +48,9 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor) {
 fn allows(ty: ImageType, op: ImageOp) -> bool {
     let accessible = match op {
         ImageOp::Fetch(_) => ty.access != ImageAccess::Write,
-        ImageOp::Filter(_) => ty.access == ImageAccess::Read,
+        ImageOp::Filter(wrap) => {
+            ty.access == ImageAccess::Read && (!wrap.is_in_pixels() || matches!(ty.shape, Shape::Line | Shape::Plane))
+        }
         ImageOp::Write(_) => ty.access != ImageAccess::Read,
     };
     accessible && (op.route().in_buffer || ty.shape != Shape::Buffer)

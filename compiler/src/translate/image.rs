@@ -178,6 +178,8 @@ impl Translator<'_, '_> {
             ["write", place, class] => ir::Op::Image(ImageOp::Write(route(place, class)?)),
             ["filter", "edge"] => ir::Op::Image(ImageOp::Filter(Wrap::Edge)),
             ["filter", "border"] => ir::Op::Image(ImageOp::Filter(Wrap::Border)),
+            ["filter", "pixels", "edge"] => ir::Op::Image(ImageOp::Filter(Wrap::EdgeInPixels)),
+            ["filter", "pixels", "border"] => ir::Op::Image(ImageOp::Filter(Wrap::BorderInPixels)),
             ["filter", "repeat"] => ir::Op::Image(ImageOp::Filter(Wrap::Repeat)),
             ["filter", "mirror"] => ir::Op::Image(ImageOp::Filter(Wrap::Mirror)),
             _ => return None,

@@ -88,14 +88,38 @@ fn a_write_stores_what_a_fill_does_in_every_format() -> Result {
 
 #[test]
 fn every_sampler_works_on_textures_and_on_buffers() -> Result {
+    check_samplers(&Session::open()?)
+}
+
+#[test]
+fn every_sampler_works_with_the_filters_of_a_gpu() {
+    Child::new().env("PYROCLAST_STAGING", "1").run(|_| check_samplers(&Session::open()?));
+}
+
+/// Normalising 6.5 and scaling it back lets a little of a neighbour in.
+#[test]
+fn a_linear_filter_is_exact_at_the_centre_of_a_pixel() -> Result {
     let cl = Session::open()?;
+    let source = "kernel void k(image1d_t image, global float *out) {
+        const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
+        out[get_global_id(0)] = read_imagef(image, linear, get_global_id(0) + 0.5f).x;
+    }";
+    let pixels: Vec<f32> = (0..11).map(|index| if index % 2 == 0 { 1. } else { 1e20 }).collect();
+    let (image, out) =
+        (Spec::new(CL_MEM_OBJECT_IMAGE1D, FLOATS, [11, 1, 1]).holding(&cl, &pixels)?, cl.allocate::<f32>(11)?);
+    cl.queue.launch(&kernel(&cl, source)?, &[&image.memory, &out], 11)?;
+    assert_eq!(cl.queue.read(&out)?, pixels);
+    Ok(())
+}
+
+fn check_samplers(cl: &Session) -> Result {
     let sample = "kernel void k(read_only image2d_t image, sampler_t sampler, float scale, global float *x) {
         x[get_global_id(0)] = read_imagef(image, sampler, (float2)(x[get_global_id(0)] * scale, 0.5f)).x;
     }";
-    let (sample, row, places) = (kernel(&cl, sample)?, [8_f32, 16., 32., 64.], [-1.25_f32, 0.25, 2., 4.25]);
+    let (sample, row, places) = (kernel(cl, sample)?, [8_f32, 16., 32., 64.], [-1.25_f32, 0.25, 2., 4.25]);
     let buffer = cl.buffer(&[&row[..], &[99.]].concat())?;
-    let texture = Spec::plane(FLOATS, 4, 1).holding(&cl, &row)?;
-    let in_buffer = Spec { parent: Some(&buffer), pitches: [20, 0], ..Spec::plane(FLOATS, 4, 1) }.create(&cl)?;
+    let texture = Spec::plane(FLOATS, 4, 1).holding(cl, &row)?;
+    let in_buffer = Spec { parent: Some(&buffer), pitches: [20, 0], ..Spec::plane(FLOATS, 4, 1) }.create(cl)?;
     let cases = [
         (false, CL_ADDRESS_CLAMP_TO_EDGE, [[8., 8., 32., 64.], [8., 8., 24., 64.]]),
         (false, CL_ADDRESS_CLAMP, [[0., 8., 32., 0.], [0., 6., 24., 16.]]),
@@ -104,7 +128,7 @@ fn every_sampler_works_on_textures_and_on_buffers() -> Result {
     ];
     for (normalised, addressing, expected) in cases {
         for (filter, expected) in [CL_FILTER_NEAREST, CL_FILTER_LINEAR].into_iter().zip(expected) {
-            let sampler = Sampler::new(&cl, normalised, addressing, filter)?;
+            let sampler = Sampler::new(cl, normalised, addressing, filter)?;
             for image in [&texture, &in_buffer] {
                 let (values, scale) = (cl.buffer(&places)?, if normalised { 0.25_f32 } else { 1. });
                 cl.queue.launch(&sample, &[&image.memory, &sampler.handle, &scale, &values], 4)?;
