@@ -23,6 +23,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Function {
         b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
         b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
+        b"clGetKernelSubGroupInfoKHR" => kernel_info::clGetKernelSubGroupInfo as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
         b"clSetKernelArgDevicePointerEXT" => svm::clSetKernelArgDevicePointerEXT as _,
         b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,

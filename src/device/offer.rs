@@ -56,7 +56,6 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         ("cl_khr_integer_dot_product", make_version(2, 0, 0), true),
         ("cl_khr_local_int32_base_atomics", V1, true),
         ("cl_khr_local_int32_extended_atomics", V1, true),
-        ("cl_khr_spirv_extended_debug_info", V1, true),
         ("cl_khr_spirv_linkonce_odr", V1, true),
         ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
         ("cl_khr_spirv_queries", V1, true),
@@ -71,7 +70,6 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         // Unlike the core feature, this extension promises independent forward progress.
         ("cl_khr_subgroups", V1, sub_groups && hardware.independent_sub_groups),
         ("cl_khr_suggested_local_work_size", V1, true),
-        ("cl_khr_work_group_uniform_arithmetic", V1, true),
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),

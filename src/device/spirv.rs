@@ -47,7 +47,6 @@ const TABLE: &[Row] = &[
     ("cl_khr_subgroup_rotate", &[c"SPV_KHR_subgroup_rotate"], &[GroupNonUniformRotateKHR]),
     ("cl_khr_subgroup_shuffle", &[], &[GroupNonUniformShuffle]),
     ("cl_khr_subgroup_shuffle_relative", &[], &[GroupNonUniformShuffleRelative]),
-    ("cl_khr_work_group_uniform_arithmetic", &[c"SPV_KHR_uniform_group_instructions"], &[GroupUniformArithmeticKHR]),
     (
         "cl_khr_il_program",
         &[c"SPV_INTEL_fp_fast_math_mode", c"SPV_INTEL_memory_access_aliasing", c"SPV_INTEL_unstructured_loop_controls"],
@@ -66,7 +65,11 @@ const TABLE: &[Row] = &[
     ("__opencl_c_images", &[], &[Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer]),
     ("__opencl_c_read_write_images", &[], &[ImageReadWrite]),
     ("__opencl_c_subgroups", &[], &[SubgroupDispatch]),
-    ("__opencl_c_work_group_collective_functions", &[], &[Groups]),
+    (
+        "__opencl_c_work_group_collective_functions",
+        &[c"SPV_KHR_uniform_group_instructions"],
+        &[Groups, GroupUniformArithmeticKHR],
+    ),
 ];
 
 fn offered(device: &Device) -> impl Iterator<Item = &'static Row> {

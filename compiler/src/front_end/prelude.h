@@ -96,36 +96,9 @@
     __PC_CHECKED(a, *, b, result, mul_hi(__x, __y) + __x_high * __y + __x * __y_high)
 #define __builtin_prefetch(address, ...) ((void)(address))
 
-#define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))
-
-// clang lacks these, and llvm-spirv knows most of them only by the names of their instructions.
-#if defined(cl_khr_work_group_uniform_arithmetic) && defined(__opencl_c_work_group_collective_functions)
-#define __PC_ACROSS_GROUP(type, suffix, operand, instruction) \
-    operand __PC_COLLECTIVE __spirv_Group##instruction(int, int, operand); \
-    __PC_ACROSS_SPAN(type, work_group_reduce##suffix, __spirv_Group##instruction, 0) \
-    __PC_ACROSS_SPAN(type, work_group_scan_inclusive##suffix, __spirv_Group##instruction, 1) \
-    __PC_ACROSS_SPAN(type, work_group_scan_exclusive##suffix, __spirv_Group##instruction, 2)
-#define __PC_ACROSS_SPAN(type, name, instruction, span) \
-    static inline type __PC_COLLECTIVE name(type __value) { return instruction(2, span, __value); }
-#define __PC_INTEGERS_ACROSS_GROUP(type) \
-    __PC_ACROSS_GROUP(type, _mul, type, IMulKHR) __PC_ACROSS_GROUP(type, _and, type, BitwiseAndKHR) \
-    __PC_ACROSS_GROUP(type, _or, type, BitwiseOrKHR) __PC_ACROSS_GROUP(type, _xor, type, BitwiseXorKHR)
-__PC_INTEGERS_ACROSS_GROUP(int) __PC_INTEGERS_ACROSS_GROUP(uint)
-__PC_INTEGERS_ACROSS_GROUP(long) __PC_INTEGERS_ACROSS_GROUP(ulong)
-__PC_ACROSS_GROUP(int, _logical_and, bool, LogicalAndKHR)
-__PC_ACROSS_GROUP(int, _logical_or, bool, LogicalOrKHR)
-__PC_ACROSS_GROUP(int, _logical_xor, bool, LogicalXorKHR)
-__PC_ACROSS_GROUP(float, _mul, float, FMulKHR)
-#ifdef cl_khr_fp16
-__PC_ACROSS_GROUP(half, _mul, half, FMulKHR)
-#endif
-#ifdef cl_khr_fp64
-__PC_ACROSS_GROUP(double, _mul, double, FMulKHR)
-#endif
-#endif
-
 // clang declares these only in its full header, which takes too long to read.
 #ifdef cl_intel_subgroups
+#define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))
 #define __PC_SHUFFLES(type) \
     type __PC_COLLECTIVE intel_sub_group_shuffle(type, uint); \
     type __PC_COLLECTIVE intel_sub_group_shuffle_xor(type, uint); \
