@@ -36,8 +36,8 @@ fn a_switch_that_falls_through() {
     let cases = repeated(40, |i| format!("case {i}: x = x * 5 + in[{i}]; {}", if i % 7 == 6 { "break;" } else { "" }));
     assert_kernel(&format!("uint x = 1; switch (in[g] % 44) {{ {cases} default: x ^= 9; }} out[g] = x;"), |g| {
         let mut x = 1_u32;
-        for i in INPUT[g] as usize % 44..40 {
-            x = x.wrapping_mul(5).wrapping_add(INPUT[i]);
+        for (i, &word) in INPUT[..40].iter().enumerate().skip(INPUT[g] as usize % 44) {
+            x = x.wrapping_mul(5).wrapping_add(word);
             if i % 7 == 6 {
                 return x;
             }

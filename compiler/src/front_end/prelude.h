@@ -110,7 +110,8 @@
 __PC_VECTOR_SHUFFLES(float) __PC_VECTOR_SHUFFLES(int) __PC_VECTOR_SHUFFLES(uint)
 __PC_SHUFFLES(long) __PC_SHUFFLES(ulong)
 #ifdef cl_khr_fp16
-__PC_SHUFFLES(half)
+// The extension names only the scalar, but applications shuffle vectors of halves wherever they find it.
+__PC_VECTOR_SHUFFLES(half)
 #endif
 #ifdef cl_khr_fp64
 __PC_SHUFFLES(double)
