@@ -78,6 +78,7 @@ impl Program<'_> {
             tidy(function, "forming sub-groups")?;
         }
         passes::make_reducible::run(function, data)?;
+        passes::separate_loops::run(function)?;
         passes::unroll::run(function, data)?;
         passes::bind_images::run(function, descriptor);
         passes::resolve_spaces::run(function, &descriptor.arguments);

@@ -107,3 +107,16 @@ fn an_unrolled_loop_can_end_early() {
         None => 8,
     });
 }
+
+#[test]
+fn a_loop_that_continues_before_its_barrier_is_two_loops() {
+    let body = "local uint seen[2][64];
+        uint x = l, round = 0;
+        while (round < 2 + (in[0] == 0)) {
+            if (++x % 5 != 0) continue;
+            seen[round % 2][l] = x;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[g] += seen[round++ % 2][63 - l];
+        }";
+    assert_kernel(body, |g| (63 - g as u32 % 64) / 5 * 10 + 15);
+}

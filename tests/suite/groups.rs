@@ -195,6 +195,7 @@ fn shuffles_move_values_between_lanes() -> Result {
             ("sub_group_rotate(x, -1)", |it| it.of_lane((it.lane() + it.lanes - 1) % it.lanes)),
             ("sub_group_clustered_rotate(x, 3, 4)", |it| it.of_lane(it.lane() / 4 * 4 + (it.lane() + 3) % 4)),
             ("sub_group_broadcast((uint3)(0, 0, x), 2).z", |it| it.of_lane(2)),
+            ("as_uint(intel_sub_group_shuffle(as_half2(x & 0x3fff3fff), 1))", |it| it.of_lane(1) & 0x3fff_3fff),
             ("intel_sub_group_shuffle_down(x, ~x, 3)", |it| match it.lane() + 3 {
                 lane if lane < it.lanes => it.of_lane(lane),
                 lane => !it.of_lane(lane - it.lanes),

@@ -73,3 +73,10 @@ fn the_bytes_of_a_short_are_swapped() {
         ((global uchar2 *)out)[2 * g + 1] = as_uchar4(in[g]).wz;";
     assert_kernel(body, |g| INPUT[g].swap_bytes().rotate_left(16));
 }
+
+#[test]
+fn an_address_may_be_the_offset_of_a_number() {
+    let body = "uint a[4] = {in[0], in[1], in[2], in[3]};
+        out[g] = *(private uint *)((private char *)(g % 4 * 4) + (size_t)a);";
+    assert_kernel(body, |g| INPUT[g % 4]);
+}

@@ -58,7 +58,10 @@ impl Origins {
                             Origin { object: Some(Object::Implicit), kinds: GLOBAL }
                         }
                         Op::IntTest(_) | Op::FloatTest(_) => Origin::default(),
-                        Op::Offset => origins.of(function, data.args[0]),
+                        // A plain number cast to a pointer names no object, but what is added to it may.
+                        Op::Offset if origins.of(function, data.args[0]).kinds != 0 => {
+                            origins.of(function, data.args[0])
+                        }
                         Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
                             data.args[1..].iter().for_each(|&stored| origins.escape(origins.of(function, stored)));
                             Origin { object: None, kinds: LOADED }

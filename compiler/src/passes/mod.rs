@@ -18,6 +18,7 @@ mod promote;
 mod remove_dead_code;
 pub mod resolve_spaces;
 pub mod reuse_loads;
+pub mod separate_loops;
 pub mod split_global_accesses;
 pub mod trim_stores;
 pub mod unroll;
