@@ -106,8 +106,8 @@ fn a_buffer_over_svm_is_the_same_memory() {
         for sharing in [Sharing::CoarseSvm, Sharing::FineSvm] {
             let address = cl.allocate_pointer(sharing, 1024, 0)?;
             cl.fill_pointer(address, 1u32, 256)?;
-            // SAFETY: the pointer is to an allocation that outlives the buffer.
             let over = |size| {
+                // SAFETY: the pointer is to an allocation that outlives the buffer.
                 create(|status| unsafe {
                     clCreateBuffer(cl.context.raw(), CL_MEM_USE_HOST_PTR, size, (address + 256) as _, status)
                 })
@@ -141,6 +141,30 @@ fn freed_memory_is_not_reused_while_a_kernel_may_reach_it() -> Result {
     }
     gate.set_status(CL_COMPLETE)?;
     launch.wait()
+}
+
+/// NVIDIA's device addresses start low, where an executable that is not position-independent has its heap.
+#[test]
+fn the_applications_own_memory_is_never_mapped_over() {
+    const HEAP: std::ops::Range<usize> = 1 << 24..1 << 32;
+    on_both_paths(|cl| {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: no existing mapping is replaced.
+        let heap = unsafe { libc::mmap(HEAP.start as _, HEAP.len(), libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        assert_eq!(heap.addr(), HEAP.start);
+        let marks = || HEAP.step_by(16 << 20).map(|address| address as *mut usize);
+        // SAFETY: the marks lie in the new mapping.
+        marks().for_each(|mark| unsafe { mark.write(mark.addr()) });
+        for sharing in Sharing::ALL {
+            let address = cl.allocate_pointer(sharing, 8, 0)?;
+            assert!(!HEAP.contains(&address), "{sharing:?}");
+            cl.write_pointer(address, &[7_u64])?;
+            assert_eq!(cl.read_pointer::<u64>(address, 1)?, [7]);
+        }
+        // SAFETY: as above.
+        assert!(marks().all(|mark| unsafe { mark.read() } == mark.addr()));
+        Ok(())
+    });
 }
 
 #[test]

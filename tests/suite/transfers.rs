@@ -145,3 +145,24 @@ fn a_read_into_a_mapping_arrives_before_the_unmap() {
         Ok(())
     });
 }
+
+#[test]
+#[ignore = "needs a GPU with 48 GiB of memory"]
+fn a_buffer_of_ten_gibibytes_is_filled_computed_and_copied() -> Result {
+    const COUNT: usize = 10 << 28;
+    let cl = Session::open()?;
+    let source = "kernel void mark(global uint *p) { p[get_global_id(0)] += get_global_id(0) / 3; }
+        kernel void count(global const uint *p, global uint *wrong) {
+            if (p[get_global_id(0)] != 5 + (uint)(get_global_id(0) / 3)) atomic_inc(wrong);
+        }";
+    let (program, wrong) = (cl.build(source, "")?, cl.buffer(&[0_u32])?);
+    let (first, second) = (cl.allocate::<u32>(COUNT)?, cl.allocate::<u32>(COUNT)?);
+    cl.queue.fill(&first, 5)?;
+    cl.queue.launch(&program.kernel("mark")?, &[&first], COUNT)?;
+    cl.queue.copy(&first, &second)?;
+    cl.queue.launch(&program.kernel("count")?, &[&second, &wrong], COUNT)?;
+    let mut last = [0];
+    cl.queue.read_into(&second, COUNT - 1, &mut last)?;
+    assert_eq!((cl.queue.read(&wrong)?, last), (vec![0], [5 + (COUNT as u32 - 1) / 3]));
+    Ok(())
+}
