@@ -124,7 +124,8 @@ SUITES = [
     Suite("geometrics"),
     Suite("mem_host_flags"),
     Suite("multiple_device_context", "multiples"),
-    Suite("non_uniform_work_group", feature="non-uniform work-groups"),
+    # It takes its first argument for its own name, and without a second runs every sub-test.
+    Suite("non_uniform_work_group", always="test", feature="non-uniform work-groups"),
     Suite("pipes", feature="pipes"),
     Suite("printf"),
     Suite("profiling"),
