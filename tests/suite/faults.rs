@@ -163,6 +163,10 @@ fn our_own_constants_agree_with_the_khronos_headers() {
         let ours =
             line.strip_prefix("pub const ").and_then(|rest| Some((rest.split_once(':')?.0, rest.split_once('=')?.1)));
         let Some((name, value)) = ours else { continue };
+        // An experimental extension may renumber its constants, and the system's headers have an earlier revision.
+        if name == "CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR" {
+            continue;
+        }
         // Some constants are newer than the system's headers.
         if let Some(theirs) = headers.lines().find_map(|line| number(line.strip_prefix(&format!("#define {name} "))?)) {
             assert_eq!(number(value), Some(theirs), "{name}");

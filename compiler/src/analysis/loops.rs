@@ -34,7 +34,6 @@ impl Loops {
             loops.all.push(Loop { header, blocks: Vec::new(), parent: None, unroll: None });
             loops.innermost[header] = Some(index);
             while let Some(block) = pending.pop() {
-                limits::LOOP_NESTING.check(loops.around(block).count())?;
                 match loops.around(block).last().map(|outermost| outermost.header) {
                     None => {
                         loops.innermost[block] = Some(index);
@@ -50,6 +49,7 @@ impl Loops {
             }
         }
         for &block in &cfg.order {
+            limits::LOOP_NESTING.check(loops.around(block).count())?;
             let mut next = loops.innermost[block];
             if let Some(index) = next {
                 loops.all[index].unroll = loops.all[index].unroll.or(function.blocks[block].unroll);

@@ -345,6 +345,10 @@ impl Function {
         data.params.iter().copied().chain(data.insts.iter().flat_map(|&inst| self.insts[inst].results()))
     }
 
+    pub fn has_barrier(&self, block: Block) -> bool {
+        self.blocks[block].insts.iter().any(|&inst| self.insts[inst].op == Op::Barrier)
+    }
+
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
         self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
     }

@@ -5,15 +5,13 @@
 
 use crate::Result;
 use crate::analysis::{Cfg, Dominators, Loops};
-use crate::ir::{Block, Edge, Function, Op, Terminator};
+use crate::ir::{Block, Edge, Function, Terminator};
 
 pub fn run(function: &mut Function) -> Result<()> {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
     for found in Loops::new(function, &cfg, &dominators)?.all {
-        let waits =
-            |&block: &Block| function.blocks[block].insts.iter().any(|&inst| function.insts[inst].op == Op::Barrier);
-        let barriers: Vec<Block> = found.blocks.iter().copied().filter(waits).collect();
+        let barriers: Vec<Block> = found.blocks.iter().copied().filter(|&block| function.has_barrier(block)).collect();
         let (back, entering): (Vec<_>, Vec<_>) =
             cfg.incoming[found.header].iter().partition(|&&(from, _)| dominators.dominates(found.header, from));
         let (outer, inner): (Vec<_>, Vec<_>) = back

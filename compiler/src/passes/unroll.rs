@@ -61,7 +61,8 @@ fn choose<'l>(function: &Function, cfg: &Cfg, dominators: &Dominators, loops: &'
             Some(Unroll::Fully) => ASKED,
             Some(Unroll::By(count)) => (ASKED.0, ASKED.1.min(count as usize)),
             None if indexes_private_memory(function, cfg, found) => INDEXING,
-            None => SHORT,
+            None if is_intricate(function, found) => SHORT,
+            None => continue,
         };
         let size: usize = found.blocks.iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
         let most = max_trips.min(max_size.min(room) / size) + 1;
@@ -72,6 +73,12 @@ fn choose<'l>(function: &Function, cfg: &Cfg, dominators: &Dominators, loops: &'
         }
     }
     chosen
+}
+
+/// Drivers unroll a straight body themselves, and know better than we how many of its loads to overlap.
+fn is_intricate(function: &Function, found: &Loop) -> bool {
+    let branches = found.blocks.iter().filter(|&&block| function.blocks[block].terminator.exit != Exit::Jump).count();
+    branches > 1 || found.blocks.iter().any(|&block| function.has_barrier(block))
 }
 
 /// Whether a small private variable is accessed at an address that follows from the loop's counters.
