@@ -90,4 +90,6 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.
     pub drops_short_swaps: bool,
+    /// An `int` that is extended and shifted left by 31 comes out negated, as if multiplied by the least `int`.
+    pub negates_shifts_by_31: bool,
 }

@@ -35,7 +35,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
             independent_sub_groups: true,
-            quirks: Quirks { drops_short_swaps: true, ..Quirks::default() },
+            quirks: Quirks { drops_short_swaps: true, negates_shifts_by_31: true, ..Quirks::default() },
         },
         vk::DriverId::MESA_LLVMPIPE => {
             // Older versions do not put their number in `driverVersion`.

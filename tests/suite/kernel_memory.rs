@@ -60,21 +60,6 @@ fn dimensions_past_the_third_have_defined_values() {
 }
 
 #[test]
-fn the_remainder_of_a_negative_number_is_negative() {
-    assert_kernel("out[g] = (int)in[g] % ((int)in[g + 1] >> 20 | 2);", |g| {
-        (INPUT[g] as i32 % (INPUT[g + 1] as i32 >> 20 | 2)) as u32
-    });
-}
-
-#[test]
-fn the_bytes_of_a_short_are_swapped() {
-    let body = "ushort x = in[g];
-        ((global ushort *)out)[2 * g] = x << 8 | x >> 8;
-        ((global uchar2 *)out)[2 * g + 1] = as_uchar4(in[g]).wz;";
-    assert_kernel(body, |g| INPUT[g].swap_bytes().rotate_left(16));
-}
-
-#[test]
 fn an_address_may_be_the_offset_of_a_number() {
     let body = "uint a[4] = {in[0], in[1], in[2], in[3]};
         out[g] = *(private uint *)((private char *)(g % 4 * 4) + (size_t)a);";

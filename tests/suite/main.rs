@@ -13,6 +13,7 @@ mod first_steps;
 mod front_end;
 mod groups;
 mod images;
+mod integers;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;

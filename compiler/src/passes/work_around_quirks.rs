@@ -26,6 +26,9 @@ pub fn run(function: &mut Function, quirks: Quirks) {
     if quirks.drops_short_swaps {
         hide_short_swaps(function);
     }
+    if quirks.negates_shifts_by_31 {
+        hide_shifts_by_31(function);
+    }
     if quirks.loop_budget {
         report_spent_loop_budget(function);
     }
@@ -81,6 +84,22 @@ fn hide_short_swaps(function: &mut Function) {
         let zero = builder.unsigned(zero, builder.ty(wide));
         builder.function.insts[inst].args[0] = builder.int(IntOp::Xor, wide, zero);
         None
+    });
+}
+
+/// The driver makes a multiplication of a shift only when it knows the count.
+fn hide_shifts_by_31(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        let (op, &[value, right]) = (builder.function.insts[inst].op, &builder.function.insts[inst].args[..]) else {
+            return None;
+        };
+        let shift = (op.int_op()?, builder.ty(value), builder.function.bits(right)?);
+        matches!(shift, (IntOp::Shl, Type::I64, 31) | (IntOp::Mul, Type::I64, 0x8000_0000)).then(|| {
+            let zero = opaque_zero(builder);
+            let count = builder.int_with(IntOp::Xor, zero, 31);
+            let count = builder.unsigned(count, Type::I64);
+            Values::from_elem(builder.int(IntOp::Shl, value, count), 1)
+        })
     });
 }
 

@@ -1,0 +1,25 @@
+//! Integer arithmetic that Vulkan leaves undefined, or that a driver gets wrong.
+
+use crate::harness::*;
+
+#[test]
+fn the_remainder_of_a_negative_number_is_negative() {
+    assert_kernel("out[g] = (int)in[g] % ((int)in[g + 1] >> 20 | 2);", |g| {
+        (INPUT[g] as i32 % (INPUT[g + 1] as i32 >> 20 | 2)) as u32
+    });
+}
+
+#[test]
+fn the_bytes_of_a_short_are_swapped() {
+    let body = "ushort x = in[g];
+        ((global ushort *)out)[2 * g] = x << 8 | x >> 8;
+        ((global uchar2 *)out)[2 * g + 1] = as_uchar4(in[g]).wz;";
+    assert_kernel(body, |g| INPUT[g].swap_bytes().rotate_left(16));
+}
+
+#[test]
+fn an_int_is_widened_and_shifted_by_31() {
+    assert_kernel("out[g] = (((long)(int)in[g] << 31) + (int)in[g + 1] * 0x80000000L) >> 32;", |g| {
+        ((i64::from(INPUT[g] as i32) + i64::from(INPUT[g + 1] as i32)) >> 1) as u32
+    });
+}
