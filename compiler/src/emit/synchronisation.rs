@@ -3,12 +3,8 @@
 use spirv::{Capability, MemorySemantics as Semantics, Op, Scope, Word};
 
 use super::Emitter;
-use crate::ir::{Access, Array, AtomicOp, IntOp, Place, Space, Type, Value};
+use crate::ir::{Access, Array, AtomicOp, IntOp, ORDERS, Place, Space, Type, Value};
 
-const ORDERS: Semantics = Semantics::ACQUIRE
-    .union(Semantics::RELEASE)
-    .union(Semantics::ACQUIRE_RELEASE)
-    .union(Semantics::SEQUENTIALLY_CONSISTENT);
 const SHARED_MEMORY: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
 
 impl Emitter<'_> {

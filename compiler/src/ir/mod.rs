@@ -20,6 +20,6 @@ pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, LocalVariable, Slot, SlotData, Terminator, Unroll, Value, Values,
 };
 pub use image::{ImageFact, ImageOp};
-pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, Op, Place};
+pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, ORDERS, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

@@ -1,5 +1,7 @@
 //! The operations of the IR.
 
+use spirv::MemorySemantics;
+
 use super::{ImageFact, ImageOp, Space, SubGroupOp, Type};
 use crate::descriptor::Implicit;
 
@@ -232,6 +234,12 @@ pub enum Array {
         length: u32,
     },
 }
+
+/// The bits of an atomic's semantics that make it more than relaxed.
+pub const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
+    .union(MemorySemantics::RELEASE)
+    .union(MemorySemantics::ACQUIRE_RELEASE)
+    .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicOp {

@@ -6,12 +6,9 @@ use super::rewrite_all;
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
 use crate::ir::{
-    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Type, Value, Values,
+    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Value, Values,
 };
 use crate::target::Quirks;
-
-/// The bits of an atomic's semantics that make it more than relaxed.
-const ORDERS: u64 = 0x1e;
 
 pub fn run(function: &mut Function, quirks: Quirks) {
     if quirks.sub_group_barriers_wait {
@@ -46,7 +43,7 @@ fn turn_sub_group_barriers_into_fences(function: &mut Function) {
 /// Volatile accesses keep their order in the driver's compiler, which is the only part of it that would change that.
 fn order_memory_without_fences(function: &mut Function) {
     let orders_memory = function.placed_insts().map(|inst| &function.insts[inst]).any(|data| match data.op {
-        Op::Atomic(..) => function.bits(data.args[2]).is_none_or(|semantics| semantics & ORDERS != 0),
+        Op::Atomic(..) => function.bits(data.args[2]).is_none_or(|semantics| semantics & u64::from(ORDERS.bits()) != 0),
         op => op == Op::Fence,
     });
     if !orders_memory {

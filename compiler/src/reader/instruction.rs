@@ -46,6 +46,11 @@ impl<'a> Instruction<'a> {
         invalid(format!("{} has missing or unsuitable operands", self.name()))
     }
 
+    /// Of a typed or an untyped variable.
+    pub fn initialiser(&self) -> Option<u32> {
+        self.operands.get(if self.is(Op::Variable) { 3 } else { 4 }).copied()
+    }
+
     pub fn word(self, index: usize) -> Result<u32> {
         self.operands.get(index).copied().ok_or_else(|| self.malformed())
     }

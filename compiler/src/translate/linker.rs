@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
-use spirv::Op;
 
 use super::Translator;
 use super::types::Ty;
@@ -196,7 +195,7 @@ impl<'p> Linker<'p> {
     fn initialise_variables(&mut self) -> Result<()> {
         while let Some((symbol, offset)) = self.uninitialised.pop() {
             let variable = symbol.source.module.definition(symbol.id)?;
-            if let Some(&initialiser) = variable.operands.get(if variable.is(Op::Variable) { 3 } else { 4 }) {
+            if let Some(initialiser) = variable.initialiser() {
                 let mut scratch = Function::default();
                 Translator::new(self, &symbol.source, &mut scratch).initialise(offset, initialiser)?;
             }

@@ -78,7 +78,7 @@ impl Translator<'_, '_> {
         let ty = self.variable_type(variable)?;
         let align = self.alignment_of(variable.word(1)?, &ty)?;
         let address = self.builder.function.add_slot(ty.size, align);
-        if let Some(&initialiser) = variable.operands.get(if variable.is(Op::Variable) { 3 } else { 4 }) {
+        if let Some(initialiser) = variable.initialiser() {
             let value = self.operand(initialiser)?;
             self.store_value(Access::plain(Space::Private, align), address, &value.ty, &value.lanes);
         }
