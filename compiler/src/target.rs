@@ -88,6 +88,8 @@ pub struct Quirks {
     pub sub_group_barriers_wait: bool,
     /// So does whatever orders memory. The atomics of such a driver are all sequentially consistent.
     pub fences_wait: bool,
+    /// The time to compile a block grows with the square of the global accesses in it.
+    pub slow_on_long_blocks: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.
     pub drops_short_swaps: bool,
     /// An `int` that is extended and shifted left by 31 comes out negated, as if multiplied by the least `int`.

@@ -57,6 +57,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                     loop_budget: major < 25,
                     inactive_loads: major >= 26,
                     sub_group_barriers_wait: true,
+                    slow_on_long_blocks: major >= 25,
                     fences_wait: major < 25,
                     ..Quirks::default()
                 },

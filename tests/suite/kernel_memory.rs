@@ -65,3 +65,10 @@ fn an_address_may_be_the_offset_of_a_number() {
         out[g] = *(private uint *)((private char *)(g % 4 * 4) + (size_t)a);";
     assert_kernel(body, |g| INPUT[g % 4]);
 }
+
+/// Some drivers get such a block in parts.
+#[test]
+fn one_block_has_hundreds_of_accesses() {
+    let steps: String = (0..150).map(|step| format!("out[g] = out[g] * 3 + in[g + {step}];")).collect();
+    assert_kernel(&steps, |g| INPUT[g..g + 150].iter().fold(0, |sum, &word| sum.wrapping_mul(3).wrapping_add(word)));
+}

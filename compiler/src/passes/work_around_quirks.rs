@@ -26,6 +26,9 @@ pub fn run(function: &mut Function, quirks: Quirks) {
     if quirks.negates_shifts_by_31 {
         hide_shifts_by_31(function);
     }
+    if quirks.slow_on_long_blocks {
+        cut_long_blocks(function);
+    }
     if quirks.loop_budget {
         report_spent_loop_budget(function);
     }
@@ -109,6 +112,27 @@ fn make_addresses_divergent(function: &mut Function) {
             let nothing = builder.unsigned(nothing, Type::I64);
             builder.function.insts[inst].args[0] = builder.offset(builder.function.insts[inst].args[0], nothing);
         }
+        None
+    });
+}
+
+/// Only a branch that might have an effect survives the driver's optimiser, so each cut is a store that never runs.
+fn cut_long_blocks(function: &mut Function) {
+    const MAX_SCALARS: usize = 64;
+    let (mut block, mut scalars) = (Function::ENTRY, 0);
+    rewrite_all(function, |builder, inst| {
+        if builder.function.insts[inst].op.place() != Some(Place::Memory(Space::Global)) {
+            return None;
+        }
+        if builder.block != block {
+            scalars = 0;
+        } else if scalars >= MAX_SCALARS {
+            let (zero, address) = (opaque_zero(builder), builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64));
+            let never = builder.test_with(IntTest::NotEqual, zero, 0);
+            builder.if_then(never, |builder| builder.store(Access::plain(Space::Global, 4), address, &[zero]));
+            scalars = 0;
+        }
+        (block, scalars) = (builder.block, scalars + builder.function.accessed(inst).1);
         None
     });
 }
