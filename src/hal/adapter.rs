@@ -73,7 +73,11 @@ fn examine(instance: &vulkan::Instance, device: vk::PhysicalDevice) -> Result<Ad
     let computes = |family: &vk::QueueFamilyProperties| {
         family.queue_flags.contains(vk::QueueFlags::COMPUTE) && family.timestamp_valid_bits > 0
     };
-    let family = families.iter().position(computes).ok_or_else(|| lacks("a compute queue with timestamps"))?;
+    // Away from graphics, NVIDIA's GPUs set more of their cache aside as local memory, and start kernels sooner.
+    let family = (0..families.len())
+        .filter(|&index| computes(&families[index]))
+        .min_by_key(|&index| families[index].queue_flags.contains(vk::QueueFlags::GRAPHICS))
+        .ok_or_else(|| lacks("a compute queue with timestamps"))?;
     let capabilities = Capabilities::query(&hal, &features, &families[family]);
     Ok(Adapter { capabilities, hal, queue_family: family as u32 })
 }
