@@ -191,7 +191,8 @@ impl Stream {
         self.wait(self.flush(u64::MAX))
     }
 
-    /// Waking from sleep takes several times as long as a short kernel.
+    /// Waking from sleep takes several times as long as a short kernel. The loop has no pause instruction, as a
+    /// hypervisor may answer those by taking the core away.
     fn spin(&self, serial: u64) -> Option<u64> {
         // A software device needs the cores itself.
         let on_host = self.gpu.capabilities.kind == DeviceKind::Cpu;
@@ -204,7 +205,6 @@ impl Stream {
             if Instant::now() > deadline {
                 return None;
             }
-            std::hint::spin_loop();
         }
     }
 
