@@ -25,6 +25,9 @@ pub struct KernelDescriptor {
     /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Vulkan then runs
     /// each work-group as one row.
     pub uses_sub_groups: bool,
+    /// Present if the kernel has a second module, in which Vulkan's work-group `g` of this dimension runs the
+    /// dispatch's work-groups `2g` and `2g + 1`.
+    pub paired_axis: Option<u8>,
     /// Whether the kernel may reach global memory through addresses that are not based on an argument.
     pub indirect_access: bool,
     /// The calls of `printf`, indexed by the first word of a record in the printf buffer.

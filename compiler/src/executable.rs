@@ -23,6 +23,8 @@ pub struct Kernel {
     pub descriptor: KernelDescriptor,
     /// Vulkan SPIR-V 1.5, to be specialised before use.
     pub spirv: Vec<u32>,
+    /// The same for pairs of work-groups, where the descriptor has a `paired_axis`.
+    pub paired_spirv: Option<Vec<u32>>,
 }
 
 /// The program-scope variables and constants, which share one buffer on each device.
@@ -57,13 +59,13 @@ impl ProgramData {
 
 impl Kernel {
     /// The module for one local size, with a local block of `local_bytes`: the kernel's own and its arguments'.
-    pub fn specialise(&self, local_size: [u32; 3], local_bytes: u32) -> Vec<u32> {
+    pub fn specialise(&self, local_size: [u32; 3], local_bytes: u32, paired: bool) -> Vec<u32> {
         let value_of = |spec_id: u32| match spec_id {
             LOCAL_BYTES_SPEC_ID => Some(local_bytes.max(1)),
             ROW_SPEC_ID => Some(local_size.iter().product()),
             _ => local_size.get(spec_id as usize).copied(),
         };
-        let mut words = self.spirv.clone();
+        let mut words = self.paired_spirv.as_ref().filter(|_| paired).unwrap_or(&self.spirv).clone();
         let mut values: Vec<(u32, u32)> = Vec::new();
         let mut rest = words.get_mut(5..).unwrap_or_default();
         while let Some(&head) = rest.first()

@@ -32,9 +32,11 @@ pub fn lower(units: &[Unit], target: &Target, libclc: Option<&Path>) -> Result<E
     let (program, kernels) = translate(units, target, libclc)?;
     let kernels = for_each_kernel(kernels, |mut kernel| {
         program.run_passes(&mut kernel)?;
+        let paired = program.pair(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
-        let spirv = emit::emit(&function, &structurise(&function)?, &descriptor, math, target)?;
-        Ok(Kernel { descriptor, spirv })
+        let emit = |function: &Function| emit::emit(function, &structurise(function)?, &descriptor, math, target);
+        let (spirv, paired_spirv) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
+        Ok(Kernel { descriptor, spirv, paired_spirv })
     })?;
     Ok(Executable { kernels, data: program.data.finish() })
 }
@@ -44,7 +46,8 @@ pub fn print_ir(units: &[Unit], target: &Target, libclc: Option<&Path>) -> Resul
     let (program, kernels) = translate(units, target, libclc)?;
     let texts = for_each_kernel(kernels, |mut kernel| {
         program.run_passes(&mut kernel)?;
-        Ok(format!("kernel {}\n{}", kernel.descriptor.name, kernel.function))
+        let paired = program.pair(&mut kernel)?.map(|function| format!("in pairs\n{function}"));
+        Ok(format!("kernel {}\n{}{}", kernel.descriptor.name, kernel.function, paired.unwrap_or_default()))
     })?;
     Ok(texts.join("\n"))
 }
@@ -100,6 +103,17 @@ impl Program<'_> {
             descriptor.printf_calls.clone_from(&self.printf_calls);
         }
         check(function, "laying out the payload")
+    }
+
+    /// Comes after all other passes, so that both forms of a kernel read the same payload.
+    fn pair(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
+        let wanted = self.target.pairs_work_groups && !kernel.descriptor.uses_sub_groups;
+        let Some((mut paired, axis)) = wanted.then(|| passes::pair_work_groups::run(&kernel.function)).flatten() else {
+            return Ok(None);
+        };
+        kernel.descriptor.paired_axis = Some(axis);
+        clean_up(&mut paired, &self.data);
+        check(&paired, "pairing work-groups").map(|()| Some(paired))
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Target {
     pub sub_group_arithmetic: bool,
     /// The dot product of four packed bytes is an instruction.
     pub packed_dot_product: bool,
+    /// Whether small kernels also get a form that runs two work-groups as one, which suits GPUs.
+    pub pairs_work_groups: bool,
     pub max_work_group_size: u32,
     pub images: bool,
     /// Whether a kernel can both read and write one image.

@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let target = Target::generic();
     if let Ok(program) = binary::read(&bytes, &target) {
         for kernel in program.executable.iter().flat_map(|executable| &executable.kernels) {
-            kernel.specialise([1, 2, 3], 4);
+            kernel.specialise([1, 2, 3], 4, true);
         }
         assert_eq!(binary::read(&binary::write(&program, &target), &target), Ok(program));
     }

@@ -196,6 +196,8 @@ impl Properties {
             sub_group_sizes: sub_groups.sizes(),
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
+            pairs_work_groups: (self.kind() != DeviceKind::Cpu || crate::settings().staging)
+                && !driver.quirks.loop_budget,
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),

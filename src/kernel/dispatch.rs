@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
 use smallvec::SmallVec;
 
+use super::module::Form;
 use super::{Code, ImageArguments, Shape};
 use crate::Result;
 use crate::hal::{Descriptor, Pipeline};
@@ -14,6 +15,9 @@ use crate::stream::Recorder;
 const MAX_DISPATCH_WIDTH: u64 = 1 << 31;
 /// A dispatch of this many work-items keeps a device busy about as long as it takes to record one.
 const ITEMS_PER_WEIGHT: u64 = 1 << 18;
+/// Work-groups run in pairs only where there are this many work-items for each compute unit: enough to fill it several
+/// times over.
+const ITEMS_WORTH_PAIRING: u64 = 8 << 10;
 
 /// A kernel's arguments, as it reads them.
 #[derive(Clone)]
@@ -38,11 +42,13 @@ impl Payload {
     }
 }
 
-/// The work-groups of one size. A range has several parts only where its last groups are smaller.
+/// The work-groups of one size. A range has several parts only where its last groups are smaller, or have no partner.
 struct Part {
     pipeline: Arc<Pipeline>,
     first_group: [u64; 3],
     groups: [u64; 3],
+    /// How many of those one of Vulkan's work-groups runs.
+    together: [u64; 3],
 }
 
 pub struct Dispatches {
@@ -50,6 +56,12 @@ pub struct Dispatches {
     shape: Shape,
     parts: SmallVec<[Part; 1]>,
     descriptors: Vec<Descriptor>,
+}
+
+fn axis_to_pair(code: &Code, shape: &Shape) -> Option<usize> {
+    let axis = code.descriptor().paired_axis?;
+    let least = ITEMS_WORTH_PAIRING * u64::from(code.module.device.capabilities().compute_units);
+    (shape.global.iter().product::<u64>() >= least || crate::settings().staging).then_some(axis.into())
 }
 
 impl Dispatches {
@@ -63,10 +75,24 @@ impl Dispatches {
         let mut parts = SmallVec::new();
         for corner in 0..8 {
             let run: [_; 3] = std::array::from_fn(|axis| runs[axis][corner >> axis & 1]);
-            if run.iter().all(|&(_, count, _)| count > 0) {
-                let pipeline = code.pipeline(run.map(|(.., size)| size as u32), local_bytes, &images)?;
-                parts.push(Part { pipeline, first_group: run.map(|run| run.0), groups: run.map(|run| run.1) });
+            let (mut first_group, mut groups) = (run.map(|run| run.0), run.map(|run| run.1));
+            let local_size = run.map(|(.., size)| size as u32);
+            let mut add = |first_group, groups: [u64; 3], together| -> Result<()> {
+                if !groups.contains(&0) {
+                    let form = Form { local_size, local_bytes, paired: together != [1; 3] };
+                    parts.push(Part { pipeline: code.pipeline(form, &images)?, first_group, groups, together });
+                }
+                Ok(())
+            };
+            if corner == 0
+                && let Some(axis) = axis_to_pair(&code, &shape)
+            {
+                let (mut even, mut together) = (groups, [1; 3]);
+                (even[axis], together[axis]) = (groups[axis] / 2 * 2, 2);
+                add(first_group, even, together)?;
+                (first_group[axis], groups[axis]) = (even[axis], groups[axis] % 2);
             }
+            add(first_group, groups, [1; 3])?;
         }
         Ok(Dispatches { code, shape, parts, descriptors: images.descriptors })
     }
@@ -77,8 +103,9 @@ impl Dispatches {
         recorder.keep(module, &module.lease);
         recorder.add_weight(self.shape.global.iter().product::<u64>() / ITEMS_PER_WEIGHT);
         let limits = module.device.capabilities().max_group_count;
+        // Even, so that no pair is split.
         let step: [u64; 3] =
-            std::array::from_fn(|axis| (MAX_DISPATCH_WIDTH / self.shape.local[axis]).min(limits[axis].into()));
+            std::array::from_fn(|axis| (MAX_DISPATCH_WIDTH / self.shape.local[axis]).min(limits[axis].into()) & !1);
         for part in &self.parts {
             recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
             let starts = |axis: usize| (0..part.groups[axis]).step_by(step[axis] as usize);
@@ -86,8 +113,9 @@ impl Dispatches {
                 for y in starts(1) {
                     for start in starts(0).map(|x| [x, y, z]) {
                         let first = std::array::from_fn(|axis| part.first_group[axis] + start[axis]);
-                        let groups =
-                            std::array::from_fn(|axis| (part.groups[axis] - start[axis]).min(step[axis]) as u32);
+                        let groups = std::array::from_fn(|axis| {
+                            ((part.groups[axis] - start[axis]).min(step[axis]) / part.together[axis]) as u32
+                        });
                         self.dispatch(recorder, payload, &part.pipeline, first, groups)?;
                     }
                 }

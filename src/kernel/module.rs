@@ -19,8 +19,15 @@ use crate::memory::{HostWindow, Storage};
 use crate::stream::Lease;
 use crate::{Result, exit, settings, threads};
 
-/// A local size, the bytes of local memory, and the modes of images and samplers.
-type Variant = ([u32; 3], u32, Vec<u32>);
+/// What a kernel's pipelines differ in, apart from the modes of images and samplers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    pub local_size: [u32; 3],
+    pub local_bytes: u32,
+    pub paired: bool,
+}
+
+type Variant = (Form, Vec<u32>);
 
 pub struct Module {
     pub device: &'static Device,
@@ -111,28 +118,24 @@ impl Code {
         self.descriptor().attributes.required_sub_group_size.or(offered)
     }
 
-    pub(super) fn pipeline(
-        &self,
-        local_size: [u32; 3],
-        local_bytes: u32,
-        images: &ImageArguments,
-    ) -> Result<Arc<Pipeline>> {
-        let variant = (local_size, local_bytes, images.modes.clone());
+    pub(super) fn pipeline(&self, form: Form, images: &ImageArguments) -> Result<Arc<Pipeline>> {
+        let variant = (form, images.modes.clone());
         let mut pipelines = self.module.pipelines[self.index].lock();
         if let Some(pipeline) = pipelines.get(&variant) {
             return Ok(pipeline.clone());
         }
-        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(local_size, local_bytes, images))??);
+        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(form, images))??);
         pipelines.insert(variant, pipeline.clone());
         static CREATED: AtomicU64 = AtomicU64::new(0);
         exit::arm(CREATED.fetch_add(1, Relaxed) + 1);
         Ok(pipeline)
     }
 
-    fn create_pipeline(&self, local_size: [u32; 3], local_bytes: u32, images: &ImageArguments) -> Result<Pipeline> {
+    fn create_pipeline(&self, form: Form, images: &ImageArguments) -> Result<Pipeline> {
+        let Form { local_size, local_bytes, paired } = form;
         let (device, started) = (self.module.device, std::time::Instant::now());
         let capabilities = device.capabilities();
-        let mut spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes);
+        let mut spirv = self.module.executable.kernels[self.index].specialise(local_size, local_bytes, paired);
         if !images.modes.is_empty() {
             spirv = image::specialise(&spirv, &self.descriptor().bindings, &images.modes);
         }
@@ -157,7 +160,7 @@ impl Code {
         if let Some((cache, key)) = cache.filter(|_| cached.is_empty()) {
             cache.put(&key, &to_cache);
         }
-        log::debug!("made the pipeline of {} for {local_size:?} in {:?}", self.descriptor().name, started.elapsed());
+        log::debug!("made the pipeline of {} for {form:?} in {:?}", self.descriptor().name, started.elapsed());
         Ok(pipeline)
     }
 }

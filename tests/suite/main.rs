@@ -17,6 +17,7 @@ mod integers;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;
+mod paired_groups;
 mod queues;
 mod random_kernels;
 mod refusals;

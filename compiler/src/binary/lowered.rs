@@ -15,13 +15,20 @@ fn kernel_section(index: usize) -> String {
     format!(".pyroclast.kernel.{index}")
 }
 
+fn paired_section(index: usize) -> String {
+    kernel_section(index) + ".paired"
+}
+
 pub fn write(executable: &Executable, sections: &mut Vec<NewSection>) {
     let Executable { kernels, data } = executable;
     let descriptors: Vec<_> = kernels.iter().map(|kernel| &kernel.descriptor).collect();
     sections.push((DESCRIPTORS.into(), to_json(&descriptors)));
     sections.push((DATA_LAYOUT.into(), to_json(data)));
     sections.push((DATA.into(), data.bytes.clone()));
-    sections.extend(kernels.iter().enumerate().map(|(index, kernel)| (kernel_section(index), to_bytes(&kernel.spirv))));
+    for (index, kernel) in kernels.iter().enumerate() {
+        sections.push((kernel_section(index), to_bytes(&kernel.spirv)));
+        sections.extend(kernel.paired_spirv.as_ref().map(|spirv| (paired_section(index), to_bytes(spirv))));
+    }
 }
 
 pub fn read(sections: &Sections) -> Result<Option<Executable>, InvalidBinary> {
@@ -33,7 +40,8 @@ pub fn read(sections: &Sections) -> Result<Option<Executable>, InvalidBinary> {
         if !payload_is_sound(&descriptor) {
             return Err(InvalidBinary(format!("the payload layout of kernel '{}' is impossible", descriptor.name)));
         }
-        kernels.push(Kernel { descriptor, spirv: sections.spirv(&kernel_section(index))? });
+        let paired_spirv = descriptor.paired_axis.map(|_| sections.spirv(&paired_section(index))).transpose()?;
+        kernels.push(Kernel { descriptor, spirv: sections.spirv(&kernel_section(index))?, paired_spirv });
     }
     let data = ProgramData { bytes: sections.bytes(DATA)?.to_vec(), ..sections.json(DATA_LAYOUT)? };
     if !data_is_sound(&data) {
@@ -48,7 +56,8 @@ fn fits(offset: impl Into<u64>, size: impl Into<u64>, room: impl Into<u64>) -> b
 
 fn payload_is_sound(kernel: &KernelDescriptor) -> bool {
     let room = kernel.payload_size;
-    kernel.implicit_arguments.iter().all(|implicit| fits(implicit.offset, 8u32, room))
+    kernel.paired_axis.is_none_or(|axis| axis < 3)
+        && kernel.implicit_arguments.iter().all(|implicit| fits(implicit.offset, 8u32, room))
         && kernel.arguments.iter().all(|argument| {
             fits(argument.offset, argument.size, room)
                 && !matches!(argument.kind, ArgumentKind::Local { alignment, .. } if !alignment.is_power_of_two())

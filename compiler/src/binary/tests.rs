@@ -24,7 +24,10 @@ fn sample() -> Program {
         options: "-D \"é\"".into(),
         accepts_link_options: false,
         argument_info: true,
-        executable: Some(Arc::new(Executable { kernels: vec![Kernel { descriptor, spirv: module }], data })),
+        executable: Some(Arc::new(Executable {
+            kernels: vec![Kernel { descriptor, spirv: module, paired_spirv: None }],
+            data,
+        })),
     }
 }
 

@@ -14,6 +14,7 @@ pub mod lay_out_payload;
 pub mod lay_out_private;
 pub mod make_reducible;
 mod merge_blocks;
+pub mod pair_work_groups;
 mod promote;
 mod remove_dead_code;
 pub mod resolve_spaces;
