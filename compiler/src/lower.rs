@@ -97,6 +97,9 @@ impl Program<'_> {
         passes::widen_integers::run(function);
         passes::work_around_quirks::run(function, target.quirks);
         tidy(function, "laying out memory")?;
+        if target.adds_on_multiplier {
+            passes::add_on_multiplier::run(function);
+        }
 
         passes::lay_out_payload::run(function, descriptor, target);
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {

@@ -30,6 +30,8 @@ pub struct Target {
     pub packed_dot_product: bool,
     /// Whether small kernels also get a form that runs two work-groups as one, which suits GPUs.
     pub pairs_work_groups: bool,
+    /// Whether a unit apart from the adder multiplies and adds words at the same rate.
+    pub adds_on_multiplier: bool,
     pub max_work_group_size: u32,
     pub images: bool,
     /// Whether a kernel can both read and write one image.

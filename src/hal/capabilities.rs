@@ -76,6 +76,7 @@ struct Properties {
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+    has_fast_multiplier: bool,
 }
 
 impl Properties {
@@ -102,6 +103,8 @@ impl Properties {
         // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that the device offers.
         unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
         this.core = chain.properties;
+        // NVIDIA's multiplier became as fast as its adder in the generation that brought the matrix units.
+        this.has_fast_multiplier = offers(nv::shader_sm_builtins::NAME) && offers(nv::cooperative_matrix::NAME);
         this
     }
 
@@ -198,6 +201,7 @@ impl Properties {
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
             pairs_work_groups: (self.kind() != DeviceKind::Cpu || crate::settings().staging)
                 && !driver.quirks.loop_budget,
+            adds_on_multiplier: self.has_fast_multiplier || crate::settings().staging,
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),

@@ -9,7 +9,7 @@ const OFFSET: [usize; 2] = [3, 1];
 type Expected = fn(usize, [usize; 2], usize) -> u32;
 
 /// Whether each runs in pairs, its statements, and what they make of an `out[i]` that starts as 5.
-const KERNELS: [(bool, &str, Expected); 7] = [
+const KERNELS: [(bool, &str, Expected); 8] = [
     (true, "out[i] += in[i] ^ get_group_id(1);", |i, _, group| (INPUT[i] ^ group as u32).wrapping_add(5)),
     (true, "if (y < 6 || x + y > 30) return; out[i] += in[i];", |i, [x, y], _| {
         if y < 6 || x + y > 30 { 5 } else { INPUT[i].wrapping_add(5) }
@@ -26,6 +26,7 @@ const KERNELS: [(bool, &str, Expected); 7] = [
         |i, [_, y], _| if y > 6 { INPUT[i].wrapping_add(6) } else { 6 },
     ),
     (false, "if (in[i] & 1) out[i] += 1;", |i, _, _| 5 + (INPUT[i] & 1)),
+    (false, "out[i] = y;", |_, [_, y], _| y as u32),
     (false, "atomic_add(&out[i], y);", |_, [_, y], _| 5 + y as u32),
 ];
 

@@ -1,5 +1,6 @@
 //! Transformations of the IR, one in each file. `crate::lower` puts them in order.
 
+pub mod add_on_multiplier;
 mod address;
 mod array_access;
 pub mod bind_images;
@@ -30,7 +31,8 @@ pub use copy_blocks::{compacted, inline};
 
 use crate::analysis::Cfg;
 use crate::data_image::DataImage;
-use crate::ir::{Builder, Function, Inst, Values};
+use crate::descriptor::Implicit;
+use crate::ir::{Builder, Function, Inst, Op, Type, Value, Values};
 
 /// Each round enables less than the one before, and stopping early costs only speed.
 const MAX_ROUNDS: usize = 12;
@@ -60,4 +62,10 @@ fn rewrite_all(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, In
     }
     debug_assert!(!builder.saw_wrong_types);
     function.resolve_aliases();
+}
+
+/// A word that is 0, though the Vulkan driver cannot know it.
+fn opaque_zero(builder: &mut Builder) -> Value {
+    let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
+    builder.unsigned(zero, Type::I32)
 }

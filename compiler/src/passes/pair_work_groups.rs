@@ -5,6 +5,8 @@
 //! loads under way, and does once whatever is the same for both. Where the two would take different branches, both
 //! start again, one after the other.
 
+use std::ops::{Range, RangeInclusive};
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -17,8 +19,8 @@ use crate::ir::{
 
 /// A longer kernel has work enough to hide its loads, and two of it might not fit in the registers.
 const MAX_INSTRUCTIONS: usize = 300;
-/// So has one that loads more bytes than this for each work-item.
-const MAX_LOADED_BYTES: u32 = 48;
+/// For each work-item. With more there are loads enough under way already, and with none there is nothing to hide.
+const LOADED_BYTES: RangeInclusive<u32> = 1..=48;
 
 /// How the two work-items' copies of a value compare.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +42,7 @@ pub fn run(function: &Function) -> Option<(Function, u8)> {
     // The last dimension has the fewest boundaries within a range.
     let axis = ops().filter_map(axis_of_id).max()?;
     let likeness = compare(function, &cfg, axis);
-    if loaded_bytes(function, &likeness) > MAX_LOADED_BYTES || !can_start_again(function, &cfg, &likeness) {
+    if !LOADED_BYTES.contains(&loaded_bytes(function, &likeness)) || !can_start_again(function, &cfg, &likeness) {
         return None;
     }
     let mut paired = Function::default();
@@ -227,7 +229,7 @@ impl Pairer<'_> {
     }
 
     /// Those that have a copy of their own.
-    fn members(&self, value: Value) -> std::ops::Range<u32> {
+    fn members(&self, value: Value) -> Range<u32> {
         0..if self.likeness[value] == Likeness::Equal { 1 } else { 2 }
     }
 

@@ -2,11 +2,11 @@
 
 use spirv::Scope;
 
-use super::rewrite_all;
+use super::{opaque_zero, rewrite_all};
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
 use crate::ir::{
-    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Value, Values,
+    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Values,
 };
 use crate::target::Quirks;
 
@@ -65,11 +65,6 @@ fn order_memory_without_fences(function: &mut Function) {
         }
         None
     });
-}
-
-fn opaque_zero(builder: &mut Builder) -> Value {
-    let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
-    builder.unsigned(zero, Type::I32)
 }
 
 /// The driver looks for the swap only behind a truncation. It merges our extra operation with the mask before that.

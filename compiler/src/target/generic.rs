@@ -43,6 +43,7 @@ impl Target {
             sub_group_arithmetic: true,
             packed_dot_product: false,
             pairs_work_groups: false,
+            adds_on_multiplier: false,
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,
