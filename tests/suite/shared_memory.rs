@@ -28,10 +28,14 @@ fn code<T>(result: Result<T>) -> Option<cl_int> {
 }
 
 /// Runs the body as the device is, and again on the paths of a discrete GPU.
-fn on_both_paths(body: fn(&Session) -> Result) {
+fn in_both_processes(body: impl Fn() -> Result) {
     for staging in ["0", "1"] {
-        Child::new().env("PYROCLAST_STAGING", staging).run(|_| body(&Session::open()?));
+        Child::new().env("PYROCLAST_STAGING", staging).run(|_| body());
     }
+}
+
+fn on_both_paths(body: fn(&Session) -> Result) {
+    in_both_processes(|| body(&Session::open()?));
 }
 
 #[test]
@@ -147,7 +151,7 @@ fn freed_memory_is_not_reused_while_a_kernel_may_reach_it() -> Result {
 #[test]
 fn the_applications_own_memory_is_never_mapped_over() {
     const HEAP: std::ops::Range<usize> = 1 << 24..1 << 32;
-    on_both_paths(|cl| {
+    in_both_processes(|| {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
         // SAFETY: no existing mapping is replaced.
         let heap = unsafe { libc::mmap(HEAP.start as _, HEAP.len(), libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
@@ -155,6 +159,7 @@ fn the_applications_own_memory_is_never_mapped_over() {
         let marks = || HEAP.step_by(16 << 20).map(|address| address as *mut usize);
         // SAFETY: the marks lie in the new mapping.
         marks().for_each(|mark| unsafe { mark.write(mark.addr()) });
+        let cl = Session::open()?;
         for sharing in Sharing::ALL {
             let address = cl.allocate_pointer(sharing, 8, 0)?;
             assert!(!HEAP.contains(&address), "{sharing:?}");
