@@ -62,8 +62,10 @@ def suite_jobs(suite: Suite, executable: Path, options: argparse.Namespace) -> I
         names = [name for name in names if not re.fullmatch(suite.full_only, name)]
     # A result names the effort only where that changed what ran.
     effort = next(each for each in EFFORTS[::-1] if suite.arguments(each) == suite.arguments(options.effort))
-    for test in selected(names):
-        yield pool.Job([test], partial(command, executable, arguments), partial(judge.sub_test, suite), effort)
+    tests = selected(names)
+    for start in range(0, len(tests), options.share):
+        sharing = tests[start : start + options.share]
+        yield pool.Job(sharing, partial(command, executable, arguments), partial(judge.sub_test, suite), effort)
 
 
 def find_jobs(options: argparse.Namespace) -> list[pool.Job]:
@@ -123,6 +125,7 @@ def main() -> int:
     running.add_argument("-x", "--exclude", action="append", default=[], help="a pattern of tests to leave out")
     running.add_argument("--effort", choices=EFFORTS, default="reduced", help="how much is tested (default reduced)")
     running.add_argument("--compilation-mode", choices=("online", "binary", "spir-v"), default="online")
+    running.add_argument("--share", type=int, default=1, metavar="N", help="sub-tests in one process (default 1)")
     running.add_argument("--device", help="report what differs from results/DEVICE.tsv")
     running.add_argument("--update", action="store_true", help="merge the results into that file")
     pool.add_arguments(running, "target/cts", timeout=300)

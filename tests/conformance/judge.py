@@ -37,21 +37,26 @@ def skip(suite: Suite, name: str, said: list[str]) -> Verdict:
     return Verdict(Status.SKIP, f"needs {feature}" if feature else "the test gave no reason")
 
 
-def sub_test(suite: Suite, tests: Sequence[str], output: str, status: int) -> Verdict:
-    name = short_name(tests[0])
+def section(output: str, name: str, tests: Sequence[str]) -> str | None:
+    """What one sub-test printed, if it ran and something follows it."""
+    names = "|".join(re.escape(short_name(test)) for test in tests if short_name(test) != name) or "(?!)"
+    found = re.search(rf"(?ms)^{re.escape(name)}\.\.\.\n(.*?)^(({names})\.\.\.$|PASSED [^\n]*tests?\.$)", output)
+    return found[1] if found else None
+
+
+def sub_test(suite: Suite, test: str, tests: Sequence[str], output: str, status: int) -> Verdict:
+    name = short_name(test)
     if status:
         return failure(output, status)
     output = DRIVER_MESSAGE.sub("", output)
     before, skipped_all, _ = output.partition("Test skipped while initialization")
     if skipped_all:
         return skip(suite, name, lines_of(END_OF_HEADER.sub("", before, 1)))
-    body = output.partition(f"{name}...\n")[2]
+    if (body := section(output, name, tests)) is None:
+        return Verdict(Status.EMPTY, "the process ended without a verdict")
     said, passed, _ = body.rpartition(f"{name} passed\n")
     if not passed:
-        said, ended, _ = body.partition("PASSED ")
-        if not ended:
-            return Verdict(Status.EMPTY, "the process ended without a verdict")
-        return skip(suite, name, lines_of(said.replace(f"{name} test not supported\n", "")))
+        return skip(suite, name, lines_of(body.replace(f"{name} test not supported\n", "")))
     if lines_of(said) and all(GAVE_UP.search(line) for line in lines_of(said)):
         return skip(suite, name, lines_of(said))
     if suite.executable == "bruteforce" and name != "math_edge_cases" and not re.search(r"Wimp pass|\bpassed", said):
@@ -61,15 +66,17 @@ def sub_test(suite: Suite, tests: Sequence[str], output: str, status: int) -> Ve
     return Verdict(Status.PASS)
 
 
-def conversions(tests: Sequence[str], output: str, status: int) -> Verdict:
+def conversions(test: str, tests: Sequence[str], output: str, status: int) -> Verdict:
     if status:
         return failure(output, status)
     if len(re.findall(r"(?m)^\t(Wimp pass|passed)$", output)) == len(tests):
         return Verdict(Status.PASS)
+    if len(tests) > 1:
+        return Verdict(Status.EMPTY, "some of the cases were not run")
     # The suite passes over a case in silence only when the device lacks one of its types.
     lacks_double = "Has Double? NO" in output
-    if "FAILED" not in output and "double" in tests[0] and lacks_double:
+    if "FAILED" not in output and "double" in test and lacks_double:
         return Verdict(Status.SKIP, "needs cl_khr_fp64")
-    if "FAILED" not in output and "half" in tests[0]:
+    if "FAILED" not in output and "half" in test:
         return Verdict(Status.SKIP, "needs cl_khr_fp16")
     return Verdict(Status.EMPTY, "the case was not run")

@@ -24,7 +24,7 @@ def listed_patterns(name: str) -> list[str]:
     return re.findall(r"(?m)^[^#\s]+", (HERE / name).read_text())
 
 
-def judge(_: Sequence[str], output: str, status: int) -> Verdict:
+def judge(_test: str, _tests: Sequence[str], output: str, status: int) -> Verdict:
     said = [line for line in output.splitlines() if line.strip() and not line.startswith(("#", "PIGLIT"))]
     if status == 0 and '"result": "pass"' in output:
         return Verdict(Status.PASS)

@@ -23,12 +23,12 @@ KEPT_BYTES = 1 << 19
 
 @dataclass(frozen=True)
 class Job:
-    """Tests that share a process. Unless they all pass there, each is run again alone."""
+    """Tests that share a process. Each that fails there is run again alone."""
 
     tests: Sequence[str]
     command: Callable[[Sequence[str]], list[str]]
-    # Is given the tests, the output and the exit status of a process that ended by itself.
-    judge: Callable[[Sequence[str], str, int], Verdict]
+    # Is given one test, all the tests, and the output and the exit status of a process that ended by itself.
+    judge: Callable[[str, Sequence[str], str, int], Verdict]
     effort: str = ""
 
 
@@ -77,26 +77,28 @@ class Pool:
                 process.wait()
             return status, read_ends(log)
 
-    def attempt(self, job: Job) -> tuple[Verdict, float] | None:
-        """Gives the verdict and the seconds taken, or None where the budget ran out first."""
+    def verdict(self, job: Job, test: str, output: str, status: int | None) -> Verdict:
+        if status is None:
+            return Verdict(Status.TIMEOUT, f"no end in {self.options.timeout:g} s")
+        if status < 0:
+            return Verdict(Status.CRASH, signal.strsignal(-status) or f"signal {-status}")
+        return job.judge(test, job.tests, output, status)
+
+    def attempt(self, job: Job) -> tuple[Results, float]:
+        """Gives the verdicts, or none where the budget ran out first, and the seconds taken."""
         if self.out_of_time():
-            return None
+            return {}, 0
         start, command = time.monotonic(), job.command(job.tests)
         status, output = self.execute(command)
-        if status is None:
-            if self.out_of_time():
-                return None
-            verdict = Verdict(Status.TIMEOUT, f"no end in {self.options.timeout:g} s")
-        elif status < 0:
-            verdict = Verdict(Status.CRASH, signal.strsignal(-status) or f"signal {-status}")
-        else:
-            verdict = job.judge(job.tests, output, status)
-        for test in job.tests:
+        if status is None and self.out_of_time():
+            return {}, 0
+        verdicts = {test: replace(self.verdict(job, test, output, status), effort=job.effort) for test in job.tests}
+        for test, verdict in verdicts.items():
             log = Path(self.options.out, "logs", test.replace("/", ".") + ".log")
             log.unlink(missing_ok=True)
             if verdict.status.failed and len(job.tests) == 1:
                 log.write_text(f"$ {' '.join(command)}\n{output}")
-        return replace(verdict, effort=job.effort), time.monotonic() - start
+        return verdicts, time.monotonic() - start
 
     def run(self, jobs: list[Job], record: Callable[[str, Verdict, float], None]) -> None:
         with ThreadPoolExecutor(self.options.jobs) as executor:
@@ -105,15 +107,13 @@ class Pool:
                 while pending:
                     for future in wait(pending, return_when=FIRST_COMPLETED).done:
                         job = pending.pop(future)
-                        if (outcome := future.result()) is None:
-                            continue
-                        verdict, seconds = outcome
-                        if len(job.tests) == 1 or verdict.status == Status.PASS:
-                            for test in job.tests:
+                        verdicts, seconds = future.result()
+                        for test, verdict in verdicts.items():
+                            if verdict.status.failed and len(job.tests) > 1:
+                                alone = replace(job, tests=[test])
+                                pending[executor.submit(self.attempt, alone)] = alone
+                            else:
                                 record(test, verdict, seconds / len(job.tests))
-                        else:
-                            singles = [replace(job, tests=[test]) for test in job.tests]
-                            pending |= {executor.submit(self.attempt, single): single for single in singles}
             finally:
                 self.stopping.set()
 
