@@ -31,6 +31,14 @@ fn calls_that_double_at_each_level() {
 }
 
 #[test]
+fn many_kernels_that_each_call_a_large_function() {
+    let levels: String =
+        (1..14).map(|n| format!("void f{n}(global int *p) {{ f{0}(p); f{0}(p); }}\n", n - 1)).collect();
+    let kernels: String = (0..400).map(|n| format!("kernel void k{n}(global int *p) {{ f13(p); }}\n")).collect();
+    assert_refused(&format!("void f0(global int *p) {{ p[*p] += 1; }} {levels} {kernels}"), "operations in all");
+}
+
+#[test]
 fn too_much_private_memory() {
     assert_refused("kernel void k(global int *p) { int a[1 << 20]; a[p[0]] = 1; *p = a[p[1]]; }", "private memory");
 }

@@ -10,6 +10,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use super::Translator;
+use super::forecast::FIRST_FORECAST;
 use super::types::Ty;
 use crate::data_image::DataImage;
 use crate::descriptor::PrintfCall;
@@ -84,6 +85,7 @@ pub struct Linker<'p> {
     pub(super) depth: u32,
     /// A measure of the work done so far.
     pub(super) spent: usize,
+    pub(super) next_forecast: usize,
     libclc_path: Option<&'p Path>,
     built_ins: Option<Rc<Source>>,
     libclc: Option<Rc<Source>>,
@@ -107,6 +109,7 @@ impl<'p> Linker<'p> {
             collective_slots: None,
             depth: 0,
             spent: 0,
+            next_forecast: FIRST_FORECAST,
             libclc_path,
             built_ins: None,
             libclc: None,
@@ -173,7 +176,12 @@ impl<'p> Linker<'p> {
         passes::clean_up(&mut function, &self.data);
         let function = Rc::new(passes::compacted(&function));
         self.functions.insert(symbol.key(), Some(function.clone()));
+        self.forecast_growth()?;
         Ok(function)
+    }
+
+    pub(super) fn translated_size(&self, symbol: &Symbol) -> Option<u64> {
+        Some(self.functions.get(&symbol.key())?.as_ref()?.size() as u64)
     }
 
     /// Gives each variable in the global address space its place, used or not: the host can ask for it.

@@ -10,6 +10,7 @@ mod constants;
 mod convert;
 mod dot_product;
 mod extended;
+mod forecast;
 mod group;
 mod image;
 mod kernel;
