@@ -86,6 +86,11 @@ impl Format {
         class_of(self.channel_type)
     }
 
+    /// A texture unit's weights are too coarse for the dark end of sRGB, and it may blend -128 as less than -1.
+    pub(super) fn suits_hardware_filter(self) -> bool {
+        !self.is_srgb() && self.channel_type != CL_SNORM_INT8
+    }
+
     pub(super) fn is_srgb(self) -> bool {
         [CL_sRGBA, CL_sBGRA].contains(&self.order)
     }

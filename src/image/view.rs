@@ -75,13 +75,13 @@ impl Image {
                 (of_texture(texture), support.in_texture(format.texel()))
             }
         };
-        // A texture unit's weights are too coarse for the dark end of sRGB, and a software device gains little by them.
+        // A software device gains little by Vulkan's filter.
         let is_gpu = queue.device.capabilities().kind != DeviceKind::Cpu || crate::settings().staging;
         let mode = ImageMode {
             channel_order: (format.order - CL_R) as u8,
             channel_type: (format.channel_type - CL_SNORM_INT8) as u8,
             route: Route { class: format.class(), in_buffer: matches!(plain, View::Buffer(_)) },
-            filters: abilities.filters && is_gpu && !format.is_srgb(),
+            filters: abilities.filters && is_gpu && format.suits_hardware_filter(),
             decodes_srgb: format.is_srgb() && srgb.is_none(),
         };
         Ok((srgb.unwrap_or(plain), mode))

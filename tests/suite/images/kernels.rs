@@ -205,6 +205,20 @@ fn an_image_shares_its_buffer_at_any_pitch_and_drops_writes_beyond_it() -> Resul
 }
 
 #[test]
+fn the_lowest_signed_byte_is_blended_as_minus_one() -> Result {
+    let cl = Session::open()?;
+    let source = "kernel void k(image2d_t image, global float *out) {
+        const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        *out = read_imagef(image, linear, (float2)(1, 0.5f)).x;
+    }";
+    let image = Spec::plane((CL_R, CL_SNORM_INT8), 2, 1).holding(&cl, &[-128_i8, 127])?;
+    let out = cl.allocate::<f32>(1)?;
+    cl.queue.launch(&kernel(&cl, source)?, &[&image.memory, &out], 1)?;
+    assert_near(&cl.queue.read(&out)?, &[0.], 1e-6);
+    Ok(())
+}
+
+#[test]
 fn srgb_is_decoded_however_the_image_was_made() -> Result {
     let cl = Session::open()?;
     let read =
