@@ -34,6 +34,16 @@ SILENT_SKIPS = {
     "set_default_device_command_queue": "device-side enqueue",
     "negative_set_command_queue_property": "OpenCL 1.0, the last version with that call",
     "pipe_properties_queries": "pipes",
+    "device_enqueue": "device-side enqueue",
+    "with_enqueue_call": "device-side enqueue",
+    "immutable": "cl_ext_immutable_memory_objects",
+    "inconsistent_device": "a second device",
+    "kernel_mutable_handle_not_null": "command buffers without mutable dispatch",
+    "not_support_printf": "command buffers without printf",
+    "not_supported_properties": "command buffers without simultaneous use",
+    "without_reqd_prop": "a queue property that command buffers require",
+    "unsupported_queue_property": "a queue property that command buffers refuse",
+    "record_unsupported_prop": "a queue property that command buffers refuse",
 }
 
 IMAGE_TYPES = r"[123]D(array)?"
