@@ -40,7 +40,7 @@ impl KernelFile {
     fn check(&self, create: impl FnOnce(&Session) -> Result<Program>) -> Result {
         let cl = Session::open()?;
         let outcome = run_standard_kernel(&cl, &create(&cl)?.built(self.options())?);
-        if self.path.ends_with("long_loop.cl") && cuts_loops_short(cl.device)? {
+        if self.path.ends_with("long_loop.cl") && lavapipe_version(cl.device)? == Some(22) {
             assert!(outcome.is_err(), "a loop that was cut short went unnoticed");
             assert!(cl.messages().contains("loop"), "the message does not explain: {}", cl.messages());
         } else {
@@ -68,11 +68,6 @@ impl KernelFile {
             .run(|binary| self.check(|cl| cl.program_from_binary(cl.device, &binary)));
         Ok(())
     }
-}
-
-fn cuts_loops_short(device: Device) -> Result<bool> {
-    let versions = device.info_string(CL_DRIVER_VERSION)? + &device.info_string(CL_DEVICE_VERSION)?;
-    Ok(device.info_string(CL_DEVICE_NAME)?.contains("llvmpipe") && versions.contains("Mesa 22."))
 }
 
 macro_rules! kernel_files {

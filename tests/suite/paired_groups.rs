@@ -31,7 +31,7 @@ const KERNELS: [(bool, &str, Expected); 8] = [
 ];
 
 #[test]
-fn pairs_give_the_results_of_single_groups() {
+fn pairs_give_the_results_of_single_groups() -> Result {
     let printed = Child::new().env("PYROCLAST_STAGING", "1").env("PYROCLAST_LOG", "debug").run(|_| {
         let cl = Session::open()?;
         for (index, (_, body, expected)) in KERNELS.iter().enumerate() {
@@ -53,8 +53,11 @@ fn pairs_give_the_results_of_single_groups() {
         }
         Ok(())
     });
+    // The workarounds for the other versions of lavapipe rule pairs out.
+    let device_pairs = lavapipe_version(Session::open()?.device)?.is_none_or(|version| version == 25);
     for (index, (paired, body, _)) in KERNELS.iter().enumerate() {
         let mut pipelines = printed.stderr.lines().filter(|line| line.contains(&format!("pipeline of case{index} ")));
-        assert_eq!(pipelines.any(|line| line.contains("paired: true")), *paired, "{body}");
+        assert_eq!(pipelines.any(|line| line.contains("paired: true")), *paired && device_pairs, "{body}");
     }
+    Ok(())
 }

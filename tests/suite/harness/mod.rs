@@ -9,3 +9,9 @@ pub use cl_client::sys::*;
 pub use cl_client::*;
 pub use environment::{pyroclast_command, succeed, two_drivers};
 pub use standard_kernel::{INPUT, assert_kernel, assert_words, run_standard_kernel};
+
+/// The major version of Mesa, if the device is lavapipe.
+pub fn lavapipe_version(device: Device) -> Result<Option<u32>> {
+    let driver = device.info_string(CL_DRIVER_VERSION)?;
+    Ok(driver.split_once("llvmpipe Mesa ").and_then(|(_, version)| version.split('.').next()?.parse().ok()))
+}
