@@ -7,6 +7,7 @@
 mod adapter;
 mod address_space;
 mod capabilities;
+mod collisions;
 mod descriptors;
 mod encoder;
 mod features;

@@ -1,16 +1,18 @@
 //! Blocks whose device addresses mean the same to the host.
 //!
 //! Vulkan chooses a block's device address, so the host must follow: it claims the same range of its own address
-//! space. Where the process has that range already, the block is held aside and another one is made.
+//! space. Where the process has that range already, `collisions` moves the device on to another.
 
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use ash::{ext, khr, vk};
+use parking_lot::Mutex;
 use wgpu_hal::vulkan;
 
 use super::address_space::{Backing, Claim, memory_file, page_size};
+use super::collisions::{self, Attempt, LARGE_SPACER};
 use super::features::{Features, all};
 use super::memory::{ALIGNMENT, Block, Import, Placement};
 use super::{Allocation, DeviceKind, Gpu};
@@ -19,8 +21,6 @@ use crate::{Error, Result, error};
 
 /// Blocks are whole multiples of the largest page of any driver, so that no mapping of one can spill past its claim.
 pub(super) const GRANULE: u64 = 2 << 20;
-/// How many blocks are tried before the addresses are given up on.
-const MAX_ATTEMPTS: u32 = 48;
 /// Unless it asks for them, a process gets no addresses from here up.
 const HOST_ADDRESS_LIMIT: u64 = 1 << 47;
 
@@ -41,6 +41,9 @@ pub(super) struct Tools {
     imports: Option<(ext::external_memory_host::Device, u64)>,
     in_host_space: OnceLock<bool>,
     sharing: OnceLock<Sharing>,
+    /// All spacers in host memory import these same pages, so they cost little and are kept for later blocks.
+    spacer_pages: OnceLock<Option<Claim>>,
+    host_spacers: Mutex<Vec<Block>>,
 }
 
 impl Tools {
@@ -66,36 +69,14 @@ impl Tools {
             imports: imports.then(|| (ext::external_memory_host::Device::new(instance, device), imported.max(1))),
             in_host_space: OnceLock::new(),
             sharing: OnceLock::new(),
+            spacer_pages: OnceLock::new(),
+            host_spacers: Mutex::default(),
         }
     }
-}
-
-/// The outcome of making one block.
-enum Attempt<T> {
-    Made(T),
-    /// The process has memory of its own at the block's addresses.
-    Collided(T),
 }
 
 fn cannot_share(reason: impl std::fmt::Display) -> Error {
     error!(CL_OUT_OF_RESOURCES, "the host cannot share the device's addresses: {reason}")
-}
-
-/// Tries until a block's addresses are free. The rejected ones are held meanwhile, so that each gets other addresses,
-/// and so are ever larger spacers, so that a large heap is soon passed.
-fn avoid_collisions<T>(
-    mut attempt: impl FnMut() -> Result<Attempt<T>>,
-    mut spacer: impl FnMut(u64) -> Option<T>,
-) -> Result<T> {
-    let mut held = Vec::new();
-    for count in 0..MAX_ATTEMPTS {
-        match attempt()? {
-            Attempt::Made(block) => return Ok(block),
-            Attempt::Collided(block) => held.push(block),
-        }
-        held.extend(spacer(GRANULE << count.min(8)));
-    }
-    Err(cannot_share("the process uses all that were tried"))
 }
 
 impl Block {
@@ -149,7 +130,12 @@ impl Gpu {
         // Only a software driver aligns its memory so little that the start of a block is lost.
         let size = (size + if self.is_in_host_space() { ALIGNMENT } else { 0 }).next_multiple_of(GRANULE);
         let patiently = |attempt: &dyn Fn() -> Result<Attempt<Block>>| {
-            avoid_collisions(attempt, |size| Block::bind(self, Placement::Device, size, None).ok())
+            let mut spacers = Vec::new();
+            let block = collisions::avoid(attempt, |size| self.spacer(placement, size), &mut spacers);
+            if placement == Placement::Coherent && matches!(block, Ok(Some(_))) {
+                self.tools.host_spacers.lock().append(&mut spacers);
+            }
+            block?.ok_or_else(|| cannot_share("the process uses all that were tried"))
         };
         if placement != Placement::Coherent {
             return patiently(&|| self.device_block(placement, size));
@@ -161,6 +147,20 @@ impl Gpu {
         })?;
         block.show_at(block.address);
         Ok(block)
+    }
+
+    /// A block that only takes up addresses, if the process uses any of them. It lies in the same kind of memory as the
+    /// placement, since NVIDIA gives host memory and its own memory separate ranges.
+    fn spacer(&'static self, placement: Placement, size: u64) -> Option<Block> {
+        let block = if placement == Placement::Coherent {
+            let pages = self.tools.spacer_pages.get_or_init(|| Claim::anywhere(LARGE_SPACER, Backing::Zeros).ok());
+            let start = pages.as_ref()?.start();
+            // SAFETY: no spacer is larger than the claim, which lasts as long as the device.
+            unsafe { self.import(start..start + size) }.ok().filter(|block| block.addresses().start != start)?
+        } else {
+            Block::bind(self, Placement::Device, size, None).ok()?
+        };
+        block.claim(Backing::Nothing).is_ok_and(|claim| claim.is_none()).then_some(block)
     }
 
     fn device_block(&'static self, placement: Placement, size: u64) -> Result<Attempt<Block>> {
@@ -244,57 +244,5 @@ impl Gpu {
         (block.start, block.address, block.size) = (address % page, address, other.size());
         block.show_at(address);
         Ok(self.adopt(block))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::RefCell;
-    use std::collections::BTreeMap;
-
-    use super::*;
-
-    /// Hands out the lowest addresses that are free, as drivers do.
-    #[derive(Default)]
-    struct Addresses(RefCell<BTreeMap<u64, u64>>);
-
-    struct Taken<'a>(&'a Addresses, u64);
-
-    impl Addresses {
-        fn take(&self, size: u64) -> Taken<'_> {
-            let mut taken = self.0.borrow_mut();
-            let start = taken.iter().fold(0, |free, (&start, &end)| if free + size <= start { free } else { end });
-            taken.insert(start, start + size);
-            Taken(self, start)
-        }
-
-        fn take_above(&self, heap_end: u64) -> Result<Taken<'_>> {
-            let attempt = || {
-                let block = self.take(GRANULE);
-                Ok(if block.1 >= heap_end { Attempt::Made(block) } else { Attempt::Collided(block) })
-            };
-            avoid_collisions(attempt, |size| Some(self.take(size)))
-        }
-    }
-
-    impl Drop for Taken<'_> {
-        fn drop(&mut self) {
-            self.0.0.borrow_mut().remove(&self.1);
-        }
-    }
-
-    #[test]
-    fn a_large_heap_is_passed_and_nothing_else_is_kept() {
-        let addresses = Addresses::default();
-        let block = addresses.take_above(8 << 30).unwrap();
-        assert!(block.1 >= 8 << 30);
-        assert_eq!(addresses.0.borrow().len(), 1);
-    }
-
-    #[test]
-    fn endless_collisions_are_an_error() {
-        let addresses = Addresses::default();
-        assert_eq!(addresses.take_above(u64::MAX).err().map(|error| error.code), Some(CL_OUT_OF_RESOURCES));
-        assert!(addresses.0.borrow().is_empty());
     }
 }
