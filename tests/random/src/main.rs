@@ -43,11 +43,11 @@ struct Arguments {
 }
 
 impl Arguments {
-    /// Takes batches of seeds until none is left, and counts the failures.
-    fn work(&self, next_seed: &AtomicU64) -> Result<u64> {
+    /// Takes batches of seeds until none is left, and gives those that failed.
+    fn work(&self, next_seed: &AtomicU64) -> Result<Vec<u64>> {
         let mut tester = Tester::open()?;
         tester.generic_pointers &= !self.no_generic;
-        let (end, mut failures) = (self.first + self.count, 0);
+        let (end, mut failures) = (self.first + self.count, Vec::new());
         loop {
             let start = next_seed.fetch_add(self.batch, Relaxed);
             let seeds = start..end.min(start + self.batch);
@@ -68,7 +68,7 @@ impl Arguments {
                     Some(folder) => fs::write(folder.join(format!("seed{seed}.cl")), case.source())?,
                     None => println!("{}", case.source()),
                 }
-                failures += 1;
+                failures.push(seed);
             }
         }
     }
@@ -78,13 +78,16 @@ fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
     arguments.save.iter().try_for_each(fs::create_dir_all)?;
     let next_seed = AtomicU64::new(arguments.first);
-    let failures: u64 = thread::scope(|scope| {
+    let of_workers: Vec<Vec<u64>> = thread::scope(|scope| {
         let workers: Vec<_> =
             (0..arguments.threads.max(1)).map(|_| scope.spawn(|| arguments.work(&next_seed))).collect();
-        workers.into_iter().map(|worker| worker.join().expect("a worker panicked")).sum::<Result<_>>()
+        workers.into_iter().map(|worker| worker.join().expect("a worker panicked")).collect::<Result<_>>()
     })?;
+    let mut failures = of_workers.concat();
+    failures.sort_unstable();
     if !arguments.print {
-        println!("{} passed, {failures} failed", arguments.count - failures);
+        let seeds = if failures.is_empty() { String::new() } else { format!(": seeds {failures:?}") };
+        println!("{} passed, {} failed{seeds}", arguments.count - failures.len() as u64, failures.len());
     }
-    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
