@@ -314,12 +314,12 @@ pub fn holds_label(block: &Block, label: Id) -> bool {
     block.iter().any(|statement| statement.action.holds_label(label))
 }
 
-fn retain_in_block(block: &mut Block, keep: &mut dyn FnMut(&Statement) -> bool) {
-    block.retain(&mut *keep);
+fn retain_in_block(block: &mut Block, keep: &mut dyn FnMut(&mut Statement) -> bool) {
+    block.retain_mut(&mut *keep);
     block.iter_mut().flat_map(|each| each.action.blocks_mut()).for_each(|inner| retain_in_block(inner, keep));
 }
 
-fn retain_in_steps(steps: &mut [Step], keep: &mut dyn FnMut(&Statement) -> bool) {
+fn retain_in_steps(steps: &mut [Step], keep: &mut dyn FnMut(&mut Statement) -> bool) {
     for step in steps {
         match step {
             Step::Each(block) => retain_in_block(block, keep),
@@ -331,7 +331,7 @@ fn retain_in_steps(steps: &mut [Step], keep: &mut dyn FnMut(&Statement) -> bool)
 
 impl Kernel {
     /// Shows `keep` every statement, each before those inside it.
-    pub fn retain(&mut self, mut keep: impl FnMut(&Statement) -> bool) {
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Statement) -> bool) {
         retain_in_steps(&mut self.steps, &mut keep);
         self.functions.iter_mut().for_each(|function| retain_in_block(&mut function.body, &mut keep));
     }

@@ -1,6 +1,5 @@
 //! Runs kernels on a device, compares them with the reference, and shrinks those that differ.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::mem::discriminant;
 
@@ -9,6 +8,7 @@ use cl_client::{Error, Info, Local, Program, Range, Session};
 
 use crate::ast::{GROUPS, Kernel};
 use crate::reference::{Byte, settle};
+use crate::simplify::{with_simpler_expression, without_statements};
 use crate::types::Space;
 use crate::{generate, print};
 
@@ -31,6 +31,11 @@ impl Case {
     pub fn source(&self) -> String {
         let launch = format!("// Runs as {GROUPS} groups of {} work-items.\n", self.kernel.group_size);
         launch + &print::program([&self.kernel].into_iter())
+    }
+
+    /// The bytes of the kernel's first argument.
+    pub fn input(&self) -> &[u8] {
+        &self.kernel.input_bytes
     }
 }
 
@@ -86,29 +91,22 @@ impl Tester {
         }
     }
 
-    /// Removes statements for as long as the case keeps failing in the same way.
+    /// Removes statements and simplifies expressions for as long as the case keeps failing in the same way.
     pub fn shrink(&self, mut case: Case, mut fault: Fault) -> (Case, Fault) {
-        for run_length in [32, 8, 2, 1] {
-            let mut start = 0;
-            loop {
-                let mut ids = Vec::new();
-                case.kernel.retain(|statement| {
-                    ids.push(statement.id);
-                    true
-                });
-                let removed: HashSet<_> = ids.into_iter().skip(start).take(run_length).collect();
-                if removed.is_empty() {
-                    break;
-                }
-                let mut kernel = case.kernel.clone();
-                kernel.remove(&removed);
-                let smaller = Case::of(kernel);
+        let mut shrink_with = |smaller: &dyn Fn(&Kernel, usize) -> Option<Kernel>| {
+            let mut nth = 0;
+            while let Some(smaller) = smaller(&case.kernel, nth).map(Case::of) {
                 match self.check_alone(&smaller) {
                     Err(found) if discriminant(&found) == discriminant(&fault) => (case, fault) = (smaller, found),
-                    _ => start += run_length,
+                    _ => nth += 1,
                 }
             }
+        };
+        for run_length in [32, 8, 2, 1] {
+            shrink_with(&|kernel, nth| without_statements(kernel, nth * run_length, run_length));
         }
+        shrink_with(&with_simpler_expression);
+        shrink_with(&|kernel, nth| without_statements(kernel, nth, 1));
         (case, fault)
     }
 

@@ -8,6 +8,7 @@ mod case;
 mod generate;
 mod print;
 mod reference;
+mod simplify;
 mod types;
 
 pub use case::{Case, Fault, Tester};

@@ -31,7 +31,7 @@ struct Arguments {
     /// Shrink each failing kernel before showing it
     #[arg(long)]
     shrink: bool,
-    /// Write failing kernels to this folder instead of printing them
+    /// Write failing kernels and their input to this folder instead of printing them
     #[arg(long)]
     save: Option<PathBuf>,
     /// Say which seeds are about to run, to find the one that crashes or hangs
@@ -65,7 +65,10 @@ impl Arguments {
                 let (case, fault) = if self.shrink { tester.shrink(case, fault) } else { (case, fault) };
                 println!("seed {seed}: {fault}");
                 match &self.save {
-                    Some(folder) => fs::write(folder.join(format!("seed{seed}.cl")), case.source())?,
+                    Some(folder) => {
+                        fs::write(folder.join(format!("seed{seed}.cl")), case.source())?;
+                        fs::write(folder.join(format!("seed{seed}.in")), case.input())?;
+                    }
                     None => println!("{}", case.source()),
                 }
                 failures.push(seed);
