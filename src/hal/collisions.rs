@@ -1,6 +1,6 @@
 //! Moving a driver's choice of device addresses past those that the process uses.
 
-use super::shared::GRANULE;
+use super::shared::{GRANULE, cannot_share};
 use crate::Result;
 
 pub(super) const LARGE_SPACER: u64 = 32 << 20;
@@ -18,17 +18,16 @@ pub(super) enum Attempt<T> {
 
 /// Tries until a block's addresses are free. The rejected blocks are held meanwhile, so that each gets other addresses.
 ///
-/// After a collision, `spacers` are added for as long as `spacer` finds one that collides too: large ones to pass a
-/// large heap soon, then small ones to fill the gaps that those leave.
+/// After a collision, spacers are added for as long as `spacer` finds one that collides too: large ones to pass a large
+/// heap soon, then small ones to fill the gaps that those leave. Gives the block and the spacers.
 pub(super) fn avoid<T>(
     attempt: impl Fn() -> Result<Attempt<T>>,
     spacer: impl Fn(u64) -> Option<T>,
-    spacers: &mut Vec<T>,
-) -> Result<Option<T>> {
-    let mut rejected = Vec::new();
+) -> Result<(T, Vec<T>)> {
+    let (mut rejected, mut spacers) = (Vec::new(), Vec::new());
     for _ in 0..MAX_ATTEMPTS {
         match attempt()? {
-            Attempt::Made(block) => return Ok(Some(block)),
+            Attempt::Made(block) => return Ok((block, spacers)),
             Attempt::Collided(block) => rejected.push(block),
         }
         for size in [LARGE_SPACER, GRANULE] {
@@ -36,7 +35,7 @@ pub(super) fn avoid<T>(
             spacers.extend(std::iter::from_fn(|| spacer(size)).take(room));
         }
     }
-    Ok(None)
+    Err(cannot_share("the process uses all that were tried"))
 }
 
 #[cfg(test)]
@@ -46,6 +45,7 @@ mod tests {
     use std::ops::Range;
 
     use super::*;
+    use crate::cl::CL_OUT_OF_RESOURCES;
 
     /// Hands out the lowest addresses that are free, as drivers do.
     #[derive(Default)]
@@ -62,16 +62,13 @@ mod tests {
         }
 
         /// A block, and the spacers that it took.
-        fn take_outside(&self, heap: Range<u64>) -> (Option<Taken<'_>>, Vec<Taken<'_>>) {
+        fn take_outside(&self, heap: Range<u64>) -> Result<(Taken<'_>, Vec<Taken<'_>>)> {
             let collides = |block: &Taken, size| block.1 < heap.end && block.1 + size > heap.start;
             let attempt = || {
                 let block = self.take(GRANULE);
                 Ok(if collides(&block, GRANULE) { Attempt::Collided(block) } else { Attempt::Made(block) })
             };
-            let mut spacers = Vec::new();
-            let block =
-                avoid(attempt, |size| Some(self.take(size)).filter(|block| collides(block, size)), &mut spacers);
-            (block.unwrap(), spacers)
+            avoid(attempt, |size| Some(self.take(size)).filter(|block| collides(block, size)))
         }
     }
 
@@ -84,8 +81,8 @@ mod tests {
     #[test]
     fn a_large_heap_is_passed_and_only_spacers_within_it_are_kept() {
         let addresses = Addresses::default();
-        let (block, spacers) = addresses.take_outside(0..8 << 30);
-        assert!(block.as_ref().unwrap().1 >= 8 << 30);
+        let (block, spacers) = addresses.take_outside(0..8 << 30).unwrap();
+        assert!(block.1 >= 8 << 30);
         assert!(spacers.iter().all(|spacer| spacer.1 < 8 << 30));
         assert_eq!(addresses.0.borrow().len(), spacers.len() + 1);
     }
@@ -95,22 +92,21 @@ mod tests {
         let addresses = Addresses::default();
         let mut others: Vec<_> = (0..40).map(|_| addresses.take(LARGE_SPACER / 2)).collect();
         others.retain(|other| other.1 % LARGE_SPACER != 0);
-        assert!(addresses.take_outside(0..4 << 30).0.unwrap().1 >= 4 << 30);
+        assert!(addresses.take_outside(0..4 << 30).unwrap().0.1 >= 4 << 30);
     }
 
     #[test]
     fn spacers_that_are_kept_serve_later_blocks() {
         let addresses = Addresses::default();
-        let _first = addresses.take_outside(0..4 << 30);
-        let (block, spacers) = addresses.take_outside(0..4 << 30);
-        assert!(block.unwrap().1 >= 4 << 30 && spacers.is_empty());
+        let _first = addresses.take_outside(0..4 << 30).unwrap();
+        let (block, spacers) = addresses.take_outside(0..4 << 30).unwrap();
+        assert!(block.1 >= 4 << 30 && spacers.is_empty());
     }
 
     #[test]
-    fn endless_collisions_end() {
+    fn endless_collisions_end_in_an_error_and_hold_nothing() {
         let addresses = Addresses::default();
-        let (block, spacers) = addresses.take_outside(0..u64::MAX);
-        assert!(block.is_none());
-        assert_eq!(addresses.0.borrow().len(), spacers.len());
+        assert_eq!(addresses.take_outside(0..u64::MAX).err().map(|error| error.code), Some(CL_OUT_OF_RESOURCES));
+        assert!(addresses.0.borrow().is_empty());
     }
 }

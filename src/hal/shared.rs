@@ -75,7 +75,7 @@ impl Tools {
     }
 }
 
-fn cannot_share(reason: impl std::fmt::Display) -> Error {
+pub(super) fn cannot_share(reason: impl std::fmt::Display) -> Error {
     error!(CL_OUT_OF_RESOURCES, "the host cannot share the device's addresses: {reason}")
 }
 
@@ -130,12 +130,11 @@ impl Gpu {
         // Only a software driver aligns its memory so little that the start of a block is lost.
         let size = (size + if self.is_in_host_space() { ALIGNMENT } else { 0 }).next_multiple_of(GRANULE);
         let patiently = |attempt: &dyn Fn() -> Result<Attempt<Block>>| {
-            let mut spacers = Vec::new();
-            let block = collisions::avoid(attempt, |size| self.spacer(placement, size), &mut spacers);
-            if placement == Placement::Coherent && matches!(block, Ok(Some(_))) {
-                self.tools.host_spacers.lock().append(&mut spacers);
+            let (block, spacers) = collisions::avoid(attempt, |size| self.spacer(placement, size))?;
+            if placement == Placement::Coherent {
+                self.tools.host_spacers.lock().extend(spacers);
             }
-            block?.ok_or_else(|| cannot_share("the process uses all that were tried"))
+            Ok(block)
         };
         if placement != Placement::Coherent {
             return patiently(&|| self.device_block(placement, size));
