@@ -2,6 +2,7 @@
 //! a large library costs little.
 
 mod instruction;
+mod stray_decorations;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -47,8 +48,9 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn new(words: Vec<u32>) -> Result<Self> {
+    pub fn new(mut words: Vec<u32>) -> Result<Self> {
         check_header(&words)?;
+        stray_decorations::return_to_owners(&mut words)?;
         let mut module = Self::default();
         let (mut at, mut in_function, mut has_memory_model) = (HEADER_WORDS, false, false);
         while at < words.len() {
