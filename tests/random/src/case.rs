@@ -29,8 +29,14 @@ impl Case {
     }
 
     pub fn source(&self) -> String {
-        let launch = format!("// Runs as {GROUPS} groups of {} work-items.\n", self.kernel.group_size);
+        let (items, bytes) = (self.kernel.group_size, self.local_bytes());
+        let launch =
+            format!("// Runs as {GROUPS} groups of {items} work-items, with a local argument of {bytes} bytes.\n");
         launch + &print::program([&self.kernel].into_iter())
+    }
+
+    fn local_bytes(&self) -> usize {
+        self.kernel.in_space(Space::Local).next().expect("every kernel has local memory").ty.size()
     }
 
     /// The bytes of the kernel's first argument.
@@ -122,7 +128,7 @@ impl Tester {
     fn run(&self, program: &Program, case: &Case) -> Result<(), Fault> {
         let (cl, size) = (&self.cl, case.kernel.group_size);
         let (kernel, input) = (program.kernel(&case.kernel.name)?, cl.buffer(&case.kernel.input_bytes)?);
-        let local = Local(case.kernel.in_space(Space::Local).next().expect("every kernel has local memory").ty.size());
+        let local = Local(case.local_bytes());
         let mut outputs = Vec::new();
         for (index, expected) in (2..).zip(&case.expected) {
             let output = cl.buffer(&vec![0_u8; expected.len()])?;

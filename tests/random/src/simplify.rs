@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::ast::*;
+use crate::types::Type;
 
 /// The kernel without `count` statements from `start` on, if it has any there.
 pub fn without_statements(kernel: &Kernel, start: usize, count: usize) -> Option<Kernel> {
@@ -41,7 +42,9 @@ impl Search {
     }
 
     fn offer_constant(&mut self, expression: &mut Expression, value: i128) {
-        if let Some(number) = expression.ty.as_number().filter(|_| !matches!(expression.form, Form::Constant(_))) {
+        if let Type::Number(number) = expression.ty
+            && !matches!(expression.form, Form::Constant(_))
+        {
             self.offer(expression, Expression::constant(number, value));
         }
     }
