@@ -94,8 +94,14 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// The time to compile a block grows with the square of the global accesses in it.
     pub slow_on_long_blocks: bool,
+    /// Arithmetic with a constant zero is simplified as if zeros had no sign.
+    pub loses_signs_of_zeros: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.
     pub drops_short_swaps: bool,
     /// An `int` that is extended and shifted left by 31 comes out negated, as if multiplied by the least `int`.
     pub negates_shifts_by_31: bool,
+    /// The bits of a byte or a short are counted with copies of its sign.
+    pub counts_sign_bits: bool,
+    /// Where the lowest bit of a `long` is a factor, its upper half is tested too, against a number made up.
+    pub misreads_lowest_bit: bool,
 }

@@ -35,7 +35,13 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
             independent_sub_groups: true,
-            quirks: Quirks { drops_short_swaps: true, negates_shifts_by_31: true, ..Quirks::default() },
+            quirks: Quirks {
+                drops_short_swaps: true,
+                negates_shifts_by_31: true,
+                counts_sign_bits: true,
+                misreads_lowest_bit: true,
+                ..Quirks::default()
+            },
         },
         vk::DriverId::MESA_LLVMPIPE => {
             // Older versions do not put their number in `driverVersion`.
@@ -59,6 +65,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,
                     fences_wait: major < 25,
+                    loses_signs_of_zeros: true,
                     ..Quirks::default()
                 },
             }

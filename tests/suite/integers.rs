@@ -47,3 +47,24 @@ fn sums_among_rotations_and_logic_wrap_around() {
         Ok(())
     });
 }
+
+#[test]
+fn only_the_own_bits_of_a_byte_or_a_short_are_counted() {
+    let body = "out[g] = in[g];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        uchar byte = ((global uchar *)out)[4 * g];
+        short half_word = ((global short *)out)[2 * g + 1];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[g] = popcount((uint)byte) % 5 + (popcount(half_word) << 8);";
+    assert_kernel(body, |g| (INPUT[g] as u8).count_ones() % 5 + ((INPUT[g] >> 16).count_ones() << 8));
+}
+
+#[test]
+fn the_lowest_bit_of_a_long_is_a_factor() {
+    let factors = ["x & 1", "(uint)x % 2", "((uint)x ^ (uint)(x >> 40) * 2) & 1", "x % (get_local_size(0) / 32)"];
+    for factor in factors {
+        let body = format!("ulong x = ((global const ulong *)in)[g]; out[g] = in[({factor}) * 26UL + 7];");
+        assert_kernel(&body, |g| INPUT[INPUT[2 * g] as usize % 2 * 26 + 7]);
+    }
+    assert_kernel("out[g] = in[g % 2 * 3];", |g| INPUT[g % 2 * 3]);
+}

@@ -46,7 +46,12 @@ impl Emitter<'_> {
             Op::Select => Spv::Select,
             _ => unreachable!("{op:?} is lowered before emission"),
         };
-        self.out.scalar_op(opcode, ty, &ids)
+        let id = self.out.scalar_op(opcode, ty, &ids);
+        // Mesa would take a conversion to a float and back for nothing, though it rounds.
+        if matches!(op, Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat | Cast::FloatToFloat)) {
+            self.out.decorate(id, Decoration::NoContraction, &[]);
+        }
+        id
     }
 
     fn integer(&mut self, op: IntOp, ids: &[Word], ty: Type) -> Word {

@@ -1,12 +1,16 @@
 //! The code that makes up for the defects in [`Quirks`].
 
+mod lowest_bits;
+
+use std::collections::{BTreeMap, BTreeSet};
+
 use spirv::Scope;
 
 use super::{opaque_zero, rewrite_all};
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
 use crate::ir::{
-    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Values,
+    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Value, Values,
 };
 use crate::target::Quirks;
 
@@ -20,11 +24,20 @@ pub fn run(function: &mut Function, quirks: Quirks) {
     if quirks.inactive_loads {
         make_addresses_divergent(function);
     }
+    if quirks.loses_signs_of_zeros {
+        hide_float_zeros(function);
+    }
     if quirks.drops_short_swaps {
         hide_short_swaps(function);
     }
     if quirks.negates_shifts_by_31 {
         hide_shifts_by_31(function);
+    }
+    if quirks.counts_sign_bits {
+        hide_counted_words(function);
+    }
+    if quirks.misreads_lowest_bit {
+        lowest_bits::hide(function);
     }
     if quirks.slow_on_long_blocks {
         cut_long_blocks(function);
@@ -32,6 +45,13 @@ pub fn run(function: &mut Function, quirks: Quirks) {
     if quirks.loop_budget {
         report_spent_loop_budget(function);
     }
+}
+
+/// The same integer, in a form that the driver cannot see through.
+fn hidden(builder: &mut Builder, value: Value) -> Value {
+    let zero = opaque_zero(builder);
+    let zero = builder.unsigned(zero, builder.ty(value));
+    builder.int(IntOp::Xor, value, zero)
 }
 
 fn turn_sub_group_barriers_into_fences(function: &mut Function) {
@@ -67,6 +87,32 @@ fn order_memory_without_fences(function: &mut Function) {
     });
 }
 
+/// Zeros that are only passed on or stored are hidden too, since the driver follows them through loops and memory.
+fn hide_float_zeros(function: &mut Function) {
+    let is_zero = |&value: &Value| {
+        let ty = function.ty(value);
+        ty.is_float() && function.bits(value).is_some_and(|bits| bits & !ty.sign_bit() == 0)
+    };
+    let blocks = Cfg::new(function).order;
+    let zeros: BTreeSet<Value> = blocks.iter().flat_map(|&block| function.operands(block)).filter(is_zero).collect();
+    // The stand-ins go before everything else.
+    let entry = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
+    let mut builder = Builder::new(function, Function::ENTRY);
+    let stand_in = |zero| {
+        let ty = builder.ty(zero);
+        let bits = builder.bitcast(zero, Type::int(ty.bytes()));
+        let bits = builder.unsigned(bits, Type::int(ty.bytes().max(4)));
+        let bits = hidden(&mut builder, bits);
+        let bits = builder.unsigned(bits, Type::int(ty.bytes()));
+        (zero, builder.bitcast(bits, ty))
+    };
+    let stand_ins: BTreeMap<Value, Value> = zeros.into_iter().map(stand_in).collect();
+    function.blocks[Function::ENTRY].insts.extend(entry);
+    for block in blocks {
+        function.map_operands(block, |_, value| stand_ins.get(&value).copied().unwrap_or(value));
+    }
+}
+
 /// The driver looks for the swap only behind a truncation. It merges our extra operation with the mask before that.
 fn hide_short_swaps(function: &mut Function) {
     rewrite_all(function, |builder, inst| {
@@ -75,9 +121,17 @@ fn hide_short_swaps(function: &mut Function) {
             return None;
         }
         let wide = data.args[0];
-        let zero = opaque_zero(builder);
-        let zero = builder.unsigned(zero, builder.ty(wide));
-        builder.function.insts[inst].args[0] = builder.int(IntOp::Xor, wide, zero);
+        builder.function.insts[inst].args[0] = hidden(builder, wide);
+        None
+    });
+}
+
+/// The driver counts in fewer bits only where it knows that the others are zero.
+fn hide_counted_words(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        if let (Op::BitCount, &[word]) = (builder.function.insts[inst].op, &builder.function.insts[inst].args[..]) {
+            builder.function.insts[inst].args[0] = hidden(builder, word);
+        }
         None
     });
 }

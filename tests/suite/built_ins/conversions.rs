@@ -101,3 +101,28 @@ fn floats_saturate_to_every_integer() -> Result {
     }
     Ok(())
 }
+
+/// llvm-spirv 15 misplaces the decorations of such conversions.
+#[test]
+fn conversions_that_a_loop_carries_saturate_and_round() {
+    let body = "ulong wide = (ulong)in[g] << 4;
+        float real = (in[g] & 1023) + 0.75f;
+        uint plain = 0, saturated = 0, up = 0, down = 0, sum = 0;
+        for (uint i = 0; i < 2 + in[0] % 2; i++) {
+            sum = plain ^ saturated + (up << 8) - down;
+            saturated = convert_uint_sat(wide), plain = convert_uint(wide);
+            down = convert_uint(real), up = convert_uint_rtp(real);
+        }
+        out[g] = sum;";
+    assert_kernel(body, |g| {
+        let (saturated, whole) = (INPUT[g].saturating_mul(16), INPUT[g] & 1023);
+        INPUT[g] << 4 ^ saturated.wrapping_add((whole + 1) << 8).wrapping_sub(whole)
+    });
+}
+
+#[test]
+fn an_integer_is_rounded_on_its_way_through_a_float() {
+    assert_kernel("out[g] = (uint)(float)(in[g] >> 1) + (long)(float)((long)in[g + 1] << 9);", |g| {
+        ((INPUT[g] >> 1) as f32 as u32).wrapping_add((i64::from(INPUT[g + 1]) << 9) as f32 as i64 as u32)
+    });
+}
