@@ -94,14 +94,20 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// The time to compile a block grows with the square of the global accesses in it.
     pub slow_on_long_blocks: bool,
-    /// Arithmetic with a constant zero is simplified as if zeros had no sign.
-    pub loses_signs_of_zeros: bool,
+    /// Code with a constant zero or NaN is simplified as if zeros had no sign and nothing were a NaN.
+    pub misfolds_zeros_and_nans: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.
     pub drops_short_swaps: bool,
     /// An `int` that is extended and shifted left by 31 comes out negated, as if multiplied by the least `int`.
     pub negates_shifts_by_31: bool,
-    /// The bits of a byte or a short are counted with copies of its sign.
-    pub counts_sign_bits: bool,
-    /// Where the lowest bit of a `long` is a factor, its upper half is tested too, against a number made up.
-    pub misreads_lowest_bit: bool,
+    /// Bytes and shorts are negated and counted with the wrong upper bits, and packed into the wrong register.
+    pub miscomputes_narrow_integers: bool,
+    /// Where the lowest bit of an integer becomes a condition, other bits are tested too.
+    pub misreads_lowest_bits: bool,
+    /// A `long` that is shifted left and compared with a constant is never negative.
+    pub drops_signs_of_shifted_longs: bool,
+    /// A float is converted to an `int`, which saturates, where only the lower half of a `long` is used.
+    pub narrows_conversions: bool,
+    /// An index into a private array that is one of two constants reaches the wrong element.
+    pub confuses_chosen_indices: bool,
 }

@@ -207,7 +207,7 @@ impl Properties {
             read_write_images: images.is_some_and(|images| images.read_write),
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
-            quirks: driver.quirks,
+            quirks: if crate::settings().staging { quirks::with_nvidia_defects(driver.quirks) } else { driver.quirks },
         }
     }
 }

@@ -35,13 +35,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
             independent_sub_groups: true,
-            quirks: Quirks {
-                drops_short_swaps: true,
-                negates_shifts_by_31: true,
-                counts_sign_bits: true,
-                misreads_lowest_bit: true,
-                ..Quirks::default()
-            },
+            quirks: with_nvidia_defects(Quirks::default()),
         },
         vk::DriverId::MESA_LLVMPIPE => {
             // Older versions do not put their number in `driverVersion`.
@@ -65,11 +59,26 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,
                     fences_wait: major < 25,
-                    loses_signs_of_zeros: true,
+                    misfolds_zeros_and_nans: true,
                     ..Quirks::default()
                 },
             }
         }
         _ => Driver::default(),
+    }
+}
+
+/// Their workarounds only hide patterns, so they can be tested on any driver.
+pub fn with_nvidia_defects(others: Quirks) -> Quirks {
+    Quirks {
+        misfolds_zeros_and_nans: true,
+        drops_short_swaps: true,
+        negates_shifts_by_31: true,
+        miscomputes_narrow_integers: true,
+        misreads_lowest_bits: true,
+        drops_signs_of_shifted_longs: true,
+        narrows_conversions: true,
+        confuses_chosen_indices: true,
+        ..others
     }
 }

@@ -88,7 +88,7 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
 }
 
 /// The bits of an integer that are not known to be zero.
-fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
+pub fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
     const MAX_DEPTH: u32 = 3;
     let (value, all) = (builder.function.resolve(value), builder.ty(value).mask());
     let of = |operand| possible_bits(builder, operand, depth + 1);

@@ -16,8 +16,10 @@ mod types;
 pub mod verify;
 
 pub use builder::Builder;
+pub use fold::possible_bits;
 pub use function::{
-    Base, Block, Def, Edge, Exit, Function, Inst, LocalVariable, Slot, SlotData, Terminator, Unroll, Value, Values,
+    Base, Block, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll, Value,
+    Values,
 };
 pub use image::{ImageFact, ImageOp};
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, ORDERS, Op, Place};

@@ -1,8 +1,6 @@
 //! The code that makes up for the defects in [`Quirks`].
 
-mod lowest_bits;
-
-use std::collections::{BTreeMap, BTreeSet};
+mod patterns;
 
 use spirv::Scope;
 
@@ -10,48 +8,29 @@ use super::{opaque_zero, rewrite_all};
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
 use crate::ir::{
-    Access, Array, Builder, Cast, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Value, Values,
+    Access, Array, Builder, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Values,
 };
 use crate::target::Quirks;
 
 pub fn run(function: &mut Function, quirks: Quirks) {
-    if quirks.sub_group_barriers_wait {
-        turn_sub_group_barriers_into_fences(function);
+    let workarounds: [(bool, fn(&mut Function)); _] = [
+        (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),
+        (quirks.fences_wait, order_memory_without_fences),
+        (quirks.inactive_loads, make_addresses_divergent),
+        (quirks.confuses_chosen_indices, patterns::hide_chosen_indices),
+        (quirks.misreads_lowest_bits, patterns::hide_lowest_bits),
+        (quirks.drops_short_swaps, patterns::hide_short_swaps),
+        (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),
+        (quirks.negates_shifts_by_31, patterns::hide_shifts_by_31),
+        (quirks.drops_signs_of_shifted_longs, patterns::hide_compared_longs),
+        (quirks.narrows_conversions, patterns::use_upper_halves_of_conversions),
+        (quirks.misfolds_zeros_and_nans, patterns::hide_zeros_and_nans),
+        (quirks.slow_on_long_blocks, cut_long_blocks),
+        (quirks.loop_budget, report_spent_loop_budget),
+    ];
+    for (_, workaround) in workarounds.into_iter().filter(|&(is_needed, _)| is_needed) {
+        workaround(function);
     }
-    if quirks.fences_wait {
-        order_memory_without_fences(function);
-    }
-    if quirks.inactive_loads {
-        make_addresses_divergent(function);
-    }
-    if quirks.loses_signs_of_zeros {
-        hide_float_zeros(function);
-    }
-    if quirks.drops_short_swaps {
-        hide_short_swaps(function);
-    }
-    if quirks.negates_shifts_by_31 {
-        hide_shifts_by_31(function);
-    }
-    if quirks.counts_sign_bits {
-        hide_counted_words(function);
-    }
-    if quirks.misreads_lowest_bit {
-        lowest_bits::hide(function);
-    }
-    if quirks.slow_on_long_blocks {
-        cut_long_blocks(function);
-    }
-    if quirks.loop_budget {
-        report_spent_loop_budget(function);
-    }
-}
-
-/// The same integer, in a form that the driver cannot see through.
-fn hidden(builder: &mut Builder, value: Value) -> Value {
-    let zero = opaque_zero(builder);
-    let zero = builder.unsigned(zero, builder.ty(value));
-    builder.int(IntOp::Xor, value, zero)
 }
 
 fn turn_sub_group_barriers_into_fences(function: &mut Function) {
@@ -84,71 +63,6 @@ fn order_memory_without_fences(function: &mut Function) {
             _ => {}
         }
         None
-    });
-}
-
-/// Zeros that are only passed on or stored are hidden too, since the driver follows them through loops and memory.
-fn hide_float_zeros(function: &mut Function) {
-    let is_zero = |&value: &Value| {
-        let ty = function.ty(value);
-        ty.is_float() && function.bits(value).is_some_and(|bits| bits & !ty.sign_bit() == 0)
-    };
-    let blocks = Cfg::new(function).order;
-    let zeros: BTreeSet<Value> = blocks.iter().flat_map(|&block| function.operands(block)).filter(is_zero).collect();
-    // The stand-ins go before everything else.
-    let entry = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
-    let mut builder = Builder::new(function, Function::ENTRY);
-    let stand_in = |zero| {
-        let ty = builder.ty(zero);
-        let bits = builder.bitcast(zero, Type::int(ty.bytes()));
-        let bits = builder.unsigned(bits, Type::int(ty.bytes().max(4)));
-        let bits = hidden(&mut builder, bits);
-        let bits = builder.unsigned(bits, Type::int(ty.bytes()));
-        (zero, builder.bitcast(bits, ty))
-    };
-    let stand_ins: BTreeMap<Value, Value> = zeros.into_iter().map(stand_in).collect();
-    function.blocks[Function::ENTRY].insts.extend(entry);
-    for block in blocks {
-        function.map_operands(block, |_, value| stand_ins.get(&value).copied().unwrap_or(value));
-    }
-}
-
-/// The driver looks for the swap only behind a truncation. It merges our extra operation with the mask before that.
-fn hide_short_swaps(function: &mut Function) {
-    rewrite_all(function, |builder, inst| {
-        let data = &builder.function.insts[inst];
-        if data.op != Op::Cast(Cast::Truncate) || builder.function.result_type(inst) != Type::I16 {
-            return None;
-        }
-        let wide = data.args[0];
-        builder.function.insts[inst].args[0] = hidden(builder, wide);
-        None
-    });
-}
-
-/// The driver counts in fewer bits only where it knows that the others are zero.
-fn hide_counted_words(function: &mut Function) {
-    rewrite_all(function, |builder, inst| {
-        if let (Op::BitCount, &[word]) = (builder.function.insts[inst].op, &builder.function.insts[inst].args[..]) {
-            builder.function.insts[inst].args[0] = hidden(builder, word);
-        }
-        None
-    });
-}
-
-/// The driver makes a multiplication of a shift only when it knows the count.
-fn hide_shifts_by_31(function: &mut Function) {
-    rewrite_all(function, |builder, inst| {
-        let (op, &[value, right]) = (builder.function.insts[inst].op, &builder.function.insts[inst].args[..]) else {
-            return None;
-        };
-        let shift = (op.int_op()?, builder.ty(value), builder.function.bits(right)?);
-        matches!(shift, (IntOp::Shl, Type::I64, 31) | (IntOp::Mul, Type::I64, 0x8000_0000)).then(|| {
-            let zero = opaque_zero(builder);
-            let count = builder.int_with(IntOp::Xor, zero, 31);
-            let count = builder.unsigned(count, Type::I64);
-            Values::from_elem(builder.int(IntOp::Shl, value, count), 1)
-        })
     });
 }
 

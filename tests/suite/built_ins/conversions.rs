@@ -119,10 +119,3 @@ fn conversions_that_a_loop_carries_saturate_and_round() {
         INPUT[g] << 4 ^ saturated.wrapping_add((whole + 1) << 8).wrapping_sub(whole)
     });
 }
-
-#[test]
-fn an_integer_is_rounded_on_its_way_through_a_float() {
-    assert_kernel("out[g] = (uint)(float)(in[g] >> 1) + (long)(float)((long)in[g + 1] << 9);", |g| {
-        ((INPUT[g] >> 1) as f32 as u32).wrapping_add((i64::from(INPUT[g + 1]) << 9) as f32 as i64 as u32)
-    });
-}

@@ -86,12 +86,3 @@ fn magnitudes_of_denormals_are_told_apart() -> Result {
     assert_eq!(results, [[small], [large]]);
     Ok(())
 }
-
-#[test]
-fn constant_zeros_keep_their_sign() {
-    let body = "float zero = as_float(in[g] & 0x80000000), nan = as_float(in[g] | 0x7fc00000), sum = 0;
-        for (int i = 0; i < 2; i++) sum += zero;
-        out[g] = signbit(zero + 0.0f) | signbit(0.0f - zero) << 1 | signbit(fabs(zero * 0.0f)) << 2
-            | signbit(sum) << 3 | signbit(fmax(nan, -0.0f)) << 4 | signbit(zero + -0.0f) << 5;";
-    assert_kernel(body, |g| 1 << 4 | INPUT[g] >> 31 << 5);
-}

@@ -1,0 +1,204 @@
+//! Hides the patterns that a driver's optimiser gets wrong, behind a zero that it cannot see.
+//!
+//! A driver also finds a pattern after it has unrolled, folded and reassociated, so more is hidden than the pattern.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::{Cfg, derived_from};
+use crate::descriptor::Implicit;
+use crate::ir::{
+    Array, Builder, Cast, Function, InstData, IntOp, IntTest, Op, Place, Type, Value, Values, possible_bits,
+};
+use crate::passes::{opaque_zero, rewrite_all};
+
+/// The same integer, in a form that the driver cannot see through.
+fn hidden(builder: &mut Builder, value: Value) -> Value {
+    let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
+    let zero = builder.unsigned(zero, builder.ty(value));
+    builder.int(IntOp::Xor, value, zero)
+}
+
+/// Replaces each pure instruction of one result for which `rewrite`, given it and its result, has another value.
+fn replace_results(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, &InstData, Value) -> Option<Value>) {
+    rewrite_all(function, |builder, inst| {
+        let data = builder.function.insts[inst].clone();
+        let result = data.results().next().filter(|_| data.op.is_pure())?;
+        Some(Values::from_elem(rewrite(builder, &data, result)?, 1))
+    });
+}
+
+/// Hides each operand that `is_at_risk` picks, given the instruction and the operand's place in it.
+fn hide_operands(function: &mut Function, is_at_risk: impl Fn(&Function, &InstData, Value, usize) -> bool) {
+    rewrite_all(function, |builder, inst| {
+        let data = builder.function.insts[inst].clone();
+        for (place, &operand) in data.args.iter().enumerate() {
+            if builder.function.bits(operand).is_none() && is_at_risk(builder.function, &data, operand, place) {
+                builder.function.insts[inst].args[place] = hidden(builder, operand);
+            }
+        }
+        None
+    });
+}
+
+/// Those that are only passed on or stored are hidden too, since a driver follows them through loops and memory.
+pub fn hide_zeros_and_nans(function: &mut Function) {
+    let is_special = |&value: &Value| {
+        let ty = function.ty(value);
+        let infinity = match ty {
+            Type::F16 => half::f16::INFINITY.to_bits().into(),
+            Type::F32 => f32::INFINITY.to_bits().into(),
+            Type::F64 => f64::INFINITY.to_bits(),
+            _ => return false,
+        };
+        function.bits(value).is_some_and(|bits| !(1..=infinity).contains(&(bits & !ty.sign_bit())))
+    };
+    let blocks = Cfg::new(function).order;
+    let special: BTreeSet<_> = blocks.iter().flat_map(|&block| function.operands(block)).filter(is_special).collect();
+    // The stand-ins go before everything else.
+    let entry = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
+    let mut builder = Builder::new(function, Function::ENTRY);
+    let stand_in = |constant| {
+        let ty = builder.ty(constant);
+        let bits = builder.bitcast(constant, Type::int(ty.bytes()));
+        let bits = builder.unsigned(bits, Type::int(ty.bytes().max(4)));
+        let bits = hidden(&mut builder, bits);
+        let bits = builder.unsigned(bits, Type::int(ty.bytes()));
+        (constant, builder.bitcast(bits, ty))
+    };
+    let stand_ins: BTreeMap<Value, Value> = special.into_iter().map(stand_in).collect();
+    function.blocks[Function::ENTRY].insts.extend(entry);
+    for block in blocks {
+        function.map_operands(block, |_, value| stand_ins.get(&value).copied().unwrap_or(value));
+    }
+}
+
+/// The driver moves arithmetic into the type that its operands came from, but not past a shift by an unknown count.
+pub fn hide_narrow_sources(function: &mut Function) {
+    replace_results(function, |builder, data, result| {
+        (data.op == Op::Cast(Cast::ZeroExtend) && builder.ty(data.args[0]).bytes() < 4).then(|| {
+            let (word, zero) = (builder.unsigned(data.args[0], Type::I32), opaque_zero(builder));
+            let word = builder.int(IntOp::LShr, word, zero);
+            builder.unsigned(word, builder.ty(result))
+        })
+    });
+}
+
+/// The driver looks for the swap behind a truncation, and where two shifts by a byte meet.
+pub fn hide_short_swaps(function: &mut Function) {
+    fn shifts_by_a_byte(function: &Function, value: Value, shift: IntOp) -> bool {
+        match function.source(function.resolve(value)) {
+            Some((Op::Int(IntOp::And), &[inner, _])) => shifts_by_a_byte(function, inner, shift),
+            Some((op, &[_, count])) => op.int_op() == Some(shift) && function.bits(count) == Some(8),
+            _ => false,
+        }
+    }
+    hide_operands(function, |function, data, operand, place| match data.op {
+        Op::Cast(Cast::Truncate) => data.results().all(|result| function.ty(result) == Type::I16),
+        _ if matches!(data.op.int_op(), Some(IntOp::Or | IntOp::Xor | IntOp::Add)) => {
+            let other = data.args[1 - place];
+            shifts_by_a_byte(function, operand, IntOp::Shl)
+                && [IntOp::LShr, IntOp::AShr].iter().any(|&shift| shifts_by_a_byte(function, other, shift))
+        }
+        _ => false,
+    });
+}
+
+/// The driver makes a multiplication of a shift only when it knows the count.
+pub fn hide_shifts_by_31(function: &mut Function) {
+    replace_results(function, |builder, data, _| {
+        let &[value, right] = &data.args[..] else { return None };
+        let shift = (data.op.int_op()?, builder.ty(value), builder.function.bits(right)?);
+        matches!(shift, (IntOp::Shl, Type::I64, 31) | (IntOp::Mul, Type::I64, 0x8000_0000)).then(|| {
+            let count = builder.word(31);
+            let count = hidden(builder, count);
+            let count = builder.unsigned(count, Type::I64);
+            builder.int(IntOp::Shl, value, count)
+        })
+    });
+}
+
+/// Only a `long` and what was loaded are at risk, so the driver can still work out the bits of a loop's counter.
+pub fn hide_lowest_bits(function: &mut Function) {
+    let is_source =
+        |&value: &Value| function.ty(value) == Type::I64 || matches!(function.source(value), Some((Op::Load(_), _)));
+    let operands = function.blocks.keys().flat_map(|block| function.operands(block));
+    let (at_risk, factors) = (derived_from(function, operands.filter(is_source)), factors(function));
+    replace_results(function, |builder, data, result| {
+        let (op, ty) = (data.op.int_op().filter(|_| at_risk.contains(&result))?, builder.ty(result));
+        let [left, right] = [data.args[0], data.args[1]];
+        let [left_is_bit, right_is_bit] = [left, right].map(|operand| possible_bits(builder, operand, 0) == 1);
+        if op == IntOp::And && left_is_bit != right_is_bit {
+            let (bit, number) = if left_is_bit { (left, right) } else { (right, left) };
+            let bit = builder.unsigned(bit, Type::I32);
+            let bit = hidden(builder, bit);
+            let bit = builder.unsigned(bit, ty);
+            return Some(builder.int(op, number, bit));
+        }
+        // A variable may become 1 or 2, but is too common to hide unless the result is a factor.
+        let may_give_bit =
+            builder.function.bits(right).map_or(factors.contains(&result), |bits| bits == 2 && op != IntOp::And);
+        (matches!(op, IntOp::And | IntOp::URem | IntOp::SRem) && may_give_bit).then(|| {
+            let plain = builder.op(data.op, &data.args, ty);
+            hidden(builder, plain)
+        })
+    });
+}
+
+/// What is multiplied, before any cast.
+fn factors(function: &Function) -> FxHashSet<Value> {
+    let uncast = |mut value| {
+        while let Some((Op::Cast(_), &[inner])) = function.source(value) {
+            value = inner;
+        }
+        value
+    };
+    let insts = function.placed_insts().map(|inst| &function.insts[inst]);
+    let products = insts.filter(|data| data.op.int_op() == Some(IntOp::Mul));
+    products.flat_map(|data| data.args.iter().copied().map(uncast)).collect()
+}
+
+/// A conversion to a float counts, since the driver compares the integer instead. Counters stay in sight.
+pub fn hide_compared_longs(function: &mut Function) {
+    hide_operands(function, |function, data, operand, _| {
+        let compares =
+            matches!(data.op, Op::IntTest(IntTest::SLess | IntTest::SLessEqual) | Op::Cast(Cast::SignedToFloat));
+        let may_be_shifted = || match function.source(operand) {
+            Some((op, &[_, step])) if op.int_op() == Some(IntOp::Add) => function.bits(step).is_none(),
+            Some((op, _)) => op.int_op().is_some() || op == Op::Select,
+            None => false,
+        };
+        compares && function.ty(operand) == Type::I64 && may_be_shifted()
+    });
+}
+
+/// The driver converts to 64 bits once the lower half of the result seems to depend on the upper.
+pub fn use_upper_halves_of_conversions(function: &mut Function) {
+    replace_results(function, |builder, data, result| {
+        let converts = matches!(data.op, Op::Cast(Cast::FloatToUnsigned | Cast::FloatToSigned));
+        (converts && builder.ty(result) == Type::I64).then(|| {
+            let whole = builder.op(data.op, &data.args, Type::I64);
+            let (upper, zero) = (builder.cast(Cast::High, whole, Type::I32), opaque_zero(builder));
+            let nothing = builder.int(IntOp::And, upper, zero);
+            let nothing = builder.unsigned(nothing, Type::I64);
+            builder.int(IntOp::Xor, whole, nothing)
+        })
+    });
+}
+
+/// Other indices stay in sight, so that the driver can keep an array in registers once it has unrolled a loop.
+pub fn hide_chosen_indices(function: &mut Function) {
+    let insts = function.placed_insts().map(|inst| &function.insts[inst]);
+    let mut choices: Vec<Value> = insts.filter(|data| data.op == Op::Select).flat_map(InstData::results).collect();
+    let mut given_a_constant = FxHashSet::default();
+    for edge in function.blocks.values().flat_map(|block| &block.terminator.edges) {
+        let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
+        let given = passed.filter(|&(_, &arg)| function.bits(arg).is_some()).map(|(&param, _)| param);
+        choices.extend(given.filter(|&param| !given_a_constant.insert(param)));
+    }
+    let chosen = derived_from(function, choices);
+    hide_operands(function, |_, data, operand, place| {
+        matches!(data.op.place(), Some(Place::Array(Array::Private { .. }))) && place == 0 && chosen.contains(&operand)
+    });
+}

@@ -1,0 +1,145 @@
+//! Patterns that a Vulkan driver's optimiser gets wrong. Every device runs them with NVIDIA's workarounds.
+
+use crate::harness::*;
+
+/// Each case is statements that leave a `ulong r`, and the value of `r`. They see `a` and `b`, two loaded words, and
+/// `x`, a loaded `long`.
+fn assert_cases(cases: &[(&str, fn(u32, u32, i64) -> u64)]) {
+    Child::new().env("PYROCLAST_STAGING", "1").run(|_| {
+        for (statements, expected) in cases {
+            // NVIDIA's driver optimises once more, and with most of these defects, where a kernel divides longs.
+            let body = format!(
+                "uint a = in[g], b = in[g + 1];
+                long x = ((global const long *)in)[g];
+                ulong r;
+                {statements}
+                out[g] = r + (r >> 32) * 3;
+                if (in[0] == 0) out[g + 1] = ((global const long *)in)[1] / ((global const long *)in)[2];"
+            );
+            println!("{statements}");
+            assert_kernel(&body, |g| {
+                let r = expected(INPUT[g], INPUT[g + 1], i64::from(INPUT[2 * g + 1]) << 32 | i64::from(INPUT[2 * g]));
+                r.wrapping_add((r >> 32) * 3) as u32
+            });
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_bytes_of_a_short_are_swapped() {
+    assert_cases(&[
+        ("r = rotate(((global const ushort *)in)[2 * g], (ushort)8);", |a, _, _| (a as u16).swap_bytes().into()),
+        ("r = a >> 8 & 0xff | a << 8 & 0xff00;", |a, _, _| (a as u16).swap_bytes().into()),
+        (
+            "ushort low = a;
+            ((global ushort *)out)[2 * g] = low << 8 | low >> 8;
+            ((global uchar2 *)out)[2 * g + 1] = as_uchar4(a).wz;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            r = out[g];",
+            |a, _, _| a.swap_bytes().rotate_left(16).into(),
+        ),
+    ]);
+}
+
+#[test]
+fn an_int_is_widened_and_shifted_by_31() {
+    assert_cases(&[("r = ((long)(int)a << 31) + (int)b * 0x80000000L;", |a, b, _| {
+        ((i64::from(a as i32) + i64::from(b as i32)) << 31) as u64
+    })]);
+}
+
+#[test]
+fn bytes_and_shorts_have_the_right_upper_bits() {
+    assert_cases(&[
+        ("r = popcount(((global const uchar *)in)[4 * g]) % 5u;", |a, _, _| ((a as u8).count_ones() % 5).into()),
+        ("r = popcount(((global const short *)in)[2 * g]);", |a, _, _| (a as u16).count_ones().into()),
+        ("r = abs((int)((global const short *)in)[2 * g]);", |a, _, _| (a as i16).unsigned_abs().into()),
+        (
+            "local char bytes[64];
+            bytes[l] = a & 0xc0;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            r = (char)-bytes[l];",
+            |a, _, _| ((a & 0xc0) as i8).wrapping_neg() as u64,
+        ),
+    ]);
+}
+
+#[test]
+fn a_long_is_packed_from_shorts() {
+    let statements = "local struct __attribute__((packed, aligned(16))) { ushort first; ulong rest[3]; } packed[64];
+        for (uint i = 0; i < 13; i++) ((local ushort *)(packed + l))[i] = a + i * b;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        r = (packed[l].rest[0] * 31 + packed[l].rest[1]) * 31 + packed[l].rest[2];";
+    assert_cases(&[(statements, |a, b, _| {
+        let short = |i: u32| u64::from(a.wrapping_add(i.wrapping_mul(b)) as u16);
+        let long = |start: u32| (0..4).map(|i| short(start + i) << (16 * i)).sum::<u64>();
+        [1, 5, 9].into_iter().fold(0, |sum: u64, start| sum.wrapping_mul(31).wrapping_add(long(start)))
+    })]);
+}
+
+#[test]
+fn only_the_lowest_bit_is_tested() {
+    assert_cases(&[
+        ("r = (x & 1) * 26;", |_, _, x| x as u64 % 2 * 26),
+        ("r = (uint)x % 2 * 26UL;", |_, _, x| x as u64 % 2 * 26),
+        ("r = x & a > b;", |a, b, x| x as u64 & u64::from(a > b)),
+        ("r = (ulong)x % 0xedef3b7944fd7de5UL & 1;", |_, _, x| x as u64 % 0xedef_3b79_44fd_7de5 % 2),
+        ("r = (ulong)x % (get_local_size(0) / 32) * 26;", |_, _, x| x as u64 % 2 * 26),
+        (
+            "local uint4 words[64];
+            words[l] = (uint4)(a, b, a, b);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            uint4 all = words[l];
+            r = all.x % 2 * 96UL;",
+            |a, _, _| (a % 2 * 96).into(),
+        ),
+    ]);
+}
+
+#[test]
+fn a_shifted_long_is_compared_with_its_sign() {
+    assert_cases(&[
+        ("r = x << 14 <= 0;", |_, _, x| (x << 14 <= 0).into()),
+        ("r = (long)(x * 16UL) < 0x2000000000000;", |_, _, x| (x << 4 < 1 << 49).into()),
+        ("r = (float)(x << 16) >= 1.0f;", |_, _, x| (x << 16 >= 1).into()),
+    ]);
+}
+
+#[test]
+fn a_conversion_to_a_long_is_cut_to_its_lower_half() {
+    assert_cases(&[
+        ("r = (uint)(ulong)(a * 3.0f);", |a, _, _| ((a as f32 * 3.0) as u64 as u32).into()),
+        ("r = (uint)(long)(a * -3.0f);", |a, _, _| ((a as f32 * -3.0) as i64 as u32).into()),
+    ]);
+}
+
+#[test]
+fn an_integer_is_rounded_on_its_way_through_a_float() {
+    assert_cases(&[
+        ("r = (uint)(float)(a >> 1);", |a, _, _| (a >> 1) as f32 as u64),
+        ("r = (long)(float)(x >> 1);", |_, _, x| (x >> 1) as f32 as i64 as u64),
+    ]);
+}
+
+#[test]
+fn a_chosen_index_reaches_its_element() {
+    let statements = "uint words[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+        vstore2((uint2)(b), 0, a & 64 ? words + 2 : words);
+        r = words[3];";
+    assert_cases(&[(statements, |a, b, _| if a & 64 == 0 { 4 } else { b.into() })]);
+}
+
+#[test]
+fn constant_zeros_keep_their_sign_and_nans_stay_nans() {
+    const SIGN: u64 = 1 << 31;
+    assert_cases(&[
+        ("r = as_uint(as_float(a & 0x80000000) + 0.0f);", |_, _, _| 0),
+        ("r = as_uint(0.0f - as_float(a & 0x80000000));", |_, _, _| 0),
+        ("r = as_uint(fabs(as_float(a & 0x80000000) * 0.0f));", |_, _, _| 0),
+        ("r = as_uint(fmax(as_float(a | 0x7fc00000), -0.0f));", |_, _, _| SIGN),
+        ("r = as_uint(-step((float)a, (float)b));", |a, b, _| if b < a { SIGN } else { (-1_f32).to_bits().into() }),
+        ("r = fmax(fmin(as_float(a | 0x7fc00000), 1.0f), 0.0f);", |_, _, _| 1),
+        ("r = copysign(as_float(a) + NAN, -0.0f) < 1.0f;", |_, _, _| 0),
+    ]);
+}
