@@ -94,8 +94,8 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// The time to compile a block grows with the square of the global accesses in it.
     pub slow_on_long_blocks: bool,
-    /// Code with a constant zero or NaN is simplified as if zeros had no sign and nothing were a NaN.
-    pub misfolds_zeros_and_nans: bool,
+    /// Code with a constant zero is simplified as if zeros had no sign.
+    pub loses_signs_of_zeros: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.
     pub drops_short_swaps: bool,
     /// An `int` that is extended and shifted left by 31 comes out negated, as if multiplied by the least `int`.
@@ -110,4 +110,10 @@ pub struct Quirks {
     pub narrows_conversions: bool,
     /// An index into a private array that is one of two constants reaches the wrong element.
     pub confuses_chosen_indices: bool,
+    /// A kernel that tests whether a product overflows does not compile.
+    pub refuses_overflow_checks: bool,
+    /// The greatest or least of three integers ignores that one of them is negated.
+    pub drops_negations_in_extremes: bool,
+    /// A float that is given a known sign is compared as if it could not be a NaN.
+    pub misfolds_copied_signs: bool,
 }

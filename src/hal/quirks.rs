@@ -59,7 +59,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,
                     fences_wait: major < 25,
-                    misfolds_zeros_and_nans: true,
+                    loses_signs_of_zeros: true,
                     ..Quirks::default()
                 },
             }
@@ -71,7 +71,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
 /// Their workarounds only hide patterns, so they can be tested on any driver.
 pub fn with_nvidia_defects(others: Quirks) -> Quirks {
     Quirks {
-        misfolds_zeros_and_nans: true,
+        loses_signs_of_zeros: true,
         drops_short_swaps: true,
         negates_shifts_by_31: true,
         miscomputes_narrow_integers: true,
@@ -79,6 +79,9 @@ pub fn with_nvidia_defects(others: Quirks) -> Quirks {
         drops_signs_of_shifted_longs: true,
         narrows_conversions: true,
         confuses_chosen_indices: true,
+        refuses_overflow_checks: true,
+        drops_negations_in_extremes: true,
+        misfolds_copied_signs: true,
         ..others
     }
 }

@@ -2,9 +2,10 @@
 
 use crate::harness::*;
 
-/// Each case is statements that leave a `ulong r`, and the value of `r`. They see `a` and `b`, two loaded words, and
-/// `x`, a loaded `long`.
-fn assert_cases(cases: &[(&str, fn(u32, u32, i64) -> u64)]) {
+/// Statements that leave a `ulong r`, and the value of `r`. Both see the loaded words `a` and `b`, and the `long x`.
+type Case = (&'static str, fn(u32, u32, i64) -> u64);
+
+fn assert_cases(cases: &[Case]) {
     Child::new().env("PYROCLAST_STAGING", "1").run(|_| {
         for (statements, expected) in cases {
             // NVIDIA's driver optimises once more, and with most of these defects, where a kernel divides longs.
@@ -83,6 +84,7 @@ fn only_the_lowest_bit_is_tested() {
     assert_cases(&[
         ("r = (x & 1) * 26;", |_, _, x| x as u64 % 2 * 26),
         ("r = (uint)x % 2 * 26UL;", |_, _, x| x as u64 % 2 * 26),
+        ("r = (uchar)((uint)(uchar)((uint)x << 7) * 29);", |_, _, x| x as u64 % 2 * 128),
         ("r = x & a > b;", |a, b, x| x as u64 & u64::from(a > b)),
         ("r = (ulong)x % 0xedef3b7944fd7de5UL & 1;", |_, _, x| x as u64 % 0xedef_3b79_44fd_7de5 % 2),
         ("r = (ulong)x % (get_local_size(0) / 32) * 26;", |_, _, x| x as u64 % 2 * 26),
@@ -141,5 +143,33 @@ fn constant_zeros_keep_their_sign_and_nans_stay_nans() {
         ("r = as_uint(-step((float)a, (float)b));", |a, b, _| if b < a { SIGN } else { (-1_f32).to_bits().into() }),
         ("r = fmax(fmin(as_float(a | 0x7fc00000), 1.0f), 0.0f);", |_, _, _| 1),
         ("r = copysign(as_float(a) + NAN, -0.0f) < 1.0f;", |_, _, _| 0),
+    ]);
+}
+
+#[test]
+fn overflow_is_checked() {
+    assert_cases(&[
+        ("r = a >> 16 > UINT_MAX / (b >> 14 | 1);", |a, b, _| (a >> 16).checked_mul(b >> 14 | 1).is_none().into()),
+        ("a = a >> 15 | 1, b >>= 15; r = a * b / a != b;", |a, b, _| {
+            (a >> 15 | 1).checked_mul(b >> 15).is_none().into()
+        }),
+        ("r = (ulong)(a >> 15) * (b >> 15) > UINT_MAX;", |a, b, _| (a >> 15).checked_mul(b >> 15).is_none().into()),
+        ("r = mul_hi(a >> 15, b >> 15) != 0;", |a, b, _| (a >> 15).checked_mul(b >> 15).is_none().into()),
+        ("long sum = (long)(int)a + (int)b; r = sum != (int)sum;", |a, b, _| {
+            (a as i32).checked_add(b as i32).is_none().into()
+        }),
+    ]);
+}
+
+#[test]
+fn the_greatest_of_three_may_be_a_negated_one() {
+    assert_cases(&[
+        ("r = max((int)(short)b, (int)abs((int)(short)a));", |a, b, _| {
+            i64::from(b as i16).max(i64::from(a as i16).abs()) as u64
+        }),
+        ("r = max(max((int)x, -((int)a >> 1)), (int)b);", |a, b, x| {
+            (x as i32).max(-(a as i32 >> 1)).max(b as i32) as u64
+        }),
+        ("r = min(min((uint)x, b), -a);", |a, b, x| (x as u32).min(b).min(a.wrapping_neg()).into()),
     ]);
 }

@@ -23,6 +23,12 @@ fn with_generic_pointers() -> Result {
     check(6..12, true)
 }
 
+/// All but the last met a defect of NVIDIA's driver that depends on much of the kernel.
+#[test]
+fn seeds_that_found_faults() -> Result {
+    [321, 403, 1502, 5466, 6059, 8155, 8840, 9349, 3569].into_iter().try_for_each(|seed| check(seed..seed + 1, true))
+}
+
 #[test]
 fn a_seed_decides_its_kernel() {
     assert_eq!(Case::new(1, true).source(), Case::new(1, true).source());

@@ -12,8 +12,10 @@ use crate::ir::{
 };
 use crate::target::Quirks;
 
+type Workaround = fn(&mut Function);
+
 pub fn run(function: &mut Function, quirks: Quirks) {
-    let workarounds: [(bool, fn(&mut Function)); _] = [
+    let workarounds: [(bool, Workaround); _] = [
         (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),
         (quirks.fences_wait, order_memory_without_fences),
         (quirks.inactive_loads, make_addresses_divergent),
@@ -23,8 +25,11 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),
         (quirks.negates_shifts_by_31, patterns::hide_shifts_by_31),
         (quirks.drops_signs_of_shifted_longs, patterns::hide_compared_longs),
-        (quirks.narrows_conversions, patterns::use_upper_halves_of_conversions),
-        (quirks.misfolds_zeros_and_nans, patterns::hide_zeros_and_nans),
+        (quirks.narrows_conversions, patterns::hide_conversions_to_longs),
+        (quirks.refuses_overflow_checks, patterns::hide_overflow_checks),
+        (quirks.drops_negations_in_extremes, patterns::hide_extremes_of_negations),
+        (quirks.misfolds_copied_signs, patterns::hide_copied_signs),
+        (quirks.loses_signs_of_zeros, patterns::hide_zeros),
         (quirks.slow_on_long_blocks, cut_long_blocks),
         (quirks.loop_budget, report_spent_loop_budget),
     ];

@@ -20,6 +20,19 @@ fn hidden(builder: &mut Builder, value: Value) -> Value {
     builder.int(IntOp::Xor, value, zero)
 }
 
+/// Like [`hidden`], and the driver cannot move a truncation past it either.
+fn shifted_by_zero(builder: &mut Builder, value: Value) -> Value {
+    let zero = opaque_zero(builder);
+    let zero = builder.unsigned(zero, builder.ty(value));
+    builder.int(IntOp::LShr, value, zero)
+}
+
+/// The integer operation that gives the value.
+fn int_source(function: &Function, value: Value) -> Option<(IntOp, [Value; 2])> {
+    let (op, args) = function.source(function.resolve(value))?;
+    Some((op.int_op()?, args.try_into().ok()?))
+}
+
 /// Replaces each pure instruction of one result for which `rewrite`, given it and its result, has another value.
 fn replace_results(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, &InstData, Value) -> Option<Value>) {
     rewrite_all(function, |builder, inst| {
@@ -34,7 +47,7 @@ fn hide_operands(function: &mut Function, is_at_risk: impl Fn(&Function, &InstDa
     rewrite_all(function, |builder, inst| {
         let data = builder.function.insts[inst].clone();
         for (place, &operand) in data.args.iter().enumerate() {
-            if builder.function.bits(operand).is_none() && is_at_risk(builder.function, &data, operand, place) {
+            if is_at_risk(builder.function, &data, operand, place) {
                 builder.function.insts[inst].args[place] = hidden(builder, operand);
             }
         }
@@ -43,19 +56,13 @@ fn hide_operands(function: &mut Function, is_at_risk: impl Fn(&Function, &InstDa
 }
 
 /// Those that are only passed on or stored are hidden too, since a driver follows them through loops and memory.
-pub fn hide_zeros_and_nans(function: &mut Function) {
-    let is_special = |&value: &Value| {
+pub fn hide_zeros(function: &mut Function) {
+    let is_zero = |&value: &Value| {
         let ty = function.ty(value);
-        let infinity = match ty {
-            Type::F16 => half::f16::INFINITY.to_bits().into(),
-            Type::F32 => f32::INFINITY.to_bits().into(),
-            Type::F64 => f64::INFINITY.to_bits(),
-            _ => return false,
-        };
-        function.bits(value).is_some_and(|bits| !(1..=infinity).contains(&(bits & !ty.sign_bit())))
+        ty.is_float() && function.bits(value).is_some_and(|bits| bits & !ty.sign_bit() == 0)
     };
     let blocks = Cfg::new(function).order;
-    let special: BTreeSet<_> = blocks.iter().flat_map(|&block| function.operands(block)).filter(is_special).collect();
+    let zeros: BTreeSet<_> = blocks.iter().flat_map(|&block| function.operands(block)).filter(is_zero).collect();
     // The stand-ins go before everything else.
     let entry = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
     let mut builder = Builder::new(function, Function::ENTRY);
@@ -67,19 +74,26 @@ pub fn hide_zeros_and_nans(function: &mut Function) {
         let bits = builder.unsigned(bits, Type::int(ty.bytes()));
         (constant, builder.bitcast(bits, ty))
     };
-    let stand_ins: BTreeMap<Value, Value> = special.into_iter().map(stand_in).collect();
+    let stand_ins: BTreeMap<Value, Value> = zeros.into_iter().map(stand_in).collect();
     function.blocks[Function::ENTRY].insts.extend(entry);
     for block in blocks {
         function.map_operands(block, |_, value| stand_ins.get(&value).copied().unwrap_or(value));
     }
 }
 
-/// The driver moves arithmetic into the type that its operands came from, but not past a shift by an unknown count.
+/// A sign that is copied onto a float.
+pub fn hide_copied_signs(function: &mut Function) {
+    hide_operands(function, |function, data, operand, _| {
+        data.op == Op::Cast(Cast::Bits) && matches!(int_source(function, operand), Some((IntOp::Or, _)))
+    });
+}
+
+/// The driver would move arithmetic into the type that its operands came from.
 pub fn hide_narrow_sources(function: &mut Function) {
     replace_results(function, |builder, data, result| {
         (data.op == Op::Cast(Cast::ZeroExtend) && builder.ty(data.args[0]).bytes() < 4).then(|| {
-            let (word, zero) = (builder.unsigned(data.args[0], Type::I32), opaque_zero(builder));
-            let word = builder.int(IntOp::LShr, word, zero);
+            let word = builder.unsigned(data.args[0], Type::I32);
+            let word = shifted_by_zero(builder, word);
             builder.unsigned(word, builder.ty(result))
         })
     });
@@ -88,9 +102,11 @@ pub fn hide_narrow_sources(function: &mut Function) {
 /// The driver looks for the swap behind a truncation, and where two shifts by a byte meet.
 pub fn hide_short_swaps(function: &mut Function) {
     fn shifts_by_a_byte(function: &Function, value: Value, shift: IntOp) -> bool {
-        match function.source(function.resolve(value)) {
-            Some((Op::Int(IntOp::And), &[inner, _])) => shifts_by_a_byte(function, inner, shift),
-            Some((op, &[_, count])) => op.int_op() == Some(shift) && function.bits(count) == Some(8),
+        match int_source(function, value) {
+            Some((IntOp::And, [inner, mask])) if function.bits(mask).is_some() => {
+                shifts_by_a_byte(function, inner, shift)
+            }
+            Some((op, [_, count])) => op == shift && function.bits(count) == Some(8),
             _ => false,
         }
     }
@@ -121,11 +137,18 @@ pub fn hide_shifts_by_31(function: &mut Function) {
 
 /// Only a `long` and what was loaded are at risk, so the driver can still work out the bits of a loop's counter.
 pub fn hide_lowest_bits(function: &mut Function) {
-    let is_source =
-        |&value: &Value| function.ty(value) == Type::I64 || matches!(function.source(value), Some((Op::Load(_), _)));
+    let insts = function.placed_insts().map(|inst| &function.insts[inst]);
+    let loaded =
+        derived_from(function, insts.filter(|data| matches!(data.op, Op::Load(_))).flat_map(InstData::results));
     let operands = function.blocks.keys().flat_map(|block| function.operands(block));
-    let (at_risk, factors) = (derived_from(function, operands.filter(is_source)), factors(function));
+    let longs = operands.filter(|&value| function.ty(value) == Type::I64);
+    let (at_risk, factors) = (derived_from(function, longs.chain(loaded.iter().copied())), factors(function));
     replace_results(function, |builder, data, result| {
+        // Arithmetic on the lower half of a `long` has many more ways to its lowest bit.
+        if data.op == Op::Cast(Cast::Truncate) && builder.ty(result) == Type::I32 && loaded.contains(&result) {
+            let half = builder.unsigned(data.args[0], Type::I32);
+            return Some(shifted_by_zero(builder, half));
+        }
         let (op, ty) = (data.op.int_op().filter(|_| at_risk.contains(&result))?, builder.ty(result));
         let [left, right] = [data.args[0], data.args[1]];
         let [left_is_bit, right_is_bit] = [left, right].map(|operand| possible_bits(builder, operand, 0) == 1);
@@ -173,17 +196,48 @@ pub fn hide_compared_longs(function: &mut Function) {
     });
 }
 
-/// The driver converts to 64 bits once the lower half of the result seems to depend on the upper.
-pub fn use_upper_halves_of_conversions(function: &mut Function) {
+/// The driver makes one operation of a product or a sum and the test whether it overflows.
+pub fn hide_overflow_checks(function: &mut Function) {
+    use IntOp::*;
+    let is_product = |function: &Function, value| matches!(int_source(function, value), Some((Mul, _)));
+    hide_operands(function, |function, data, operand, place| {
+        let ty = function.ty(operand);
+        if matches!(data.op.int_op(), Some(UDiv | SDiv)) {
+            return place == 0 && (function.bits(operand) == Some(ty.mask()) || is_product(function, operand));
+        }
+        matches!(data.op, Op::IntTest(_))
+            && match (int_source(function, operand), function.source(operand)) {
+                (Some((UMulHigh | SMulHigh, _)), _) => true,
+                (Some((LShr, [whole, _])), _) | (_, Some((Op::Cast(Cast::High), &[whole]))) => {
+                    is_product(function, whole)
+                }
+                (Some((Mul | Add, [_, right])), _) => ty == Type::I64 && function.bits(right).is_none(),
+                _ => false,
+            }
+    });
+}
+
+pub fn hide_conversions_to_longs(function: &mut Function) {
     replace_results(function, |builder, data, result| {
         let converts = matches!(data.op, Op::Cast(Cast::FloatToUnsigned | Cast::FloatToSigned));
         (converts && builder.ty(result) == Type::I64).then(|| {
             let whole = builder.op(data.op, &data.args, Type::I64);
-            let (upper, zero) = (builder.cast(Cast::High, whole, Type::I32), opaque_zero(builder));
-            let nothing = builder.int(IntOp::And, upper, zero);
-            let nothing = builder.unsigned(nothing, Type::I64);
-            builder.int(IntOp::Xor, whole, nothing)
+            shifted_by_zero(builder, whole)
         })
+    });
+}
+
+/// Keeps two maxima, or two minima, apart where either has a negated operand.
+pub fn hide_extremes_of_negations(function: &mut Function) {
+    use IntOp::*;
+    hide_operands(function, |function, data, operand, _| {
+        let is_negated = |&value: &Value| match int_source(function, value) {
+            Some((Sub, [left, _])) => function.bits(left) == Some(0),
+            Some((Mul, [_, right])) => function.bits(right) == Some(function.ty(value).mask()),
+            _ => false,
+        };
+        let Some((op @ (SMin | SMax | UMin | UMax), inner)) = int_source(function, operand) else { return false };
+        data.op.int_op() == Some(op) && inner.iter().chain(&data.args).any(is_negated)
     });
 }
 
