@@ -173,3 +173,17 @@ fn the_greatest_of_three_may_be_a_negated_one() {
         ("r = min(min((uint)x, b), -a);", |a, b, x| (x as u32).min(b).min(a.wrapping_neg()).into()),
     ]);
 }
+
+/// On NVIDIA's driver, the workaround for lowest bits meets the defect itself.
+#[test]
+fn two_bits_of_which_one_is_disguised_are_not_worked_around() {
+    assert_cases(&[("r = 1 % ((x & 3) + 1) & x <= 1;", |_, _, x| (x & 3 != 0 && x <= 1).into())]);
+}
+
+/// NVIDIA's driver loses this zero's sign.
+#[test]
+fn a_zero_that_the_driver_folds_is_not_worked_around() {
+    assert_cases(&[("r = as_uint((float)a <= (float)b ? 1.0f : trunc(-0.3f));", |a, b, _| {
+        if a as f32 <= b as f32 { 1_f32 } else { -0_f32 }.to_bits().into()
+    })]);
+}

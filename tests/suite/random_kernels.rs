@@ -29,6 +29,12 @@ fn seeds_that_found_faults() -> Result {
     [321, 403, 1502, 5466, 6059, 8155, 8840, 9349, 3569].into_iter().try_for_each(|seed| check(seed..seed + 1, true))
 }
 
+/// Fails on NVIDIA's driver.
+#[test]
+fn a_seed_that_is_not_worked_around() -> Result {
+    check(2947..2948, true)
+}
+
 #[test]
 fn a_seed_decides_its_kernel() {
     assert_eq!(Case::new(1, true).source(), Case::new(1, true).source());
