@@ -85,6 +85,7 @@ fn only_the_lowest_bit_is_tested() {
         ("r = (x & 1) * 26;", |_, _, x| x as u64 % 2 * 26),
         ("r = (uint)x % 2 * 26UL;", |_, _, x| x as u64 % 2 * 26),
         ("r = (uchar)((uint)(uchar)((uint)x << 7) * 29);", |_, _, x| x as u64 % 2 * 128),
+        ("r = 1 % ((x & 3) + 1) & x <= 1;", |_, _, x| (x & 3 != 0 && x <= 1).into()),
         ("r = x & a > b;", |a, b, x| x as u64 & u64::from(a > b)),
         ("r = (ulong)x % 0xedef3b7944fd7de5UL & 1;", |_, _, x| x as u64 % 0xedef_3b79_44fd_7de5 % 2),
         ("r = (ulong)x % (get_local_size(0) / 32) * 26;", |_, _, x| x as u64 % 2 * 26),
@@ -141,6 +142,10 @@ fn constant_zeros_keep_their_sign_and_nans_stay_nans() {
         ("r = as_uint(fabs(as_float(a & 0x80000000) * 0.0f));", |_, _, _| 0),
         ("r = as_uint(fmax(as_float(a | 0x7fc00000), -0.0f));", |_, _, _| SIGN),
         ("r = as_uint(-step((float)a, (float)b));", |a, b, _| if b < a { SIGN } else { (-1_f32).to_bits().into() }),
+        ("r = as_uint(a & 1 ? 1.0f : trunc(-0.3f));", |a, _, _| if a & 1 == 0 { SIGN } else { 1_f32.to_bits().into() }),
+        ("r = as_uint(a & 1 ? rint(-0.5f) : ceil(-0.3f)) + (int)floor(-0.3f) + (int)rint(2.5f);", |_, _, _| SIGN + 1),
+        ("r = a & 1 ? 0x80000000 : 0x3f800000;", |a, _, _| if a & 1 == 1 { SIGN } else { 0x3f80_0000 }),
+        ("r = a & 1 ? 0xbff0000000000000 : 0;", |a, _, _| if a & 1 == 1 { (-1_f64).to_bits() } else { 0 }),
         ("r = fmax(fmin(as_float(a | 0x7fc00000), 1.0f), 0.0f);", |_, _, _| 1),
         ("r = copysign(as_float(a) + NAN, -0.0f) < 1.0f;", |_, _, _| 0),
     ]);
@@ -172,18 +177,4 @@ fn the_greatest_of_three_may_be_a_negated_one() {
         }),
         ("r = min(min((uint)x, b), -a);", |a, b, x| (x as u32).min(b).min(a.wrapping_neg()).into()),
     ]);
-}
-
-/// On NVIDIA's driver, the workaround for lowest bits meets the defect itself.
-#[test]
-fn two_bits_of_which_one_is_disguised_are_not_worked_around() {
-    assert_cases(&[("r = 1 % ((x & 3) + 1) & x <= 1;", |_, _, x| (x & 3 != 0 && x <= 1).into())]);
-}
-
-/// NVIDIA's driver loses this zero's sign.
-#[test]
-fn a_zero_that_the_driver_folds_is_not_worked_around() {
-    assert_cases(&[("r = as_uint((float)a <= (float)b ? 1.0f : trunc(-0.3f));", |a, b, _| {
-        if a as f32 <= b as f32 { 1_f32 } else { -0_f32 }.to_bits().into()
-    })]);
 }

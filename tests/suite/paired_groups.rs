@@ -9,11 +9,16 @@ const OFFSET: [usize; 2] = [3, 1];
 type Expected = fn(usize, [usize; 2], usize) -> u32;
 
 /// Whether each runs in pairs, its statements, and what they make of an `out[i]` that starts as 5.
-const KERNELS: [(bool, &str, Expected); 8] = [
+const KERNELS: [(bool, &str, Expected); 9] = [
     (true, "out[i] += in[i] ^ get_group_id(1);", |i, _, group| (INPUT[i] ^ group as u32).wrapping_add(5)),
     (true, "if (y < 6 || x + y > 30) return; out[i] += in[i];", |i, [x, y], _| {
         if y < 6 || x + y > 30 { 5 } else { INPUT[i].wrapping_add(5) }
     }),
+    (
+        true,
+        "if ((long)y >= 9) return; out[i] += in[i];",
+        |i, [_, y], _| if y >= 9 { 5 } else { INPUT[i].wrapping_add(5) },
+    ),
     (true, "for (uint k = 0; k < in[0] % 4 + 2; k++) out[i] += in[k] ^ in[y + k];", |_, [_, y], _| {
         (0..INPUT[0] as usize % 4 + 2).fold(5, |sum, k| sum.wrapping_add(INPUT[k] ^ INPUT[y + k]))
     }),

@@ -34,6 +34,10 @@ pub fn evaluate(op: Op, args: &[u64], operand: Type, ty: Type) -> Option<u64> {
             })
         }
         (Op::Glsl(GlslStd450Op::FAbs), &[value]) => value & !ty.sign_bit(),
+        (Op::Glsl(GlslStd450Op::Trunc), &[value]) => encode(decode(value, ty)?.trunc(), ty)?,
+        (Op::Glsl(GlslStd450Op::Floor), &[value]) => encode(decode(value, ty)?.floor(), ty)?,
+        (Op::Glsl(GlslStd450Op::Ceil), &[value]) => encode(decode(value, ty)?.ceil(), ty)?,
+        (Op::Glsl(GlslStd450Op::RoundEven), &[value]) => encode(decode(value, ty)?.round_ties_even(), ty)?,
         (Op::Glsl(GlslStd450Op::FindUMsb), &[value]) => value.checked_ilog2().map_or(u64::MAX, u64::from),
         (Op::BitCount, &[value]) => value.count_ones().into(),
         (Op::Cast(cast), &[value]) => convert(cast, value, operand, ty)?,

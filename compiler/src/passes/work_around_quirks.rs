@@ -30,6 +30,7 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.drops_negations_in_extremes, patterns::hide_extremes_of_negations),
         (quirks.misfolds_copied_signs, patterns::hide_copied_signs),
         (quirks.loses_signs_of_zeros, patterns::hide_zeros),
+        (quirks.loses_signs_of_zeros, patterns::hide_chosen_bits_of_zeros),
         (quirks.slow_on_long_blocks, cut_long_blocks),
         (quirks.loop_budget, report_spent_loop_budget),
     ];

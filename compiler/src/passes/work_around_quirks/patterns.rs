@@ -33,6 +33,10 @@ fn int_source(function: &Function, value: Value) -> Option<(IntOp, [Value; 2])> 
     Some((op.int_op()?, args.try_into().ok()?))
 }
 
+fn is_extended(function: &Function, value: Value) -> bool {
+    matches!(function.source(function.resolve(value)), Some((Op::Cast(Cast::ZeroExtend | Cast::SignExtend), _)))
+}
+
 /// Replaces each pure instruction of one result for which `rewrite`, given it and its result, has another value.
 fn replace_results(function: &mut Function, mut rewrite: impl FnMut(&mut Builder, &InstData, Value) -> Option<Value>) {
     rewrite_all(function, |builder, inst| {
@@ -79,6 +83,20 @@ pub fn hide_zeros(function: &mut Function) {
     for block in blocks {
         function.map_operands(block, |_, value| stand_ins.get(&value).copied().unwrap_or(value));
     }
+}
+
+/// Drivers take a choice between the bits of a one and of a zero for a choice between those floats.
+pub fn hide_chosen_bits_of_zeros(function: &mut Function) {
+    hide_operands(function, |function, data, operand, place| {
+        let ty = function.ty(operand);
+        let one = match ty {
+            Type::I32 => 1_f32.to_bits().into(),
+            Type::I64 => 1_f64.to_bits(),
+            _ => return false,
+        };
+        let magnitude = |value| function.bits(value).map(|bits| bits & !ty.sign_bit());
+        data.op == Op::Select && magnitude(operand) == Some(0) && magnitude(data.args[3 - place]) == Some(one)
+    });
 }
 
 /// A sign that is copied onto a float.
@@ -155,7 +173,8 @@ pub fn hide_lowest_bits(function: &mut Function) {
         if op == IntOp::And && left_is_bit != right_is_bit {
             let (bit, number) = if left_is_bit { (left, right) } else { (right, left) };
             let bit = builder.unsigned(bit, Type::I32);
-            let bit = hidden(builder, bit);
+            let zero = zero_of_no_long(builder);
+            let bit = builder.int(IntOp::Xor, bit, zero);
             let bit = builder.unsigned(bit, ty);
             return Some(builder.int(op, number, bit));
         }
@@ -167,6 +186,13 @@ pub fn hide_lowest_bits(function: &mut Function) {
             hidden(builder, plain)
         })
     });
+}
+
+/// The usual zero is the lower half of a `long`, whose own lowest bit the driver would come to test.
+fn zero_of_no_long(builder: &mut Builder) -> Value {
+    let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
+    let upper = builder.cast(Cast::High, zero, Type::I32);
+    shifted_by_zero(builder, upper)
 }
 
 /// What is multiplied, before any cast.
@@ -182,13 +208,15 @@ fn factors(function: &Function) -> FxHashSet<Value> {
     products.flat_map(|data| data.args.iter().copied().map(uncast)).collect()
 }
 
-/// A conversion to a float counts, since the driver compares the integer instead. Counters stay in sight.
+/// A conversion to a float counts, since the driver compares the integer instead. Counters and ids stay in sight.
 pub fn hide_compared_longs(function: &mut Function) {
     hide_operands(function, |function, data, operand, _| {
         let compares =
             matches!(data.op, Op::IntTest(IntTest::SLess | IntTest::SLessEqual) | Op::Cast(Cast::SignedToFloat));
         let may_be_shifted = || match function.source(operand) {
-            Some((op, &[_, step])) if op.int_op() == Some(IntOp::Add) => function.bits(step).is_none(),
+            Some((op, terms)) if op.int_op() == Some(IntOp::Add) => {
+                !terms.iter().any(|&term| function.bits(term).is_some() || is_extended(function, term))
+            }
             Some((op, _)) => op.int_op().is_some() || op == Op::Select,
             None => false,
         };
@@ -211,7 +239,7 @@ pub fn hide_overflow_checks(function: &mut Function) {
                 (Some((LShr, [whole, _])), _) | (_, Some((Op::Cast(Cast::High), &[whole]))) => {
                     is_product(function, whole)
                 }
-                (Some((Mul | Add, [_, right])), _) => ty == Type::I64 && function.bits(right).is_none(),
+                (Some((Mul | Add, parts)), _) => parts.iter().all(|&part| is_extended(function, part)),
                 _ => false,
             }
     });
