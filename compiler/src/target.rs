@@ -85,6 +85,8 @@ pub struct FloatSupport {
 pub struct Quirks {
     /// The loops of a shader share a budget of iterations, after which each silently runs once.
     pub loop_budget: bool,
+    /// A value from a loop changes after its work-item has left, while others go on.
+    pub overwrites_loop_results: bool,
     /// A global load from a uniform address runs even when no lane is active.
     pub inactive_loads: bool,
     /// A sub-group's barrier acts as the whole work-group's, and sub-groups that meet more barriers than others are

@@ -7,6 +7,7 @@ use pyroclast_compiler::{Error, Target, Unit, il, lower};
 /// Every workaround runs.
 const QUIRKS: Quirks = Quirks {
     loop_budget: true,
+    overwrites_loop_results: true,
     inactive_loads: true,
     sub_group_barriers_wait: true,
     fences_wait: true,

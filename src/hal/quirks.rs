@@ -55,6 +55,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 independent_sub_groups: false,
                 quirks: Quirks {
                     loop_budget: major < 25,
+                    overwrites_loop_results: major < 25,
                     inactive_loads: major >= 26,
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,

@@ -178,3 +178,15 @@ fn the_greatest_of_three_may_be_a_negated_one() {
         ("r = min(min((uint)x, b), -a);", |a, b, x| (x as u32).min(b).min(a.wrapping_neg()).into()),
     ]);
 }
+
+#[test]
+fn what_leaves_a_loop_stays_as_it_was() {
+    assert_cases(&[
+        ("uint i = 0; do r = in[b % 64 + i]; while (++i < a % 5);", |a, b, _| {
+            INPUT[(b % 64 + (a % 5).max(1) - 1) as usize].into()
+        }),
+        ("uint i = 0; r = b; do for (uint j = 0; j < 2 + in[0] % 2; j++) r++; while (++i < a % 5);", |a, b, _| {
+            u64::from(b) + u64::from((a % 5).max(1) * (2 + INPUT[0] % 2))
+        }),
+    ]);
+}
