@@ -32,6 +32,10 @@ fn the_bytes_of_a_short_are_swapped() {
     assert_cases(&[
         ("r = rotate(((global const ushort *)in)[2 * g], (ushort)8);", |a, _, _| (a as u16).swap_bytes().into()),
         ("r = a >> 8 & 0xff | a << 8 & 0xff00;", |a, _, _| (a as u16).swap_bytes().into()),
+        ("r = as_ushort(~as_uchar4(a).yx);", |a, _, _| (!a as u16).swap_bytes().into()),
+        ("r = as_ushort(as_uchar2((ushort)a).yx ^ as_uchar2((ushort)b).yx);", |a, b, _| {
+            ((a ^ b) as u16).swap_bytes().into()
+        }),
         (
             "ushort low = a;
             ((global ushort *)out)[2 * g] = low << 8 | low >> 8;
@@ -188,5 +192,13 @@ fn what_leaves_a_loop_stays_as_it_was() {
         ("uint i = 0; r = b; do for (uint j = 0; j < 2 + in[0] % 2; j++) r++; while (++i < a % 5);", |a, b, _| {
             u64::from(b) + u64::from((a % 5).max(1) * (2 + INPUT[0] % 2))
         }),
+        (
+            "uint words[8] = {1}, i = 0;
+            uint *chosen = words[0] ? words : words + 5;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            do words[0] = *chosen * in[1]; while (++i < a % 5);
+            r = words[0];",
+            |a, _, _| INPUT[1].wrapping_pow((a % 5).max(1)).into(),
+        ),
     ]);
 }

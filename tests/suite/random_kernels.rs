@@ -23,10 +23,12 @@ fn with_generic_pointers() -> Result {
     check(6..12, true)
 }
 
-/// All but the last met a defect of NVIDIA's driver that depends on much of the kernel.
+/// Most met a defect of a Vulkan driver that depends on much of the kernel.
 #[test]
 fn seeds_that_found_faults() -> Result {
-    [321, 403, 1502, 5466, 6059, 8155, 8840, 9349, 3569].into_iter().try_for_each(|seed| check(seed..seed + 1, true))
+    [185, 321, 403, 1502, 5466, 6059, 8155, 8840, 9349, 3569]
+        .into_iter()
+        .try_for_each(|seed| check(seed..seed + 1, true))
 }
 
 /// Fails on NVIDIA's driver.

@@ -4,7 +4,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::analysis::{Cfg, Dominators, Loops};
-use crate::ir::{Array, Base, Def, Edge, Function, Op, Place, Space, Terminator};
+use crate::ir::{Array, Base, Def, Edge, Function, IntOp, Op, Place, Space, Terminator};
 use crate::passes::{demote, opaque_zero, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {
@@ -23,6 +23,16 @@ pub fn keep_in_arrays(function: &mut Function) {
             }
         }
     }
+    // Where it can work out every index of one of the kernel's own arrays, the driver makes values of that too.
+    rewrite_all(function, |builder, inst| {
+        let stores_privately =
+            |op| matches!(op, Op::Store(access) if matches!(access.place, Place::Array(Array::Private { .. })));
+        if stores_privately(builder.function.insts[inst].op) && loops.innermost(builder.block).is_some() {
+            let (index, zero) = (builder.function.insts[inst].args[0], opaque_zero(builder));
+            builder.function.insts[inst].args[0] = builder.int(IntOp::Xor, index, zero);
+        }
+        None
+    });
     demote::run(function, leaves);
     rewrite_all(function, |builder, inst| {
         let (Op::Load(access) | Op::Store(access)) = builder.function.insts[inst].op else { return None };

@@ -119,24 +119,30 @@ pub fn hide_narrow_sources(function: &mut Function) {
 
 /// The driver looks for the swap behind a truncation, and where two shifts by a byte meet.
 pub fn hide_short_swaps(function: &mut Function) {
-    fn shifts_by_a_byte(function: &Function, value: Value, shift: IntOp) -> bool {
-        match int_source(function, value) {
-            Some((IntOp::And, [inner, mask])) if function.bits(mask).is_some() => {
-                shifts_by_a_byte(function, inner, shift)
-            }
-            Some((op, [_, count])) => op == shift && function.bits(count) == Some(8),
-            _ => false,
-        }
-    }
     hide_operands(function, |function, data, operand, place| match data.op {
         Op::Cast(Cast::Truncate) => data.results().all(|result| function.ty(result) == Type::I16),
         _ if matches!(data.op.int_op(), Some(IntOp::Or | IntOp::Xor | IntOp::Add)) => {
             let other = data.args[1 - place];
-            shifts_by_a_byte(function, operand, IntOp::Shl)
-                && [IntOp::LShr, IntOp::AShr].iter().any(|&shift| shifts_by_a_byte(function, other, shift))
+            shifts_by_a_byte(function, operand, IntOp::Shl, 0)
+                && [IntOp::LShr, IntOp::AShr].iter().any(|&shift| shifts_by_a_byte(function, other, shift, 0))
         }
         _ => false,
     });
+}
+
+/// The driver moves a shift out of logic and choices where each operand is shifted alike or is a constant.
+fn shifts_by_a_byte(function: &Function, value: Value, shift: IntOp, depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 4;
+    let operands = match function.source(function.resolve(value)) {
+        Some((Op::Select, [_, arms @ ..])) => arms,
+        Some((op, operands)) if matches!(op.int_op(), Some(IntOp::And | IntOp::Or | IntOp::Xor)) => operands,
+        Some((op, &[_, count])) => return op.int_op() == Some(shift) && function.bits(count) == Some(8),
+        _ => return false,
+    };
+    let mut variables = operands.iter().filter(|&&operand| function.bits(operand).is_none()).peekable();
+    depth < MAX_DEPTH
+        && variables.peek().is_some()
+        && variables.all(|&operand| shifts_by_a_byte(function, operand, shift, depth + 1))
 }
 
 /// The driver makes a multiplication of a shift only when it knows the count.
