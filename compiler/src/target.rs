@@ -87,6 +87,8 @@ pub struct Quirks {
     pub loop_budget: bool,
     /// A value from a loop changes after its work-item has left, while others go on.
     pub overwrites_loop_results: bool,
+    /// Where every exit of a loop is in one branch, what that branch computes is undefined after the loop.
+    pub loses_values_of_branches: bool,
     /// A global load from a uniform address runs even when no lane is active.
     pub inactive_loads: bool,
     /// A sub-group's barrier acts as the whole work-group's, and sub-groups that meet more barriers than others are

@@ -8,6 +8,7 @@ use pyroclast_compiler::{Error, Target, Unit, il, lower};
 const QUIRKS: Quirks = Quirks {
     loop_budget: true,
     overwrites_loop_results: true,
+    loses_values_of_branches: true,
     inactive_loads: true,
     sub_group_barriers_wait: true,
     fences_wait: true,

@@ -56,6 +56,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 quirks: Quirks {
                     loop_budget: major < 25,
                     overwrites_loop_results: major < 25,
+                    loses_values_of_branches: (23..26).contains(&major),
                     inactive_loads: major >= 26,
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,

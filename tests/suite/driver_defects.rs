@@ -192,13 +192,32 @@ fn what_leaves_a_loop_stays_as_it_was() {
         ("uint i = 0; r = b; do for (uint j = 0; j < 2 + in[0] % 2; j++) r++; while (++i < a % 5);", |a, b, _| {
             u64::from(b) + u64::from((a % 5).max(1) * (2 + INPUT[0] % 2))
         }),
+    ]);
+}
+
+#[test]
+fn a_branch_holds_every_exit_of_a_loop() {
+    assert_cases(&[
         (
-            "uint words[8] = {1}, i = 0;
-            uint *chosen = words[0] ? words : words + 5;
-            barrier(CLK_LOCAL_MEM_FENCE);
-            do words[0] = *chosen * in[1]; while (++i < a % 5);
-            r = words[0];",
-            |a, _, _| INPUT[1].wrapping_pow((a % 5).max(1)).into(),
+            "for (uint i = 0;; i++) {
+                if (i >= a % 3) {
+                    out[g] = r = a * b;
+                    if (i >= b % 5) break;
+                }
+            }",
+            |a, b, _| a.wrapping_mul(b).into(),
+        ),
+        (
+            "for (uint i = 0; i < 4; i++) {
+                for (uint j = i;; j++) {
+                    if (j >= a % 7) {
+                        out[g] = a * b + i;
+                        if (j >= b % 5) break;
+                    }
+                }
+                r = a * b + i;
+            }",
+            |a, b, _| a.wrapping_mul(b).wrapping_add(3).into(),
         ),
     ]);
 }

@@ -26,7 +26,7 @@ fn with_generic_pointers() -> Result {
 /// Most met a defect of a Vulkan driver that depends on much of the kernel.
 #[test]
 fn seeds_that_found_faults() -> Result {
-    [185, 321, 403, 1502, 5466, 6059, 8155, 8840, 9349, 3569]
+    [78, 185, 321, 403, 469, 1502, 5466, 6059, 8155, 8840, 9349, 3569]
         .into_iter()
         .try_for_each(|seed| check(seed..seed + 1, true))
 }

@@ -1,5 +1,6 @@
 //! The code that makes up for the defects in [`Quirks`].
 
+mod loop_exits;
 mod loop_results;
 mod patterns;
 
@@ -33,6 +34,7 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.loses_signs_of_zeros, patterns::hide_zeros),
         (quirks.loses_signs_of_zeros, patterns::hide_chosen_bits_of_zeros),
         (quirks.slow_on_long_blocks, cut_long_blocks),
+        (quirks.loses_values_of_branches, loop_exits::add_untaken_exits),
         (quirks.overwrites_loop_results, loop_results::keep_in_arrays),
         (quirks.loop_budget, report_spent_loop_budget),
     ];
