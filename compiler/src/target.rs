@@ -110,6 +110,8 @@ pub struct Quirks {
     pub misreads_lowest_bits: bool,
     /// A `long` that is shifted left and compared with a constant is never negative.
     pub drops_signs_of_shifted_longs: bool,
+    /// An `int` that is widened with its sign is put in the wrong order with a constant.
+    pub miscompares_widened_ints: bool,
     /// A float is converted to an `int`, which saturates, where only the lower half of a `long` is used.
     pub narrows_conversions: bool,
     /// An index into a private array that is one of two constants reaches the wrong element.

@@ -19,6 +19,7 @@ const QUIRKS: Quirks = Quirks {
     miscomputes_narrow_integers: true,
     misreads_lowest_bits: true,
     drops_signs_of_shifted_longs: true,
+    miscompares_widened_ints: true,
     narrows_conversions: true,
     confuses_chosen_indices: true,
     refuses_overflow_checks: true,

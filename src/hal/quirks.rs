@@ -57,6 +57,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                     loop_budget: major < 25,
                     overwrites_loop_results: major < 25,
                     loses_values_of_branches: (23..26).contains(&major),
+                    miscompares_widened_ints: major < 25,
                     inactive_loads: major >= 26,
                     sub_group_barriers_wait: true,
                     slow_on_long_blocks: major >= 25,

@@ -221,3 +221,13 @@ fn a_branch_holds_every_exit_of_a_loop() {
         ),
     ]);
 }
+
+#[test]
+fn a_widened_int_is_compared_with_a_constant() {
+    assert_cases(&[
+        ("r = (long)(int)a < 0;", |a, _, _| ((a as i32) < 0).into()),
+        ("r = (long)(short)a >= -4;", |a, _, _| (a as i16 >= -4).into()),
+        ("r = (char)a <= 200L;", |_, _, _| 1),
+        ("r = convert_uint_sat((long)(int)a);", |a, _, _| (a as i32).max(0) as u64),
+    ]);
+}

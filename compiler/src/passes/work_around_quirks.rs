@@ -27,6 +27,7 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),
         (quirks.negates_shifts_by_31, patterns::hide_shifts_by_31),
         (quirks.drops_signs_of_shifted_longs, patterns::hide_compared_longs),
+        (quirks.miscompares_widened_ints, patterns::hide_longs_in_signed_tests),
         (quirks.narrows_conversions, patterns::hide_conversions_to_longs),
         (quirks.refuses_overflow_checks, patterns::hide_overflow_checks),
         (quirks.drops_negations_in_extremes, patterns::hide_extremes_of_negations),

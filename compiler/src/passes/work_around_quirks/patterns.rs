@@ -230,6 +230,15 @@ pub fn hide_compared_longs(function: &mut Function) {
     });
 }
 
+/// Any operand may turn out to be a widened `int`, and the other a constant.
+pub fn hide_longs_in_signed_tests(function: &mut Function) {
+    hide_operands(function, |function, data, operand, _| {
+        matches!(data.op, Op::IntTest(IntTest::SLess | IntTest::SLessEqual))
+            && function.ty(operand) == Type::I64
+            && function.bits(operand).is_none()
+    });
+}
+
 /// The driver makes one operation of a product or a sum and the test whether it overflows.
 pub fn hide_overflow_checks(function: &mut Function) {
     use IntOp::*;
