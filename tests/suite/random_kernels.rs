@@ -26,15 +26,9 @@ fn with_generic_pointers() -> Result {
 /// Most met a defect of a Vulkan driver that depends on much of the kernel.
 #[test]
 fn seeds_that_found_faults() -> Result {
-    [78, 185, 321, 403, 469, 1502, 5466, 6059, 8155, 8840, 9349, 3569]
+    [78, 185, 321, 355, 403, 469, 1502, 2947, 5466, 6059, 8155, 8840, 9349, 3569]
         .into_iter()
         .try_for_each(|seed| check(seed..seed + 1, true))
-}
-
-/// Fails on NVIDIA's driver.
-#[test]
-fn a_seed_that_is_not_worked_around() -> Result {
-    check(2947..2948, true)
 }
 
 #[test]
