@@ -13,6 +13,15 @@ pub struct Loop {
     /// The header of the loop around this one.
     pub parent: Option<Block>,
     pub unroll: Option<Unroll>,
+    /// The blocks that go back to the header.
+    latches: Vec<Block>,
+}
+
+impl Loop {
+    /// Whether there is no way round the loop that misses the block.
+    pub fn always_passes(&self, block: Block, dominators: &Dominators) -> bool {
+        self.latches.iter().all(|&latch| dominators.dominates(block, latch))
+    }
 }
 
 pub struct Loops {
@@ -31,7 +40,7 @@ impl Loops {
                 continue;
             }
             let index = loops.all.len();
-            loops.all.push(Loop { header, blocks: Vec::new(), parent: None, unroll: None });
+            loops.all.push(Loop { header, blocks: Vec::new(), parent: None, unroll: None, latches: pending.clone() });
             loops.innermost[header] = Some(index);
             while let Some(block) = pending.pop() {
                 match loops.around(block).last().map(|outermost| outermost.header) {

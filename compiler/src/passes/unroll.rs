@@ -127,7 +127,7 @@ fn iteration_count(
     let (back, entering): (Vec<_>, Vec<_>) =
         cfg.edges_into(function, found.header).partition(|&(from, _)| in_loop(from));
     let exits: Vec<&Terminator> = (found.blocks.iter())
-        .filter(|&&block| back.iter().all(|&(latch, _)| dominators.dominates(block, latch)))
+        .filter(|&&block| found.always_passes(block, dominators))
         .map(|&block| &function.blocks[block].terminator)
         .filter(|terminator| {
             terminator.exit == Exit::Branch && terminator.edges.iter().any(|edge| !in_loop(edge.target))

@@ -16,10 +16,7 @@ pub fn add_untaken_exits(function: &mut Function) {
     let Ok(loops) = Loops::new(function, &cfg, &dominators) else { return };
     // One such exit is enough, since the driver may find that the others are never taken.
     let exit_in_a_branch = |found: &Loop| {
-        let latches: Vec<Block> =
-            cfg.predecessors(found.header).filter(|&from| loops.contains(found.header, from)).collect();
-        let in_branches =
-            found.blocks.iter().filter(|&&block| !latches.iter().all(|&latch| dominators.dominates(block, latch)));
+        let in_branches = found.blocks.iter().filter(|&&block| !found.always_passes(block, &dominators));
         in_branches.flat_map(|&block| function.successors(block)).find(|&to| !loops.contains(found.header, to))
     };
     let exits: BTreeMap<Block, Block> =

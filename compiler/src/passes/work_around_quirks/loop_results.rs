@@ -3,8 +3,9 @@
 
 use cranelift_entity::EntityRef;
 
+use super::patterns::hidden;
 use crate::analysis::{Cfg, Dominators, Loops};
-use crate::ir::{Array, Base, Def, Edge, Function, IntOp, Op, Place, Space, Terminator};
+use crate::ir::{Array, Base, Def, Edge, Function, Op, Place, Space, Terminator};
 use crate::passes::{demote, opaque_zero, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {
@@ -28,8 +29,7 @@ pub fn keep_in_arrays(function: &mut Function) {
         let stores_privately =
             |op| matches!(op, Op::Store(access) if matches!(access.place, Place::Array(Array::Private { .. })));
         if stores_privately(builder.function.insts[inst].op) && loops.innermost(builder.block).is_some() {
-            let (index, zero) = (builder.function.insts[inst].args[0], opaque_zero(builder));
-            builder.function.insts[inst].args[0] = builder.int(IntOp::Xor, index, zero);
+            builder.function.insts[inst].args[0] = hidden(builder, builder.function.insts[inst].args[0]);
         }
         None
     });

@@ -14,7 +14,7 @@ use crate::ir::{
 use crate::passes::{opaque_zero, rewrite_all};
 
 /// The same integer, in a form that the driver cannot see through.
-fn hidden(builder: &mut Builder, value: Value) -> Value {
+pub fn hidden(builder: &mut Builder, value: Value) -> Value {
     let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
     let zero = builder.unsigned(zero, builder.ty(value));
     builder.int(IntOp::Xor, value, zero)
