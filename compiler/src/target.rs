@@ -89,6 +89,8 @@ pub struct Quirks {
     pub overwrites_loop_results: bool,
     /// Where every exit of a loop is in one branch, what that branch computes is undefined after the loop.
     pub loses_values_of_branches: bool,
+    /// Where every exit of a loop is in one branch, a sub-group can wait there for work-items that did not take it.
+    pub reconverges_inside_loops: bool,
     /// A global load from a uniform address runs even when no lane is active.
     pub inactive_loads: bool,
     /// A sub-group's barrier acts as the whole work-group's, and sub-groups that meet more barriers than others are
@@ -116,6 +118,8 @@ pub struct Quirks {
     pub narrows_conversions: bool,
     /// An index into a private array that is one of two constants reaches the wrong element.
     pub confuses_chosen_indices: bool,
+    /// Following stored values through a private array that also has variable indices can crash the compiler.
+    pub fails_on_indexed_arrays: bool,
     /// A kernel that tests whether a product overflows does not compile.
     pub refuses_overflow_checks: bool,
     /// The greatest or least of three integers ignores that one of them is negated.

@@ -71,7 +71,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
     }
 }
 
-/// Their workarounds only hide patterns, so they can be tested on any driver.
+/// Their workarounds change no result, so they can be tested on any driver.
 pub fn with_nvidia_defects(others: Quirks) -> Quirks {
     Quirks {
         loses_signs_of_zeros: true,
@@ -82,6 +82,8 @@ pub fn with_nvidia_defects(others: Quirks) -> Quirks {
         drops_signs_of_shifted_longs: true,
         narrows_conversions: true,
         confuses_chosen_indices: true,
+        fails_on_indexed_arrays: true,
+        reconverges_inside_loops: true,
         refuses_overflow_checks: true,
         drops_negations_in_extremes: true,
         misfolds_copied_signs: true,

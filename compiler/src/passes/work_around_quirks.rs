@@ -3,6 +3,7 @@
 mod loop_exits;
 mod loop_results;
 mod patterns;
+mod private_arrays;
 
 use spirv::Scope;
 
@@ -21,7 +22,8 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),
         (quirks.fences_wait, order_memory_without_fences),
         (quirks.inactive_loads, make_addresses_divergent),
-        (quirks.confuses_chosen_indices, patterns::hide_chosen_indices),
+        (quirks.confuses_chosen_indices, private_arrays::hide_chosen_indices),
+        (quirks.fails_on_indexed_arrays, private_arrays::hide_loads_of_indexed_arrays),
         (quirks.misreads_lowest_bits, patterns::hide_lowest_bits),
         (quirks.drops_short_swaps, patterns::hide_short_swaps),
         (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),
@@ -35,7 +37,8 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.loses_signs_of_zeros, patterns::hide_zeros),
         (quirks.loses_signs_of_zeros, patterns::hide_chosen_bits_of_zeros),
         (quirks.slow_on_long_blocks, cut_long_blocks),
-        (quirks.loses_values_of_branches, loop_exits::add_untaken_exits),
+        (quirks.loses_values_of_branches, loop_exits::add_where_a_branch_has_one),
+        (quirks.reconverges_inside_loops, loop_exits::add_where_branches_have_all),
         (quirks.overwrites_loop_results, loop_results::keep_in_arrays),
         (quirks.loop_budget, report_spent_loop_budget),
     ];

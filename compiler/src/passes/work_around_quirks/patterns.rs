@@ -8,9 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::{Cfg, derived_from};
 use crate::descriptor::Implicit;
-use crate::ir::{
-    Array, Builder, Cast, Function, InstData, IntOp, IntTest, Op, Place, Type, Value, Values, possible_bits,
-};
+use crate::ir::{Builder, Cast, Function, InstData, IntOp, IntTest, Op, Type, Value, Values, possible_bits};
 use crate::passes::{opaque_zero, rewrite_all};
 
 /// The same integer, in a form that the driver cannot see through.
@@ -18,6 +16,16 @@ pub fn hidden(builder: &mut Builder, value: Value) -> Value {
     let zero = builder.op(Op::Implicit(Implicit::Zero), &[], Type::I64);
     let zero = builder.unsigned(zero, builder.ty(value));
     builder.int(IntOp::Xor, value, zero)
+}
+
+/// Like [`hidden`], for a float too, and with no arithmetic on bytes or shorts.
+pub fn with_hidden_bits(builder: &mut Builder, value: Value) -> Value {
+    let ty = builder.ty(value);
+    let bits = builder.as_int(value);
+    let bits = builder.unsigned(bits, Type::int(ty.bytes().max(4)));
+    let bits = hidden(builder, bits);
+    let bits = builder.unsigned(bits, ty.as_int());
+    builder.bitcast(bits, ty)
 }
 
 /// Like [`hidden`], and the driver cannot move a truncation past it either.
@@ -47,7 +55,7 @@ fn replace_results(function: &mut Function, mut rewrite: impl FnMut(&mut Builder
 }
 
 /// Hides each operand that `is_at_risk` picks, given the instruction and the operand's place in it.
-fn hide_operands(function: &mut Function, is_at_risk: impl Fn(&Function, &InstData, Value, usize) -> bool) {
+pub fn hide_operands(function: &mut Function, is_at_risk: impl Fn(&Function, &InstData, Value, usize) -> bool) {
     rewrite_all(function, |builder, inst| {
         let data = builder.function.insts[inst].clone();
         for (place, &operand) in data.args.iter().enumerate() {
@@ -70,14 +78,7 @@ pub fn hide_zeros(function: &mut Function) {
     // The stand-ins go before everything else.
     let entry = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
     let mut builder = Builder::new(function, Function::ENTRY);
-    let stand_in = |constant| {
-        let ty = builder.ty(constant);
-        let bits = builder.bitcast(constant, Type::int(ty.bytes()));
-        let bits = builder.unsigned(bits, Type::int(ty.bytes().max(4)));
-        let bits = hidden(&mut builder, bits);
-        let bits = builder.unsigned(bits, Type::int(ty.bytes()));
-        (constant, builder.bitcast(bits, ty))
-    };
+    let stand_in = |constant| (constant, with_hidden_bits(&mut builder, constant));
     let stand_ins: BTreeMap<Value, Value> = zeros.into_iter().map(stand_in).collect();
     function.blocks[Function::ENTRY].insts.extend(entry);
     for block in blocks {
@@ -281,21 +282,5 @@ pub fn hide_extremes_of_negations(function: &mut Function) {
         };
         let Some((op @ (SMin | SMax | UMin | UMax), inner)) = int_source(function, operand) else { return false };
         data.op.int_op() == Some(op) && inner.iter().chain(&data.args).any(is_negated)
-    });
-}
-
-/// Other indices stay in sight, so that the driver can keep an array in registers once it has unrolled a loop.
-pub fn hide_chosen_indices(function: &mut Function) {
-    let insts = function.placed_insts().map(|inst| &function.insts[inst]);
-    let mut choices: Vec<Value> = insts.filter(|data| data.op == Op::Select).flat_map(InstData::results).collect();
-    let mut given_a_constant = FxHashSet::default();
-    for edge in function.blocks.values().flat_map(|block| &block.terminator.edges) {
-        let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
-        let given = passed.filter(|&(_, &arg)| function.bits(arg).is_some()).map(|(&param, _)| param);
-        choices.extend(given.filter(|&param| !given_a_constant.insert(param)));
-    }
-    let chosen = derived_from(function, choices);
-    hide_operands(function, |_, data, operand, place| {
-        matches!(data.op.place(), Some(Place::Array(Array::Private { .. }))) && place == 0 && chosen.contains(&operand)
     });
 }
