@@ -118,7 +118,7 @@ pub struct Quirks {
     pub narrows_conversions: bool,
     /// An index into a private array that is one of two constants reaches the wrong element.
     pub confuses_chosen_indices: bool,
-    /// Following stored values through a private array that also has variable indices can crash the compiler.
+    /// A private array with variable indices can crash the compiler, or give the wrong push constant for a stored one.
     pub fails_on_indexed_arrays: bool,
     /// A kernel that tests whether a product overflows does not compile.
     pub refuses_overflow_checks: bool,

@@ -223,6 +223,16 @@ fn a_branch_holds_every_exit_of_a_loop() {
 }
 
 #[test]
+fn an_indexed_array_holds_only_arguments() {
+    assert_cases(&[
+        ("global const uint *p[2]; p[0] = in; r = p[in[1] == in[2]][a % 64];", |a, _, _| INPUT[a as usize % 64].into()),
+        ("global const uint *p[3]; p[2] = p[1] = in; r = p[1 + a % 2][b % 64];", |_, b, _| {
+            INPUT[b as usize % 64].into()
+        }),
+    ]);
+}
+
+#[test]
 fn a_widened_int_is_compared_with_a_constant() {
     assert_cases(&[
         ("r = (long)(int)a < 0;", |a, _, _| ((a as i32) < 0).into()),

@@ -23,7 +23,7 @@ pub fn run(function: &mut Function, quirks: Quirks) {
         (quirks.fences_wait, order_memory_without_fences),
         (quirks.inactive_loads, make_addresses_divergent),
         (quirks.confuses_chosen_indices, private_arrays::hide_chosen_indices),
-        (quirks.fails_on_indexed_arrays, private_arrays::hide_loads_of_indexed_arrays),
+        (quirks.fails_on_indexed_arrays, private_arrays::hide_contents_of_indexed_arrays),
         (quirks.misreads_lowest_bits, patterns::hide_lowest_bits),
         (quirks.drops_short_swaps, patterns::hide_short_swaps),
         (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),

@@ -28,21 +28,38 @@ pub fn hide_chosen_indices(function: &mut Function) {
     });
 }
 
-/// An array with an index that no unrolling makes constant stays in memory anyway, so hiding its loads costs little.
-pub fn hide_loads_of_indexed_arrays(function: &mut Function) {
+/// The arrays with an index that no unrolling makes constant.
+fn indexed_arrays(function: &Function) -> FxHashSet<u32> {
     let insts = || function.placed_insts().map(|inst| &function.insts[inst]);
     let inputs = insts().filter(|data| !data.op.is_pure() || data.args.is_empty()).flat_map(InstData::results);
     let variable = derived_from(function, inputs.chain(function.blocks[Function::ENTRY].params.iter().copied()));
-    let indexed: FxHashSet<u32> =
-        insts().filter_map(|data| private_array(data.op).filter(|_| variable.contains(&data.args[0]))).collect();
+    insts().filter_map(|data| private_array(data.op).filter(|_| variable.contains(&data.args[0]))).collect()
+}
+
+/// Such an array stays in memory anyway, so this costs little. Stored constants stay in sight, to become a table.
+pub fn hide_contents_of_indexed_arrays(function: &mut Function) {
+    let indexed = indexed_arrays(function);
     rewrite_all(function, |builder, inst| {
         let data = builder.function.insts[inst].clone();
-        let Op::Load(access) = data.op else { return None };
-        let (ty, count) = builder.function.accessed(inst);
-        // Bytes and shorts are hidden where they are widened.
-        (indexed.contains(&private_array(data.op)?) && ty.bytes() >= 4).then(|| {
-            let loaded = builder.load(access, data.args[0], ty, count);
-            loaded.into_iter().map(|value| with_hidden_bits(builder, value)).collect()
-        })
+        private_array(data.op).filter(|id| indexed.contains(id))?;
+        match data.op {
+            Op::Load(access) => {
+                let (ty, count) = builder.function.accessed(inst);
+                // Bytes and shorts are hidden where they are widened.
+                (ty.bytes() >= 4).then(|| {
+                    let loaded = builder.load(access, data.args[0], ty, count);
+                    loaded.into_iter().map(|value| with_hidden_bits(builder, value)).collect()
+                })
+            }
+            Op::Store(_) => {
+                for (place, &value) in data.args.iter().enumerate().skip(1) {
+                    if builder.function.bits(value).is_none() {
+                        builder.function.insts[inst].args[place] = with_hidden_bits(builder, value);
+                    }
+                }
+                None
+            }
+            _ => None,
+        }
     });
 }
