@@ -36,9 +36,19 @@ fn indexed_arrays(function: &Function) -> FxHashSet<u32> {
     insts().filter_map(|data| private_array(data.op).filter(|_| variable.contains(&data.args[0]))).collect()
 }
 
-/// Such an array stays in memory anyway, so this costs little. Stored constants stay in sight, to become a table.
+/// The values that come from the payload and from nothing else, which the driver may take for push constants.
+fn made_of_arguments(function: &Function) -> FxHashSet<Value> {
+    let derived = |is_source: fn(Op) -> bool| {
+        let insts = function.placed_insts().map(|inst| &function.insts[inst]);
+        derived_from(function, insts.filter(|data| is_source(data.op)).flat_map(InstData::results))
+    };
+    let from_payload = derived(|op| matches!(op, Op::Payload(_) | Op::Implicit(_)));
+    &from_payload - &derived(|op| !op.is_pure() || matches!(op, Op::Input(_)))
+}
+
+/// Such an array stays in memory anyway, so this costs little. Hiding every stored value can bring the crash back.
 pub fn hide_contents_of_indexed_arrays(function: &mut Function) {
-    let indexed = indexed_arrays(function);
+    let (indexed, arguments) = (indexed_arrays(function), made_of_arguments(function));
     rewrite_all(function, |builder, inst| {
         let data = builder.function.insts[inst].clone();
         private_array(data.op).filter(|id| indexed.contains(id))?;
@@ -53,7 +63,7 @@ pub fn hide_contents_of_indexed_arrays(function: &mut Function) {
             }
             Op::Store(_) => {
                 for (place, &value) in data.args.iter().enumerate().skip(1) {
-                    if builder.function.bits(value).is_none() {
+                    if arguments.contains(&value) {
                         builder.function.insts[inst].args[place] = with_hidden_bits(builder, value);
                     }
                 }
