@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pool import CUT
 from results import Status, Verdict
 from suites import SILENT_SKIPS, Suite
 
@@ -41,7 +42,8 @@ def section(output: str, name: str, tests: Sequence[str]) -> str | None:
     """What one sub-test printed, if it ran and something follows it."""
     names = "|".join(re.escape(short_name(test)) for test in tests if short_name(test) != name) or "(?!)"
     found = re.search(rf"(?ms)^{re.escape(name)}\.\.\.\n(.*?)^(({names})\.\.\.$|PASSED [^\n]*tests?\.$)", output)
-    return found[1] if found else None
+    # The cut may hide where this sub-test ends and another starts.
+    return found[1] if found and not (CUT in found[1] and len(tests) > 1) else None
 
 
 def sub_test(suite: Suite, test: str, tests: Sequence[str], output: str, status: int) -> Verdict:

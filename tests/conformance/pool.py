@@ -19,6 +19,7 @@ from results import Results, Status, Verdict
 
 # A test that floods its output is judged by, and logged as, the start and the end of it.
 KEPT_BYTES = 1 << 19
+CUT = "\n[the middle of the output is left out]\n"
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser, out: str, timeout: float) -> 
 
 def read_ends(path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(KEPT_BYTES)
-        file.seek(max(len(start), path.stat().st_size - KEPT_BYTES))
-        return (start + file.read()).decode(errors="replace")
+        kept = file.read(KEPT_BYTES)
+        if path.stat().st_size > 2 * KEPT_BYTES:
+            file.seek(-KEPT_BYTES, os.SEEK_END)
+            kept += CUT.encode()
+        return (kept + file.read()).decode(errors="replace")
 
 
 class Pool:
