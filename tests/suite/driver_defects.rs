@@ -138,6 +138,43 @@ fn a_chosen_index_reaches_its_element() {
 }
 
 #[test]
+fn an_index_chosen_in_several_steps_reaches_its_element() {
+    assert_cases(&[
+        (
+            "uint words[8] = {1, 2, 3, 4, 5, 6, 7, 8}, *place = words;
+            for (uint i = 0; i < a % 4; i++) {
+                if (in[i] & b & 64) { place = words + 2; out[g] = i; }
+            }
+            vstore2((uint2)(b), 0, place);
+            r = words[3];",
+            |a, b, _| if INPUT[..a as usize % 4].iter().any(|word| word & b & 64 != 0) { b.into() } else { 4 },
+        ),
+        (
+            // A jump into a loop leaves the pointer undefined on the paths that do not use it.
+            "typedef long __attribute__((may_alias)) any_long;
+            uint2 halves = 1;
+            any_long *place = (any_long *)(uintptr_t)&halves;
+            uint jumps = 5, i = 0, j = 0, k = 0;
+            do {
+                *place = 1;
+                j = 0;
+                do {
+                    for (k = 0; k < 1; k++) {
+                        place = (any_long *)(uintptr_t)place;
+                    inside:
+                        if (convert_ulong((a & 3) * 1.5f)) goto after;
+                    }
+                } while (++j < 1);
+            } while (++i < 1);
+        after:
+            if (jumps) { jumps--; goto inside; }
+            r = halves.y + 2 * halves.x;",
+            |_, _, _| 2,
+        ),
+    ]);
+}
+
+#[test]
 fn constant_zeros_keep_their_sign_and_nans_stay_nans() {
     const SIGN: u64 = 1 << 31;
     assert_cases(&[

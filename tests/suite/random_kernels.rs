@@ -26,7 +26,7 @@ fn with_generic_pointers() -> Result {
 /// Most met a defect of a Vulkan driver that depends on much of the kernel.
 #[test]
 fn seeds_that_found_faults() -> Result {
-    [78, 185, 321, 355, 403, 469, 1502, 2947, 5466, 6059, 8155, 8840, 9349, 3569, 7893, 8692, 8976]
+    [78, 185, 321, 355, 403, 469, 1502, 2947, 5466, 6059, 8155, 8840, 9349, 3569, 7893, 8692, 8976, 4479]
         .into_iter()
         .try_for_each(|seed| check(seed..seed + 1, true))
 }

@@ -1,10 +1,12 @@
 //! Keeps a driver from following values through private arrays where it would go wrong.
 
-use rustc_hash::FxHashSet;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::patterns::{hide_operands, with_hidden_bits};
 use crate::analysis::derived_from;
-use crate::ir::{Array, Function, InstData, Op, Place, Value};
+use crate::ir::{Array, Def, Function, InstData, Op, Place, Value};
 use crate::passes::rewrite_all;
 
 fn private_array(op: Op) -> Option<u32> {
@@ -15,17 +17,40 @@ fn private_array(op: Op) -> Option<u32> {
 /// Other indices stay in sight, so that the driver can keep an array in registers once it has unrolled a loop.
 pub fn hide_chosen_indices(function: &mut Function) {
     let insts = function.placed_insts().map(|inst| &function.insts[inst]);
-    let mut choices: Vec<Value> = insts.filter(|data| data.op == Op::Select).flat_map(InstData::results).collect();
-    let mut given_a_constant = FxHashSet::default();
-    for edge in function.blocks.values().flat_map(|block| &block.terminator.edges) {
-        let passed = function.blocks[edge.target].params.iter().zip(&edge.args);
-        let given = passed.filter(|&(_, &arg)| function.bits(arg).is_some()).map(|(&param, _)| param);
-        choices.extend(given.filter(|&param| !given_a_constant.insert(param)));
-    }
-    let chosen = derived_from(function, choices);
+    let selected = insts.filter(|data| data.op == Op::Select).flat_map(InstData::results);
+    let chosen = derived_from(function, selected.chain(where_constants_meet(function)));
     hide_operands(function, |_, data, operand, place| {
         private_array(data.op).is_some() && place == 0 && chosen.contains(&operand)
     });
+}
+
+/// The block parameters where two constants meet, each given directly or through other parameters. An undefined value
+/// counts, as it is emitted as zero.
+fn where_constants_meet(function: &Function) -> Vec<Value> {
+    let mut given_a_constant = Vec::new();
+    let mut passed_to: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+    for edge in function.blocks.values().flat_map(|block| &block.terminator.edges) {
+        for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+            match function.def(arg) {
+                Def::Const(_) | Def::Undef => given_a_constant.push(param),
+                _ => passed_to.entry(arg).or_default().push(param),
+            }
+        }
+    }
+    let (mut first_to_arrive, mut meetings) = (FxHashMap::default(), Vec::new());
+    for (constant, start) in given_a_constant.into_iter().enumerate() {
+        let mut reached = vec![start];
+        while let Some(param) = reached.pop() {
+            match first_to_arrive.entry(param) {
+                Entry::Occupied(first) => meetings.extend((*first.get() != constant).then_some(param)),
+                Entry::Vacant(first) => {
+                    first.insert(constant);
+                    reached.extend(passed_to.get(&param).into_iter().flatten());
+                }
+            }
+        }
+    }
+    meetings
 }
 
 /// The arrays with an index that no unrolling makes constant.
