@@ -10,10 +10,12 @@ use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
 use crate::object::{Header, Kind};
-use crate::queue::Queue;
+use crate::os::exit::Expectation;
+use crate::os::threads;
+use crate::queue::{Faults, Queue, Ticket, Verdict};
 pub use crate::stream::Times;
 use crate::stream::{Completion, Stream};
-use crate::{Error, Result, clock, ensure, error, threads};
+use crate::{Error, Result, clock, ensure, error};
 
 /// Is given the status that it waited for, or the error that came instead.
 pub type Callback = Box<dyn FnOnce(cl_int) + Send>;
@@ -27,6 +29,8 @@ pub struct Event {
     pub command_type: cl_command_type,
     /// When it was enqueued, if its queue profiles.
     pub queued_at: Option<u64>,
+    /// `None` for a user event.
+    verdict: Option<Verdict>,
     /// Only ever falls, and only under the lock of `inner`.
     status: AtomicI32,
     /// The batch that holds the command; 0 until it is issued, and for a command that the host runs.
@@ -40,8 +44,10 @@ pub struct Event {
 #[derive(Default)]
 struct Inner {
     callbacks: Vec<(cl_int, Callback)>,
-    /// Queues that hold commands back for it.
-    dependants: Vec<Arc<Queue>>,
+    /// The commands that are held back for it.
+    dependants: Vec<(Arc<Queue>, Ticket)>,
+    /// Of the other queues that wait for it.
+    heirs: Vec<Arc<Faults>>,
     /// Whether it has to complete even if nobody waits for it.
     watched: bool,
     times: Times,
@@ -75,6 +81,7 @@ impl Event {
             header: Header::new(Kind::Event),
             context,
             queued_at: queue.as_ref().filter(|queue| queue.profiles()).map(|_| clock::now()),
+            verdict: queue.as_ref().map(|queue| queue.faults.verdict()),
             queue,
             command_type,
             status: AtomicI32::new(status),
@@ -109,13 +116,18 @@ impl Event {
 
     /// Fails with the command's own error.
     pub fn wait(&self) -> Result<()> {
+        let _expectation = Expectation::new();
         self.changed.wait_while(&mut self.inner.lock(), |_| !self.is_over() && self.issued_as().is_none());
         if let Some((stream, serial)) = self.issued_as().filter(|_| !self.is_over()) {
             // If the stream fails, it ends this event with the error.
             let _ = stream.wait(serial);
         }
-        let error = self.inner.lock().error.clone();
-        error.map_or(Ok(()), |error| self.context.take_fault().and(Err(error)))
+        let Some(error) = self.inner.lock().error.clone() else { return Ok(()) };
+        if let (Some(queue), Some(verdict)) = (&self.queue, &self.verdict) {
+            // The command's own error tells the application.
+            let _ = queue.faults.report(verdict);
+        }
+        Err(error)
     }
 
     pub fn wait_for_all(events: &[Arc<Event>]) -> Result<()> {
@@ -140,7 +152,12 @@ impl Event {
             drop(inner);
             return callback(if status < 0 { status } else { trigger });
         }
-        inner.callbacks.push((trigger, callback));
+        let expectation = Expectation::new();
+        let expected = move |status| {
+            callback(status);
+            drop(expectation);
+        };
+        inner.callbacks.push((trigger, Box::new(expected)));
         drop(inner);
         self.watch();
     }
@@ -164,16 +181,34 @@ impl Event {
         }
     }
 
-    /// Has `queue` woken whenever this event advances.
-    pub(crate) fn add_dependant(&self, queue: &Arc<Queue>) {
+    /// Tells the queue once its held command need no longer wait for this event.
+    pub(crate) fn add_dependant(&self, queue: &Arc<Queue>, ticket: Ticket) {
         let mut inner = self.inner.lock();
-        if self.is_over() || inner.dependants.iter().any(|known| Arc::ptr_eq(known, queue)) {
-            return;
+        let readiness = self.readiness(queue.device);
+        if !matches!(readiness, Readiness::Pending) {
+            drop(inner);
+            return queue.settle(ticket, matches!(readiness, Readiness::Failed));
         }
-        inner.dependants.push(queue.clone());
+        inner.dependants.push((queue.clone(), ticket));
         drop(inner);
         if self.queue.as_ref().is_some_and(|own| own.device != queue.device) {
             self.watch();
+        }
+    }
+
+    fn check_verdict(&self) -> Result<()> {
+        self.verdict.as_ref().map_or(Ok(()), Verdict::check)
+    }
+
+    /// If its command fails for a fault, the queue that waits for it gets that fault too.
+    pub(crate) fn pass_fault_to(&self, queue: &Queue) {
+        let Some(own) = self.queue.as_ref().filter(|_| self.status.load(Acquire) != CL_COMPLETE) else { return };
+        let mut inner = self.inner.lock();
+        let is_known = |faults: &Arc<Faults>| Arc::ptr_eq(faults, &queue.faults);
+        match (self.status.load(Acquire), self.check_verdict()) {
+            (..CL_COMPLETE, Err(fault)) => queue.faults.add(fault),
+            _ if is_known(&own.faults) || inner.heirs.last().is_some_and(is_known) => {}
+            _ => inner.heirs.push(queue.faults.clone()),
         }
     }
 
@@ -197,15 +232,20 @@ impl Event {
             return;
         }
         update(&mut inner);
+        if let (..CL_COMPLETE, Err(fault)) = (status, self.check_verdict()) {
+            inner.heirs.iter().for_each(|heir| heir.add(fault.clone()));
+        }
         self.status.fetch_min(status, Release);
         let mut due: Vec<_> = inner.callbacks.extract_if(.., |(trigger, _)| status <= *trigger).collect();
         due.sort_by_key(|&(trigger, _)| -trigger);
         let calls =
             due.into_iter().map(|(trigger, callback)| move || callback(if status < 0 { status } else { trigger }));
-        let dependants = if self.is_over() { std::mem::take(&mut inner.dependants) } else { inner.dependants.clone() };
+        let is_free =
+            |(queue, _): &mut (Arc<Queue>, Ticket)| !matches!(self.readiness(queue.device), Readiness::Pending);
+        let freed: Vec<_> = inner.dependants.extract_if(.., is_free).collect();
         drop(inner);
         self.changed.notify_all();
-        dependants.iter().for_each(|queue| queue.wake());
+        freed.iter().for_each(|(queue, ticket)| queue.settle(*ticket, status < CL_COMPLETE));
         for call in calls {
             // Only the application's own call sets a user event, and then the driver holds no lock.
             if self.queue.is_some() { threads::call_back(Box::new(call)) } else { call() }
@@ -215,7 +255,7 @@ impl Event {
 
 impl Completion for Event {
     fn complete(&self, outcome: Result<Times>) {
-        match outcome.and_then(|times| self.context.check_fault().map(|()| times)) {
+        match outcome.and_then(|times| self.check_verdict().map(|()| times)) {
             Ok(times) => self.advance(CL_COMPLETE, |inner| inner.times = times),
             Err(error) => self.advance(error.code, |inner| inner.error = Some(error)),
         }

@@ -18,7 +18,6 @@ pub mod device;
 mod error;
 #[doc(hidden)]
 pub mod event;
-mod exit;
 mod hal;
 #[doc(hidden)]
 pub mod image;
@@ -30,6 +29,8 @@ pub mod memory;
 #[doc(hidden)]
 pub mod object;
 #[doc(hidden)]
+pub mod os;
+#[doc(hidden)]
 pub mod platform;
 #[doc(hidden)]
 pub mod program;
@@ -40,7 +41,6 @@ pub mod settings;
 #[doc(hidden)]
 pub mod shared;
 mod stream;
-mod threads;
 
 #[doc(hidden)]
 pub use error::{Error, Result};

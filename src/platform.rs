@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use crate::device::{Device, Extension};
 use crate::hal::{self, Adapter};
 use crate::object::{Header, Kind};
-use crate::{settings, threads};
+use crate::os::{exit, exit_order, fork, threads};
+use crate::settings;
 
 #[repr(C)]
 pub struct Platform {
@@ -47,8 +48,8 @@ impl Platform {
 fn find() -> Found {
     let mut found = Found::default();
     let mut adapters = Vec::new();
-    for adapter in threads::on_large_stack(hal::adapters)
-        .and_then(|found| found)
+    for adapter in fork::shut_out_children()
+        .and_then(|()| exit_order::loading_driver(|| threads::on_large_stack(hal::adapters))?)
         .unwrap_or_else(|error| vec![Err(error.reason.into())])
     {
         match adapter {
@@ -56,6 +57,7 @@ fn find() -> Found {
             Err(reason) => found.left_out.push(reason),
         }
     }
+    exit::arm(1);
     adapters.sort_by_key(|adapter| adapter.as_ref().map(|adapter| adapter.capabilities.kind));
     let choices = &settings().devices;
     if choices.is_empty() {

@@ -14,7 +14,8 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::kernel::{Code, Kernel, Module};
 use crate::object::{Header, Kind};
-use crate::{Result, bail, ensure, error, threads};
+use crate::os::threads;
+use crate::{Result, bail, ensure, error};
 
 #[repr(C)]
 pub struct Program {

@@ -23,8 +23,7 @@ pub enum Command {
     /// Markers, barriers and whatever else has only a place in the order.
     Nothing,
     Transfer(Transfer),
-    /// These addresses, which both host and device can reach, pass from one to the other.
-    HandOver(Direction, Range<usize>),
+    HandOver(HandOver),
     Copy {
         source: Window,
         destination: Window,
@@ -60,6 +59,23 @@ pub struct Transfer {
     pub window: Window,
     pub host: HostWindow,
     pub extent: Extent,
+    /// The allocation that the host's side lies in, if it is one of ours.
+    pub(crate) owner: Option<Arc<Memory>>,
+}
+
+impl Transfer {
+    pub fn new(direction: Direction, window: Window, host: HostWindow, extent: Extent) -> Self {
+        Transfer { direction, window, host, extent, owner: None }
+    }
+}
+
+/// Memory passes between host and device without a copy, as when it is mapped in place.
+pub struct HandOver {
+    pub(crate) direction: Direction,
+    /// Where the host sees it; `None` if its contents do not matter to the side that gets it.
+    pub(crate) addresses: Option<Range<usize>>,
+    /// Earlier commands may still be using the mapping.
+    pub(crate) owner: Arc<Memory>,
 }
 
 impl Window {
@@ -71,7 +87,7 @@ impl Window {
 impl Command {
     pub(crate) fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
         match self {
-            Command::Nothing | Command::HandOver(..) | Command::Host(_) => SmallVec::new(),
+            Command::Nothing | Command::HandOver(_) | Command::Host(_) => SmallVec::new(),
             Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
             Command::Copy { source, destination, .. } => {
                 [(source, Access::Read), (destination, Access::Write)].into_iter().collect()
@@ -103,8 +119,14 @@ impl Command {
         self.windows().into_iter().filter(is_needed).map(|(window, _)| window)
     }
 
+    /// What must live until it has finished.
     pub(crate) fn memories(&self) -> impl Iterator<Item = &Arc<Memory>> {
-        self.windows().into_iter().map(|(window, _)| &window.memory)
+        let owner = match self {
+            Command::Transfer(transfer) => transfer.owner.as_ref(),
+            Command::HandOver(hand_over) => Some(&hand_over.owner),
+            _ => None,
+        };
+        self.windows().into_iter().map(|(window, _)| &window.memory).chain(owner)
     }
 
     /// Does what can fail for lack of memory, while the enqueuing call can still say so.
@@ -114,7 +136,7 @@ impl Command {
 
     /// Whether neither device nor host has anything to do for it.
     pub(crate) fn is_empty(&self) -> bool {
-        matches!(self, Command::Nothing | Command::HandOver(..))
+        matches!(self, Command::Nothing | Command::HandOver(_))
     }
 
     pub(crate) fn is_resident(&self, queue: &Queue) -> bool {
@@ -130,13 +152,15 @@ impl Command {
     pub(crate) fn is_recordable(&self, queue: &Queue, blocking: bool) -> bool {
         let is_settled = |addresses: &Range<usize>| !queue.stream().will_write_host(addresses);
         match self {
-            Command::Transfer(Transfer { direction, window, host, extent }) => {
+            Command::Transfer(Transfer { direction, window, host, extent, .. }) => {
                 let is_quicker_in_place = blocking && window.storage(queue).allocation.host().is_some();
                 volume(*extent) <= transfer::MAX_RECORDED_BYTES
                     && !is_quicker_in_place
                     && (*direction == Direction::ToHost || is_settled(&host.addresses(*extent)))
             }
-            Command::HandOver(direction, addresses) => *direction == Direction::ToHost || is_settled(addresses),
+            Command::HandOver(HandOver { direction, addresses, .. }) => {
+                *direction == Direction::ToHost || addresses.as_ref().is_none_or(is_settled)
+            }
             Command::Host(_) => false,
             Command::Sequence(sequence) => sequence.fits_one_batch,
             _ => true,
@@ -156,11 +180,11 @@ impl Command {
     pub(crate) fn run_on_host(&self, queue: &Queue) -> Result<()> {
         self.mark_written(queue);
         match self {
-            Command::Transfer(Transfer { direction, window, host, extent }) => {
+            Command::Transfer(Transfer { direction, window, host, extent, .. }) => {
                 transfer::run(*direction, window.storage(queue), window.layout, *host, *extent)
             }
             Command::Host(task) => task.run(),
-            Command::Sequence(sequence) => queue.run_in_turn(&sequence.commands),
+            Command::Sequence(sequence) => sequence.run_in_turn(queue),
             _ => Ok(()),
         }
     }
@@ -169,12 +193,12 @@ impl Command {
         self.mark_written(queue);
         self.memories().for_each(|memory| recorder.keep(memory, &memory.lease));
         match self {
-            Command::Nothing | Command::Migrate { .. } | Command::HandOver(Direction::ToDevice, _) => Ok(()),
-            Command::HandOver(Direction::ToHost, addresses) => {
+            Command::HandOver(HandOver { direction: Direction::ToHost, addresses: Some(addresses), .. }) => {
                 recorder.will_write_host(addresses.clone());
                 Ok(())
             }
-            Command::Transfer(Transfer { direction, window, host, extent }) => {
+            Command::Nothing | Command::Migrate { .. } | Command::HandOver(_) => Ok(()),
+            Command::Transfer(Transfer { direction, window, host, extent, .. }) => {
                 transfer::record(recorder, *direction, window.storage(queue), window.layout, *host, *extent)
             }
             Command::Copy { source, destination, extent } => {

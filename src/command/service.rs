@@ -11,8 +11,9 @@ use crate::device::{Device, DeviceKind};
 use crate::hal::{Allocation, CopyRegion};
 use crate::kernel::{Dispatches, Module, Payload, Shape};
 use crate::memory::layout::{Extent, Layout, merge_rows};
+use crate::os::threads;
 use crate::stream::Recorder;
-use crate::{Result, error, image, settings, threads};
+use crate::{Result, error, image, settings};
 
 /// Below this size a kernel saves too little to be worth compiling.
 const MIN_KERNEL_BYTES: u64 = 4 << 20;

@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::service;
+use crate::Result;
 use crate::hal::Placement;
 use crate::memory::layout::{Extent, Layout, Pieces, volume};
 use crate::memory::{HostWindow, Storage};
+use crate::os::threads;
 use crate::stream::{Access, Completion, Recorder, Scratch, Times};
-use crate::{Result, threads};
 
 /// Up to this size, a transfer is staged whole in its batch, and needs no thread to drive it.
 pub(crate) const MAX_RECORDED_BYTES: u64 = 1 << 20;
@@ -48,7 +49,7 @@ struct CopyOut {
 
 impl Completion for CopyOut {
     fn complete(&self, outcome: Result<Times>) {
-        if outcome.is_ok() && !threads::is_abandoned() {
+        if outcome.is_ok() {
             staged_window(&self.staged, self.extent).copy_to(self.host, self.extent);
         }
     }

@@ -37,7 +37,7 @@ impl Entry {
     pub fn ready(queue: &Queue, mut command: Command) -> Result<Self> {
         command.prepare(queue)?;
         if let Command::Launch(launch) = &mut command {
-            // It would keep all memory that is freed from now on. Each enqueue takes an epoch of its own.
+            // It would keep all of today's allocations for good. Each enqueue takes an epoch of its own.
             launch.epoch = None;
         }
         Ok(Entry::Ready(Arc::new(command)))

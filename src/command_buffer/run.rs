@@ -18,7 +18,7 @@ pub struct Run {
     commands: Vec<Arc<Command>>,
     /// What the commands touch, each once.
     pub(crate) windows: Vec<(Window, Access)>,
-    pub(super) roams: bool,
+    pub(super) follows_pointers: bool,
     /// Set from an update to the first use, as an application that updates before each use gains nothing by a capture.
     may_be_used_once: AtomicBool,
     recording: OnceLock<Arc<Recording>>,
@@ -43,7 +43,7 @@ impl Run {
         let windows = commands.iter().flat_map(|command| command.windows()).filter(is_new);
         Run {
             windows: windows.map(|(window, access)| (window.clone(), access)).collect(),
-            roams: commands.iter().any(|command| super::sequence::roams(command)),
+            follows_pointers: commands.iter().any(|command| super::sequence::follows_pointers(command)),
             commands,
             may_be_used_once: is_updated.into(),
             recording: OnceLock::new(),

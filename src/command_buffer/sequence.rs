@@ -19,10 +19,10 @@ pub struct Sequence {
     epoch: Option<Arc<Epoch>>,
 }
 
-pub(super) fn roams(command: &Command) -> bool {
+pub(super) fn follows_pointers(command: &Command) -> bool {
     match command {
-        Command::Launch(launch) => launch.roams,
-        Command::Run(run) => run.roams,
+        Command::Launch(launch) => launch.follows_pointers,
+        Command::Run(run) => run.follows_pointers,
         _ => false,
     }
 }
@@ -32,14 +32,17 @@ impl Sequence {
         let each = || commands.iter().map(Arc::as_ref);
         let outside_runs = each().filter(|command| !matches!(command, Command::Run(_))).count();
         let fits_one_batch = outside_runs <= MAX_OUTSIDE_RUNS && !each().any(Command::runs_on_host);
-        let epoch = each().any(roams).then(|| queue.context.shared.epoch()).flatten();
+        let epoch = each().any(follows_pointers).then(|| queue.context.shared.epoch());
         Sequence { commands, fits_one_batch, epoch }
     }
 
+    pub(crate) fn run_in_turn(&self, queue: &Queue) -> Result<()> {
+        let _current = self.epoch.as_ref().map(|_| queue.context.shared.epoch());
+        queue.run_in_turn(&self.commands)
+    }
+
     pub(crate) fn record(&self, queue: &Queue, recorder: &mut Recorder) -> Result<()> {
-        if let Some(epoch) = &self.epoch {
-            recorder.keep(epoch, &epoch.lease);
-        }
+        self.epoch.iter().for_each(|epoch| epoch.keep_with_current(recorder));
         self.commands.iter().try_for_each(|command| command.record(queue, recorder))
     }
 }

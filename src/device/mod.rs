@@ -15,8 +15,9 @@ use crate::hal::{Adapter, Gpu};
 pub use crate::hal::{Capabilities, DeviceKind};
 use crate::kernel::Module;
 use crate::object::{Header, Kind};
+use crate::os::{exit, exit_order, threads};
 use crate::stream::Stream;
-use crate::{Result, error, exit, settings, threads};
+use crate::{Result, error, settings};
 
 #[repr(C)]
 pub struct Device {
@@ -85,8 +86,8 @@ impl Device {
 
     pub(crate) fn open(&'static self) -> Result<&'static Stream> {
         let opened = self.stream.get_or_init(|| {
-            let gpu = threads::on_large_stack(|| Gpu::open(&self.adapter))??;
-            exit::arm(1);
+            let gpu = exit_order::loading_driver(|| threads::on_large_stack(|| Gpu::open(&self.adapter)))??;
+            exit::settle_with(|deadline| self.settle(deadline));
             Ok(Stream::new(gpu))
         });
         opened
@@ -99,7 +100,7 @@ impl Device {
         self.open().expect("a context opens its devices")
     }
 
-    pub(crate) fn settle(&self, deadline: Instant) {
+    fn settle(&self, deadline: Instant) {
         if let Some(Ok(stream)) = self.stream.get() {
             stream.settle(deadline);
         }

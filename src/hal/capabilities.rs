@@ -41,6 +41,8 @@ pub struct Capabilities {
     pub max_allocation_bytes: u64,
     /// Whether the host reaches device memory as fast as its own.
     pub unified_memory: bool,
+    /// Whether kernels also work on the application's own memory, which programs take unified memory to mean.
+    pub uses_host_pointers: bool,
     pub max_work_group_size: u32,
     pub max_local_size: [u32; 3],
     /// Of one dispatch.
@@ -256,6 +258,7 @@ impl Capabilities {
             max_block_bytes,
             binds_sparsely,
             unified_memory,
+            uses_host_pointers: unified_memory && features.extensions.contains(&ext::external_memory_host::NAME),
             max_work_group_size: core.limits.max_compute_work_group_invocations,
             max_local_size: core.limits.max_compute_work_group_size,
             max_group_count: core.limits.max_compute_work_group_count,

@@ -79,7 +79,7 @@ impl Gpu {
 
     /// Runs `destroy`, unless the process is exiting: drivers crash when called after their own exit handlers.
     pub(super) fn destroy(&self, destroy: impl FnOnce(&ash::Device)) {
-        if !crate::exit::has_begun() {
+        if !crate::os::exit::has_begun() {
             destroy(self.raw());
         }
     }

@@ -15,7 +15,7 @@ use crate::cl::*;
 use crate::settings::Fault;
 use crate::{Result, ensure};
 
-/// Of every allocation's device address and host pointer.
+/// Of the device address and the host pointer of every allocation that is not borrowed.
 pub const ALIGNMENT: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub enum Placement {
     Mirrored,
     /// As `Host`, and the host sees it at its device addresses.
     Coherent,
-    /// Another device's coherent memory. It comes from [`Gpu::borrow`], and is never allocated.
+    /// The application's memory, or another device's coherent memory. It is borrowed, and never allocated.
     Borrowed,
 }
 
@@ -146,6 +146,12 @@ impl Import {
     pub const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 }
 
+/// Where the process is out of address space, lavapipe reports success, and passes on what its failed `mmap` gave.
+fn mapped(address: u64) -> Result<u64> {
+    ensure!(![0, u64::MAX].contains(&address), CL_OUT_OF_HOST_MEMORY, "the process is out of address space");
+    Ok(address)
+}
+
 impl Block {
     /// With room for at least `size` bytes.
     pub fn new(gpu: &'static Gpu, placement: Placement, size: u64) -> Result<Block> {
@@ -162,7 +168,7 @@ impl Block {
             // SAFETY: the memory is host-visible and not yet mapped.
             let base =
                 unsafe { gpu.raw().map_memory(block.memories[0], 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty()) }?;
-            block.show_at(base.expose_provenance() as u64 + block.start);
+            block.show_at(mapped(base.expose_provenance() as u64)? + block.start);
         }
         Ok(block)
     }
@@ -219,7 +225,7 @@ impl Block {
         // SAFETY: the buffer has its memory.
         let address =
             unsafe { device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) };
-        block.address = address.next_multiple_of(ALIGNMENT);
+        block.address = mapped(address)?.next_multiple_of(ALIGNMENT);
         block.start = block.address - address;
         block.size = (bytes - block.start) / ALIGNMENT * ALIGNMENT;
         Ok(block)
@@ -291,6 +297,15 @@ impl Allocation {
         (pool.blocks[&self.place.0].memories.clone(), pool.blocks[&self.place.0].memory_type)
     }
 
+    /// Gives borrowed pages back before the allocation itself goes.
+    ///
+    /// # Safety
+    /// No command may use the allocation any more.
+    pub unsafe fn return_pages(&self) {
+        assert_eq!(self.placement, Placement::Borrowed);
+        self.gpu.pools.by_placement[Placement::Borrowed as usize].lock().blocks.remove(&self.place.0);
+    }
+
     /// What it holds, if that is not plain bytes.
     pub fn texture(&self) -> Option<&Texture> {
         self.texture.as_deref()
@@ -308,7 +323,7 @@ impl Drop for Allocation {
             self.gpu.pools.buffer_bytes.fetch_sub(self.size, Relaxed);
         }
         let mut pool = self.gpu.pools.by_placement[self.placement as usize].lock();
-        if pool.blocks[&self.place.0].memories.len() > 1 {
+        if self.placement == Placement::Borrowed || pool.blocks[&self.place.0].memories.len() > 1 {
             // It had the block to itself. Kept, that would be cut into parts that textures cannot be bound to.
             pool.blocks.remove(&self.place.0);
         } else if pool.free.give(self.place, self.size) == pool.blocks[&self.place.0].size {
@@ -317,7 +332,6 @@ impl Drop for Allocation {
                 Placement::Device | Placement::Reserved | Placement::Mirrored => {
                     (self.gpu.capabilities.memory_bytes / 16).max(self.placement.block_size())
                 }
-                Placement::Borrowed => 0,
                 _ => 128 << 20,
             });
         }

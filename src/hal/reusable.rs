@@ -42,10 +42,10 @@ impl Reusable {
 impl Drop for Reusable {
     fn drop(&mut self) {
         // SAFETY: no submission uses it any more.
-        unsafe {
-            self.gpu.raw().destroy_command_pool(self.pool, None);
+        self.gpu.destroy(|device| unsafe {
+            device.destroy_command_pool(self.pool, None);
             self.sets.destroy(self.gpu);
-        }
+        });
     }
 }
 

@@ -233,15 +233,24 @@ impl Gpu {
     /// # Safety
     /// The other must outlive the commands that use this.
     pub unsafe fn borrow(&'static self, other: &Allocation) -> Result<Allocation> {
-        let (address, page) = (other.address(), page_size());
         // SAFETY: the pages lie in the other's block, and the caller keeps that.
-        let mut block =
-            unsafe { self.import(address - address % page..(address + other.size()).next_multiple_of(page)) }?;
-        if block.addresses().start != address - address % page {
+        let borrowed = unsafe { self.borrow_pages(other.address(), other.size()) }?;
+        if borrowed.address() != other.address() {
             return Err(cannot_share("another device gives the memory another address"));
         }
-        (block.start, block.address, block.size) = (address % page, address, other.size());
-        block.show_at(address);
+        Ok(borrowed)
+    }
+
+    /// Memory of the host, at whatever address the device gives it.
+    ///
+    /// # Safety
+    /// The memory must stay mapped for as long as commands use the allocation.
+    pub unsafe fn borrow_pages(&'static self, start: u64, size: u64) -> Result<Allocation> {
+        let skipped = start % page_size();
+        // SAFETY: the caller's promise covers the whole of each page that it touches.
+        let mut block = unsafe { self.import(start - skipped..(start + size).next_multiple_of(page_size())) }?;
+        (block.address, block.start, block.size) = (block.addresses().start + skipped, skipped, size);
+        block.show_at(start);
         Ok(self.adopt(block))
     }
 }

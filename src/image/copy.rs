@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::Result;
 use crate::command::service;
 use crate::device::Device;
-use crate::hal::{Allocation, Placement, Texture, TextureRegion};
+use crate::hal::{Allocation, Texture, TextureRegion};
+use crate::memory::Storage;
 use crate::memory::layout::{Extent, Layout, Pieces};
-use crate::stream::{Lease, Recorder};
+use crate::stream::Recorder;
 
 /// Bounds the memory that a copy or a fill passes through.
 const MAX_PIECE_BYTES: u64 = 16 << 20;
@@ -37,7 +38,7 @@ pub fn copy(recorder: &mut Recorder, device: &'static Device, from: Side, to: Si
         _ => {
             let (pieces, between) = in_pieces(recorder, device, extent)?;
             for (origin, extent) in (0..).map_while(|index| pieces.get(index)) {
-                let between = (&*between, Layout::packed(0, extent));
+                let between = (&between.allocation, Layout::packed(0, extent));
                 service::copy(recorder, device, (from.0, from.1.at(origin)), between, extent)?;
                 recorder.encoder().barrier(false);
                 service::copy(recorder, device, between, (to.0, to.1.at(origin)), extent)?;
@@ -56,18 +57,23 @@ pub fn fill(
     pixel: &[u8],
 ) -> Result<()> {
     let (pieces, filled) = in_pieces(recorder, device, extent)?;
-    service::fill(recorder, device, &filled, 0..pieces.max_bytes(), pixel)?;
+    service::fill(recorder, device, &filled.allocation, 0..pieces.max_bytes(), pixel)?;
     recorder.encoder().barrier(false);
     (0..).map_while(|index| pieces.get(index)).try_for_each(|(origin, extent)| {
-        service::copy(recorder, device, (&filled, Layout::packed(0, extent)), (target.0, target.1.at(origin)), extent)
+        service::copy(
+            recorder,
+            device,
+            (&filled.allocation, Layout::packed(0, extent)),
+            (target.0, target.1.at(origin)),
+            extent,
+        )
     })
 }
 
 /// The pieces of a box, and memory for one of them that lasts as long as the command.
-fn in_pieces(recorder: &mut Recorder, device: &'static Device, extent: Extent) -> Result<(Pieces, Arc<Allocation>)> {
+fn in_pieces(recorder: &mut Recorder, device: &'static Device, extent: Extent) -> Result<(Pieces, Arc<Storage>)> {
     let pieces = Pieces::new(extent, MAX_PIECE_BYTES);
-    let memory = Arc::new(device.stream().gpu.allocate(Placement::Device, pieces.max_bytes())?);
-    recorder.keep(&memory, &Lease::default());
+    let memory = recorder.temporary(device, pieces.max_bytes())?;
     recorder.add_weight(pieces.max_bytes() >> 20);
     Ok((pieces, memory))
 }

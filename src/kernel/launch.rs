@@ -11,7 +11,7 @@ use crate::cl::*;
 use crate::command::Command;
 use crate::memory::Window;
 use crate::queue::Queue;
-use crate::shared::Epoch;
+use crate::shared::{Epoch, Pointee, Region};
 use crate::stream::{Access, Recorder};
 use crate::{Result, bail, ensure};
 
@@ -23,8 +23,12 @@ pub struct Launch {
     payload: Payload,
     pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
     /// Whether it may touch memory that is not among its buffers.
-    pub(crate) roams: bool,
-    /// Keeps that memory alive.
+    roams: bool,
+    /// The allocations that its pointer arguments lead to.
+    allocations: SmallVec<[Arc<Region>; 4]>,
+    /// Whether it may reach any other allocation too.
+    pub(crate) follows_pointers: bool,
+    /// Keeps those alive.
     pub(crate) epoch: Option<Arc<Epoch>>,
     /// The constructors of the program's variables, unless they had run when this was enqueued.
     initialisers: Vec<Launch>,
@@ -95,11 +99,17 @@ impl Kernel {
             let address = window.contents().allocate(queue.device_index)?.allocation.address() + window.layout.offset;
             payload.set(offset, &address.to_ne_bytes());
         }
-        for &address in &pointers {
-            buffers.extend(queue.buffer_at(address)?.map(|window| (window, Access::Write)));
+        let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access);
+        for &address in pointers.iter().filter(|&&address| address != 0) {
+            match queue.pointee(address)? {
+                Some(Pointee::Buffer(window)) => buffers.push((window, Access::Write)),
+                Some(Pointee::Allocation(region)) => allocations.push(region),
+                // The kernel may add to it until it points somewhere.
+                None => follows_pointers = true,
+            }
         }
         let roams = kernel.indirect_access || !pointers.is_empty();
-        let epoch = roams.then(|| queue.context.shared.epoch()).flatten();
+        let epoch = follows_pointers.then(|| queue.context.shared.epoch());
         let mut initialisers = Vec::new();
         if reads(code, Implicit::ProgramData) {
             code.module.data()?;
@@ -109,7 +119,16 @@ impl Kernel {
         }
         images.resolve(queue, kernel, &mut payload)?;
         let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images)?;
-        Ok(Command::Launch(Launch { dispatches, payload, buffers, roams, epoch, initialisers }))
+        Ok(Command::Launch(Launch {
+            dispatches,
+            payload,
+            buffers,
+            roams,
+            allocations,
+            follows_pointers,
+            epoch,
+            initialisers,
+        }))
     }
 }
 
@@ -123,6 +142,8 @@ impl Launch {
             payload,
             buffers: SmallVec::new(),
             roams: false,
+            allocations: SmallVec::new(),
+            follows_pointers: false,
             epoch: None,
             initialisers: Vec::new(),
         })
@@ -146,9 +167,8 @@ impl Launch {
             self.buffers.iter().map(|(window, access)| (window.contents().storage(queue.device_index), *access));
         let accesses = buffers.chain(data.map(|data| (&data.storage, data_access)));
         recorder.access(accesses, self.roams);
-        if let Some(epoch) = &self.epoch {
-            recorder.keep(epoch, &epoch.lease);
-        }
+        self.allocations.iter().for_each(|region| recorder.keep(region, &region.lease));
+        self.epoch.iter().for_each(|epoch| epoch.keep_with_current(recorder));
         if self.roams {
             recorder.show_to_host();
         }
@@ -157,10 +177,10 @@ impl Launch {
         let printf = reads(code, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));
         let printf = printf.transpose()?;
         let flag =
-            reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &queue.context));
+            reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &queue.faults));
         let flag = flag.transpose()?;
         let assertion = reads(code, Implicit::AssertionRecord)
-            .then(|| reports::assertion_record(recorder, code, data_address, &queue.context));
+            .then(|| reports::assertion_record(recorder, code, data_address, &queue.faults));
         let assertion = assertion.transpose()?;
         let mut payload = self.payload.clone();
         payload.set_implicit(code.descriptor(), |value| match value {

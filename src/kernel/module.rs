@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use pyroclast_compiler::cache::KeyBuilder;
 use pyroclast_compiler::descriptor::KernelDescriptor;
-use pyroclast_compiler::{Executable, image};
+use pyroclast_compiler::{Executable, binary, image};
 use rustc_hash::FxHashMap;
 
 use super::ImageArguments;
@@ -16,8 +16,9 @@ use crate::device::{Device, DeviceKind};
 use crate::hal::{self, Pipeline, PipelineSource};
 use crate::memory::layout::Layout;
 use crate::memory::{HostWindow, Storage};
+use crate::os::{exit, threads};
 use crate::stream::Lease;
-use crate::{Result, exit, settings, threads};
+use crate::{Result, settings};
 
 /// What a kernel's pipelines differ in, apart from the modes of images and samplers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -144,6 +145,8 @@ impl Code {
         // Software drivers put nothing in a pipeline cache.
         let cache = settings().compiler.cache.as_ref().filter(|_| capabilities.kind != DeviceKind::Cpu).map(|cache| {
             let mut key = KeyBuilder::new("pipeline");
+            // What one version of this driver made the GPU's compile is not trusted by another.
+            key.add(&binary::fingerprint(&device.target));
             key.add(&capabilities.pipeline_cache_uuid).add(capabilities.name.as_bytes());
             key.add(capabilities.driver.as_bytes()).add(&sub_group_size.unwrap_or(0).to_le_bytes());
             (cache, key.add(&spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).finish())

@@ -8,9 +8,9 @@ use pyroclast_compiler::printf::{self, HEADER_BYTES};
 
 use super::Code;
 use crate::cl::*;
-use crate::context::Context;
+use crate::queue::Faults;
 use crate::stream::{Completion, Recorder, Scratch, Times};
-use crate::{Error, Result, error, threads};
+use crate::{Error, Result, error};
 
 /// What a device reports. Records take 8 bytes a value, so the real buffer is larger.
 pub const PRINTF_BUFFER_BYTES: u32 = 1 << 20;
@@ -39,7 +39,7 @@ pub fn printf_buffer(recorder: &mut Recorder, code: &Code, data_address: u64) ->
 
 impl Completion for Output {
     fn complete(&self, outcome: Result<Times>) {
-        if outcome.is_err() || threads::is_abandoned() {
+        if outcome.is_err() {
             return;
         }
         let size = HEADER_BYTES + first_word(&self.buffer).min(PRINTF_ROOM) as usize;
@@ -66,21 +66,16 @@ fn print(text: &[u8]) {
 
 struct Assertions {
     record: Output,
-    context: Arc<Context>,
+    faults: Arc<Faults>,
 }
 
 /// Gives the address of the record that fails a launch in which an `assert` failed.
-pub fn assertion_record(
-    recorder: &mut Recorder,
-    code: &Code,
-    data_address: u64,
-    context: &Arc<Context>,
-) -> Result<u64> {
+pub fn assertion_record(recorder: &mut Recorder, code: &Code, data_address: u64, faults: &Arc<Faults>) -> Result<u64> {
     let buffer = recorder.staging(size_of::<FailedAssertion>() as u64)?;
     buffer.write(&[0; size_of::<FailedAssertion>()]);
     let (address, record) = (buffer.address(), Output { buffer, code: code.clone(), data_address });
     recorder.show_to_host();
-    recorder.on_completion(Arc::new(Assertions { record, context: context.clone() }));
+    recorder.on_completion(Arc::new(Assertions { record, faults: faults.clone() }));
     Ok(address)
 }
 
@@ -102,30 +97,30 @@ impl Completion for Assertions {
         );
         // As for the C library's `assert`, there is nobody to tell if standard error is closed.
         let _ = writeln!(std::io::stderr(), "{message}");
-        self.context.set_fault(Error::new(CL_OUT_OF_RESOURCES, message));
+        self.faults.add(Error::new(CL_OUT_OF_RESOURCES, message));
     }
 }
 
 struct LoopBudget {
     flag: Scratch,
     code: Code,
-    context: Arc<Context>,
+    faults: Arc<Faults>,
 }
 
 /// Gives the address of the flag that fails a launch whose loops were cut short.
-pub fn loop_budget_flag(recorder: &mut Recorder, code: &Code, context: &Arc<Context>) -> Result<u64> {
+pub fn loop_budget_flag(recorder: &mut Recorder, code: &Code, faults: &Arc<Faults>) -> Result<u64> {
     let flag = recorder.staging(4)?;
     flag.write(&[0; 4]);
     let address = flag.address();
     recorder.show_to_host();
-    recorder.on_completion(Arc::new(LoopBudget { flag, code: code.clone(), context: context.clone() }));
+    recorder.on_completion(Arc::new(LoopBudget { flag, code: code.clone(), faults: faults.clone() }));
     Ok(address)
 }
 
 impl Completion for LoopBudget {
     fn complete(&self, outcome: Result<Times>) {
         if outcome.is_ok() && first_word(&self.flag) != 0 {
-            self.context.set_fault(error!(
+            self.faults.add(error!(
                 CL_OUT_OF_RESOURCES,
                 "the results of the kernel {} are wrong: {} cuts loops short after 65,535 iterations in all. \
                  Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports)",

@@ -49,6 +49,22 @@ impl Contents {
         Contents { size, texture: None, copies, residence: None, shadow: OnceLock::new() }
     }
 
+    /// Contents that start out in the same memory on some devices. The others get copies as they need them.
+    pub fn lent_to(devices: &[&'static Device], storages: &[Option<Arc<Storage>>], size: u64) -> Self {
+        let mut contents = Self::in_place_on(devices.iter().copied().zip(storages.iter().cloned()), size);
+        if storages.iter().any(Option::is_none) {
+            contents.residence = Some(Mutex::new(Residence::new()));
+            let holders = (0..).zip(storages).map(|(device, storage)| u64::from(storage.is_some()) << device).sum();
+            contents.update(&(0..size), |_| holders);
+        }
+        contents
+    }
+
+    /// Notes that only commands keep them from now on.
+    pub fn release(&self) {
+        self.copies.iter().filter_map(|(_, storage)| storage.get()).for_each(|storage| storage.release());
+    }
+
     pub fn is_allocated(&self, device: usize) -> bool {
         self.copies[device].1.get().is_some()
     }

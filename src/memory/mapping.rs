@@ -7,7 +7,7 @@ use super::layout::{Extent, Layout, volume};
 use super::{HostWindow, Memory, Window};
 use crate::cl::*;
 use crate::command::transfer::Direction;
-use crate::command::{Command, Transfer};
+use crate::command::{Command, HandOver, Transfer};
 use crate::event::Event;
 use crate::queue::{Queue, Request};
 use crate::{Result, error};
@@ -50,14 +50,18 @@ impl Window {
             Mapping { host, layout: *layout, extent, writes: flags != CL_MAP_READ, in_place: in_place.is_some() };
         let copies = flags & CL_MAP_WRITE_INVALIDATE_REGION == 0;
         let event = queue.enqueue(memory.synchronise(mapping, Direction::ToHost, copies), request)?;
-        memory.mappings.lock().push(mapping);
+        memory.note_open(mapping);
         Ok((host.start(), event))
     }
 }
 
 impl Memory {
     pub fn map_count(&self) -> usize {
-        self.mappings.lock().len()
+        self.mappings.lock().count()
+    }
+
+    fn note_open(&self, mapping: Mapping) {
+        self.mappings.lock().open(mapping.host.absolute().offset, volume(mapping.extent), mapping.writes, mapping);
     }
 
     pub fn unmap(
@@ -66,27 +70,20 @@ impl Memory {
         address: *mut u8,
         request: Request,
     ) -> Result<Option<Arc<Event>>> {
-        let mut mappings = self.mappings.lock();
-        // Of several mappings at one address, the one that writes goes last, so that no write is lost.
-        let at_address = mappings.iter().enumerate().filter(|(_, mapping)| mapping.host.start() == address);
-        let (index, _) = at_address
-            .min_by_key(|(_, mapping)| (mapping.writes, volume(mapping.extent)))
-            .ok_or_else(|| error!(CL_INVALID_VALUE, "{address:?} is not a mapping of this memory object"))?;
-        let mapping = mappings.swap_remove(index);
-        drop(mappings);
+        let mapping = self.mappings.lock().close(address.addr() as u64);
+        let mapping =
+            mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:?} is not a mapping of this memory object"))?;
         let command = self.synchronise(mapping, Direction::ToDevice, mapping.writes);
-        queue.enqueue(command, request).inspect_err(|_| self.mappings.lock().push(mapping))
+        queue.enqueue(command, request).inspect_err(|_| self.note_open(mapping))
     }
 
     fn synchronise(self: &Arc<Self>, mapping: Mapping, direction: Direction, copies: bool) -> Command {
-        let Mapping { layout, extent, .. } = mapping;
-        match (copies, mapping.in_place) {
-            (false, _) => Command::Nothing,
-            (true, true) => Command::HandOver(direction, mapping.host.addresses(extent)),
-            (true, false) => {
-                let window = Window { memory: self.clone(), layout, bounds: layout.bounds(extent) };
-                Command::Transfer(Transfer { direction, window, host: mapping.host, extent })
-            }
+        let Mapping { host, layout, extent, .. } = mapping;
+        if !copies || mapping.in_place {
+            let addresses = copies.then(|| host.addresses(extent));
+            return Command::HandOver(HandOver { direction, addresses, owner: self.clone() });
         }
+        let window = Window { memory: self.clone(), layout, bounds: layout.bounds(extent) };
+        Command::Transfer(Transfer::new(direction, window, host, extent))
     }
 }

@@ -3,7 +3,9 @@
 mod buffer;
 mod host;
 pub mod layout;
+mod lent;
 mod mapping;
+mod mappings;
 mod residence;
 mod storage;
 
@@ -15,7 +17,10 @@ pub(crate) use buffer::Contents;
 pub use host::HostWindow;
 pub(crate) use host::Pages;
 use layout::Layout;
+pub(crate) use lent::LentBuffers;
+use lent::Loan;
 use mapping::Mapping;
+pub(crate) use mappings::Mappings;
 use parking_lot::Mutex;
 pub(crate) use storage::Storage;
 
@@ -34,7 +39,9 @@ const _: () = assert!(crate::hal::ALIGNMENT.is_multiple_of(BASE_ALIGNMENT));
 #[repr(C)]
 pub struct Memory {
     pub header: Header,
-    /// Before the other fields, so that the callbacks run before anything is freed.
+    /// Before the callbacks, which may free that memory.
+    pub(crate) loan: Option<Loan>,
+    /// Before the other fields, so that the callbacks run before anything of ours is freed.
     pub destructors: Destructors,
     pub kind: MemoryKind,
     /// The buffer or image that it was made from.
@@ -45,7 +52,7 @@ pub struct Memory {
     pub size: u64,
     /// The application's memory, with `CL_MEM_USE_HOST_PTR`.
     pub(crate) host: Option<HostWindow>,
-    pub(crate) mappings: Mutex<Vec<Mapping>>,
+    pub(crate) mappings: Mutex<Mappings<Mapping>>,
     pub(crate) lease: Lease,
     pub context: Arc<Context>,
 }
@@ -84,9 +91,14 @@ impl Memory {
                 ..Memory::over(context, contents, origin, size)
             }));
         }
-        let contents = Contents::new(&context.devices, size);
+        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        let loan = used.and_then(|host| Loan::new(&context, host, size));
+        let contents = match &loan {
+            Some(loan) => Contents::lent_to(&context.devices, &loan.storages, size),
+            None => Contents::new(&context.devices, size),
+        };
         // With several devices, it is not yet known which of them will need the buffer.
-        if context.devices.len() == 1 || host.is_some() {
+        if loan.is_none() && (context.devices.len() == 1 || host.is_some()) {
             let home = context.devices.iter().position(|device| limit(device) >= size).unwrap_or(0);
             let storage = contents.allocate(home)?;
             if let Some(host) = host {
@@ -94,11 +106,10 @@ impl Memory {
                 contents.mark_written(&(0..size), home);
             }
         }
-        Ok(Arc::new(Memory {
-            host: host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0),
-            properties,
-            ..Memory::new(context, MemoryKind::Buffer(Buffer { contents: Arc::new(contents), origin: 0 }), flags, size)
-        }))
+        let over = Memory::over(context, Arc::new(contents), 0, size);
+        let buffer = Arc::new(Memory { loan, flags, properties, host: used, ..over });
+        buffer.context.lent.add(&buffer);
+        Ok(buffer)
     }
 
     pub fn sub_buffer(self: &Arc<Self>, flags: cl_mem_flags, origin: u64, size: u64) -> Result<Arc<Self>> {
@@ -139,6 +150,7 @@ impl Memory {
     pub(crate) fn new(context: Arc<Context>, kind: MemoryKind, flags: cl_mem_flags, size: u64) -> Self {
         Memory {
             header: Header::new(Kind::Memory),
+            loan: None,
             destructors: Destructors::default(),
             kind,
             parent: None,
@@ -174,6 +186,23 @@ impl Memory {
     pub fn is_awaiting_destruction(&self) -> bool {
         let mut line = std::iter::successors(Some(self), |memory| memory.parent.as_deref());
         self.header.is_released() && line.any(|memory| !memory.destructors.is_empty())
+    }
+
+    /// For when the application lets go of it, while commands may still hold it.
+    pub fn abandon(&self) {
+        if self.parent.is_none() {
+            self.contents().release();
+        }
+        if self.is_awaiting_destruction() {
+            self.context.watch();
+        }
+    }
+
+    fn contents(&self) -> &Contents {
+        match &self.kind {
+            MemoryKind::Buffer(buffer) => &buffer.contents,
+            MemoryKind::Image(image) => &image.contents,
+        }
     }
 
     fn check_range(&self, offset: u64, size: u64) -> Result<()> {
@@ -215,10 +244,7 @@ pub struct Window {
 
 impl Window {
     pub(crate) fn contents(&self) -> &Contents {
-        match &self.memory.kind {
-            MemoryKind::Buffer(buffer) => &buffer.contents,
-            MemoryKind::Image(image) => &image.contents,
-        }
+        self.memory.contents()
     }
 
     pub fn overlaps(&self, other: &Window, extent: layout::Extent) -> bool {

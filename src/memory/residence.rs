@@ -30,8 +30,11 @@ impl Residence {
             self.0.insert(edge, self.holders_at(edge));
         }
         self.0.range_mut(range.clone()).for_each(|(_, holders)| *holders = change(*holders));
-        let mut previous = None;
-        self.0.retain(|_, holders| previous.replace(*holders) != Some(*holders));
+        let mut previous = range.start.checked_sub(1).map(|before| self.holders_at(before));
+        let repeats = |(&start, &holders)| (previous.replace(holders) == Some(holders)).then_some(start);
+        for start in self.0.range(range.start..=range.end).filter_map(repeats).collect::<Vec<_>>() {
+            self.0.remove(&start);
+        }
     }
 }
 

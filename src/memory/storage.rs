@@ -1,13 +1,13 @@
 //! Linear memory on one device.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::HostWindow;
 use super::layout::Layout;
 use crate::cl::*;
 use crate::device::Device;
 use crate::hal::{Allocation, Placement, TextureSpec};
-use crate::stream::{Access, Lease, Recorder, Usage};
+use crate::stream::{Access, Lease, Recorder, Released, Usage};
 use crate::{Error, Result, error};
 
 pub struct Storage {
@@ -15,12 +15,20 @@ pub struct Storage {
     pub allocation: Allocation,
     pub usage: Usage,
     lease: Lease,
+    released: OnceLock<Released>,
 }
 
 /// Finished commands may be all that still holds memory, and so may those that have yet to run.
 fn until_idle<T>(device: &'static Device, allocate: impl Fn() -> Result<T>) -> Result<T> {
     device.stream().poll();
-    allocate().or_else(|_| device.stream().drain().and_then(|()| allocate()))
+    let mut outcome = allocate();
+    if outcome.is_err() {
+        device.stream().outwait(|| {
+            outcome = allocate();
+            outcome.is_ok()
+        });
+    }
+    outcome
 }
 
 fn no_room(device: &Device, size: u64, cause: Error) -> Error {
@@ -28,6 +36,16 @@ fn no_room(device: &Device, size: u64, cause: Error) -> Error {
 }
 
 impl Storage {
+    fn of(device: &'static Device, allocation: Allocation) -> Arc<Self> {
+        let (usage, lease, released) = Default::default();
+        Arc::new(Storage { device, allocation, usage, lease, released })
+    }
+
+    /// Notes that only commands keep it from now on.
+    pub fn release(&self) {
+        self.released.get_or_init(|| self.device.stream().backlog.add(self.allocation.size()));
+    }
+
     /// In the device's own memory. The caller must hold no lock, as this may wait for the device.
     pub fn new(device: &'static Device, size: u64) -> Result<Arc<Self>> {
         let placement = if device.capabilities().unified_memory { Placement::Unified } else { Placement::Device };
@@ -38,7 +56,7 @@ impl Storage {
     pub fn of_texture(device: &'static Device, size: u64, spec: TextureSpec) -> Result<Arc<Self>> {
         let allocation = until_idle(device, || device.stream().gpu.allocate_texture(spec));
         let allocation = allocation.map_err(|cause| no_room(device, size, cause))?;
-        let storage = Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() });
+        let storage = Self::of(device, allocation);
         let mut recorder = device.stream().record()?;
         recorder.keep(&storage, &storage.lease);
         storage.allocation.texture().inspect(|texture| recorder.encoder().prepare_texture(texture));
@@ -57,12 +75,22 @@ impl Storage {
     pub unsafe fn lend(&self, device: &'static Device) -> Result<Arc<Self>> {
         // SAFETY: the caller's promise.
         let allocation = unsafe { device.stream().gpu.borrow(&self.allocation) }?;
-        Ok(Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() }))
+        Ok(Self::of(device, allocation))
+    }
+
+    /// The application's own memory, on a device whose memory is the host's.
+    ///
+    /// # Safety
+    /// The memory must stay mapped for as long as commands use the storage.
+    pub unsafe fn over_host(device: &'static Device, start: u64, size: u64) -> Result<Arc<Self>> {
+        // SAFETY: the caller's promise.
+        let allocation = unsafe { device.stream().gpu.borrow_pages(start, size) }?;
+        Ok(Self::of(device, allocation))
     }
 
     pub fn placed(device: &'static Device, placement: Placement, size: u64) -> Result<Arc<Self>> {
         let allocation = device.stream().gpu.allocate(placement, size)?;
-        Ok(Arc::new(Storage { device, allocation, usage: Usage::default(), lease: Lease::default() }))
+        Ok(Self::of(device, allocation))
     }
 
     /// A box in it, where the host can reach it.
@@ -76,6 +104,14 @@ impl Storage {
 }
 
 impl Recorder<'_> {
+    /// Device memory that lasts as long as the command.
+    pub fn temporary(&mut self, device: &'static Device, size: u64) -> Result<Arc<Storage>> {
+        let storage = Storage::placed(device, Placement::Device, size)?;
+        storage.release();
+        self.keep(&storage, &storage.lease);
+        Ok(storage)
+    }
+
     /// Orders the next command by what it does to these, and keeps them alive for it.
     pub fn access<'s>(
         &mut self,

@@ -3,13 +3,16 @@
 //! The enqueuing thread records a command straight into its device's stream when it can. A command is *held* when it
 //! waits for something outside that stream, or when the host has to do its work and the caller must not block.
 
+mod faults;
 mod held;
+mod worker;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use held::Held;
+pub(crate) use faults::{Faults, Verdict};
+use held::HeldCommands;
+pub(crate) use held::Ticket;
 use parking_lot::{Condvar, Mutex};
 
 use crate::cl::*;
@@ -18,8 +21,10 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::event::{Event, Readiness};
 use crate::object::{Header, Kind};
-use crate::stream::{Completion, Stream, Times};
-use crate::{Result, clock, ensure, error, threads};
+use crate::os::exit::Permit;
+use crate::os::threads;
+use crate::stream::{Busy, Completion, Stream, Times};
+use crate::{Result, clock, ensure, error};
 
 #[repr(C)]
 pub struct Queue {
@@ -31,20 +36,19 @@ pub struct Queue {
     flags: AtomicU64,
     /// As the application gave them.
     pub properties: Vec<cl_queue_properties>,
+    pub(crate) faults: Arc<Faults>,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    held: VecDeque<Held>,
-    /// How many of the held commands are barriers.
-    held_barriers: usize,
+    held: HeldCommands,
     /// Whether a thread is running a command that is no longer in `held`.
     running: bool,
     has_worker: bool,
-    /// Whether the worker has nothing that it can run.
-    is_stalled: bool,
+    /// Present while the worker has something that it can run.
+    busy: Option<Busy>,
     /// The batch that ends all commands issued so far.
     serial: u64,
 }
@@ -83,8 +87,8 @@ impl Queue {
         let device_index =
             context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
         ensure!(flags & !Self::SUPPORTED_FLAGS == 0, CL_INVALID_QUEUE_PROPERTIES, "device queues are not supported");
-        let (header, state, changed) = (Header::new(Kind::Queue), Mutex::default(), Condvar::new());
-        Ok(Arc::new(Queue { header, context, device, device_index, flags: flags.into(), properties, state, changed }))
+        let (header, flags, (faults, state, changed)) = (Header::new(Kind::Queue), flags.into(), Default::default());
+        Ok(Arc::new(Queue { header, context, device, device_index, flags, properties, faults, state, changed }))
     }
 
     pub fn flags(&self) -> cl_command_queue_properties {
@@ -115,17 +119,20 @@ impl Queue {
     /// Gives an event if the request wants one.
     pub fn enqueue(self: &Arc<Self>, command: Command, request: Request) -> Result<Option<Arc<Event>>> {
         self.stream().check()?;
+        self.stream().bound_backlog();
         command.prepare(self)?;
         let event = request.wants_event.then(|| Event::of_command(self, request.command_type));
-        match self.issue_now(&command, &request, event.as_ref())? {
-            Some(serial) if request.blocking => self.wait(serial)?,
-            Some(_) => self.stream().throttle(),
-            None if request.blocking => {
+        let verdict = request.blocking.then(|| self.faults.verdict());
+        request.waits.iter().for_each(|event| event.pass_fault_to(self));
+        match (self.issue_now(&command, &request, event.as_ref())?, verdict) {
+            (Some(serial), Some(verdict)) => self.wait(serial, &verdict)?,
+            (Some(_), None) => self.stream().throttle(),
+            (None, Some(_)) => {
                 let event = event.clone().unwrap_or_else(|| Event::of_command(self, request.command_type));
                 self.hold(command, &request, Some(event.clone()))?;
                 event.wait()?;
             }
-            None => self.hold(command, &request, event.clone())?,
+            (None, None) => self.hold(command, &request, event.clone())?,
         }
         Ok(event)
     }
@@ -133,7 +140,7 @@ impl Queue {
     /// Gives the serial that ends the command, or `None` if the command has to be held.
     fn issue_now(&self, command: &Command, request: &Request, event: Option<&Arc<Event>>) -> Result<Option<u64>> {
         let mut state = self.state.lock();
-        let overtakes = !self.in_order() && state.held_barriers == 0 && !request.follows_all();
+        let overtakes = !self.in_order() && !state.held.has_barrier() && !request.follows_all();
         let is_next = !state.running && (state.held.is_empty() || overtakes);
         let Some(Readiness::After(needed)) = is_next.then(|| self.readiness(request.waits)) else {
             return Ok(None);
@@ -168,8 +175,9 @@ impl Queue {
 
     /// Whether the command is to be run by [`Self::run_on_host`], rather than just recorded after `serial`.
     fn needs_host(&self, command: &Command, serial: u64, blocking: bool, has_event: bool) -> bool {
-        // The event of a command with no work need not go round the device if that has nothing of ours to finish.
-        let is_done = command.is_empty() && has_event && self.stream().is_retired(serial);
+        // A command with no work need not go round the device if that has nothing of ours to finish.
+        let is_recorded = has_event || !matches!(command, Command::Nothing);
+        let is_done = command.is_empty() && is_recorded && self.stream().is_retired(serial);
         is_done || !command.is_resident(self) || !command.is_recordable(self, blocking)
     }
 
@@ -191,7 +199,7 @@ impl Queue {
     /// The caller has set `running`.
     fn run_on_host(&self, command: &Command, serial: u64, event: Option<&Arc<Event>>) -> Result<u64> {
         self.stream().wait(serial)?;
-        ensure!(!threads::is_abandoned(), CL_OUT_OF_RESOURCES, "the process is exiting");
+        Permit::renew();
         let started = clock::now();
         command.migrate(self)?;
         if !command.runs_on_host() {
@@ -223,12 +231,12 @@ impl Queue {
         let mut state = self.state.lock();
         state.running = false;
         state.serial = state.serial.max(serial);
-        self.changed.notify_one();
+        self.wake(&mut state);
     }
 
-    fn wait(&self, serial: u64) -> Result<()> {
+    fn wait(&self, serial: u64, verdict: &Verdict) -> Result<()> {
         self.stream().wait(serial)?;
-        self.context.take_fault()
+        self.faults.report(verdict)
     }
 
     /// Held commands need no flush: the worker submits what it issues.
@@ -239,11 +247,11 @@ impl Queue {
     }
 
     pub fn finish(self: &Arc<Self>) -> Result<()> {
-        let state = self.state.lock();
+        let (verdict, state) = (self.faults.verdict(), self.state.lock());
         let issued = (state.held.is_empty() && !state.running).then_some(state.serial);
         drop(state);
         match issued {
-            Some(serial) => self.wait(serial),
+            Some(serial) => self.wait(serial, &verdict),
             None => {
                 let request = Request { blocking: true, ..Request::plain(CL_COMMAND_MARKER) };
                 self.enqueue(Command::Nothing, request).map(drop)

@@ -8,7 +8,7 @@ use super::region::{Kind, Mapping};
 use super::task::{HostTask, Place, Work};
 use crate::cl::*;
 use crate::command::transfer::Direction;
-use crate::command::{Command, Transfer};
+use crate::command::{Command, HandOver, Transfer};
 use crate::event::Event;
 use crate::memory::layout::Extent;
 use crate::memory::{Contents, HostWindow, Memory, Window};
@@ -21,35 +21,54 @@ fn addresses(pointer: HostWindow, extent: Extent) -> Range<u64> {
     start as u64..end as u64
 }
 
+impl Region {
+    fn note_open(&self, pointer: HostWindow, mapping: Mapping) {
+        self.mappings.lock().open(pointer.absolute().offset, mapping.size, mapping.writes, mapping);
+    }
+}
+
 impl Queue {
     /// The allocation in which a device finds what the pointer shows, if there is one.
     fn region_behind(&self, pointer: HostWindow, extent: Extent) -> Result<Option<Arc<Region>>> {
         let addresses = addresses(pointer, extent);
-        let holds =
-            |mapping: &Mapping| mapping.addresses.start <= addresses.start && addresses.end <= mapping.addresses.end;
         // While coarse-grained memory is mapped, the host's copy is the one that counts.
-        let is_current = |region: &Arc<Region>| region.is_coherent() || !region.mappings.lock().iter().any(holds);
+        let is_current = |region: &Arc<Region>| region.is_coherent() || !region.mappings.lock().holds(&addresses);
         Ok(self.context.shared.locate(&addresses)?.filter(is_current))
     }
 
-    /// Turns a transfer into a copy if its pointer is to an allocation. It is then ordered with the kernels that use
-    /// that, and needs no staging.
+    /// What a command must hold to use the pointer as the host's.
+    fn owner_of(&self, pointer: HostWindow) -> Option<Arc<Region>> {
+        self.context.shared.find(pointer.absolute().offset)
+    }
+
+    /// Turns a transfer into a copy if its pointer is to memory that the device uses in place. It is then ordered with
+    /// the kernels that use that, and needs no staging.
     pub fn route(&self, command: Command) -> Result<Command> {
-        let Command::Transfer(Transfer { direction, window, host, extent }) = &command else { return Ok(command) };
+        let Command::Transfer(transfer) = command else { return Ok(command) };
+        let Transfer { direction, ref window, host, extent, .. } = transfer;
         // Coarse-grained memory can stand for the host's only while it is mapped, and the host's copy counts then.
-        let is_for_device = |region: &Arc<Region>| {
+        let is_for_device = |region: &Region| {
             region.kind == Kind::Device || (region.is_coherent() && region.reaches(self.device_index))
         };
-        let Some(region) = self.context.shared.locate(&addresses(*host, *extent))?.filter(is_for_device) else {
-            return Ok(command);
+        let region = self.context.shared.locate(&addresses(host, extent))?;
+        let other = match &region {
+            Some(region) if is_for_device(region) => Some(region.window(self, host.absolute(), extent)?),
+            Some(_) => None,
+            None => self.context.lent.window_at(host, extent, &window.memory),
         };
-        let (source, destination) = direction.order(window.clone(), region.window(self, host.absolute(), *extent)?);
-        if !source.overlaps(&destination, *extent) {
-            return Ok(Command::Copy { source, destination, extent: *extent });
+        let Some(other) = other else {
+            return Ok(Command::Transfer(Transfer { owner: region.map(|region| region.as_buffer(self)), ..transfer }));
+        };
+        let (source, destination) = direction.order(window.clone(), other);
+        if !source.overlaps(&destination, extent) {
+            return Ok(Command::Copy { source, destination, extent });
         }
         // A buffer may be read into, or written from, the very memory that it uses.
-        ensure!(source.layout == destination.layout, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-        Ok(Command::Nothing)
+        if source.layout.rows(extent).eq(destination.layout.rows(extent)) {
+            return Ok(Command::HandOver(HandOver { direction, addresses: None, owner: window.memory.clone() }));
+        }
+        ensure!(region.is_none(), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        Ok(Command::Transfer(transfer))
     }
 
     /// Each pointer may be to any allocation, or to ordinary memory of the host.
@@ -62,7 +81,10 @@ impl Queue {
         let (from, to) = (self.region_behind(source, extent)?, self.region_behind(destination, extent)?);
         let is_near = [&from, &to].into_iter().flatten().all(|region| region.reaches(self.device_index));
         let window = |region: Arc<Region>, pointer: HostWindow| region.window(self, pointer.absolute(), extent);
-        let transfer = |direction, window, host| Command::Transfer(Transfer { direction, window, host, extent });
+        let transfer = |direction, window, host| {
+            let owner = self.owner_of(host).map(|region| region.as_buffer(self));
+            Command::Transfer(Transfer { direction, window, host, extent, owner })
+        };
         let place = |region: Option<Arc<Region>>, pointer: HostWindow| match region {
             Some(region) => Place::Device(region, pointer.absolute().offset),
             None => Place::Host(pointer),
@@ -74,8 +96,8 @@ impl Queue {
             (Some(from), None) if is_near => Ok(transfer(Direction::ToHost, window(from, source)?, destination)),
             (None, Some(to)) if is_near => Ok(transfer(Direction::ToDevice, window(to, destination)?, source)),
             (from, to) => {
-                let (source, destination) = (place(from, source), place(to, destination));
-                Ok(Command::Host(HostTask(Work::Copy { source, destination, size })))
+                let work = Work::Copy { source: place(from, source), destination: place(to, destination), size };
+                Ok(Command::Host(HostTask { work, _owners: [source, destination].map(|host| self.owner_of(host)) }))
             }
         }
     }
@@ -89,7 +111,10 @@ impl Queue {
             Some(region) if region.reaches(self.device_index) || !region.is_coherent() => {
                 Command::Fill { target: region.window(self, target.absolute(), [size, 1, 1])?, pattern }
             }
-            _ => Command::Host(HostTask(Work::Fill { target, pattern, size })),
+            _ => Command::Host(HostTask {
+                work: Work::Fill { target, pattern, size },
+                _owners: [self.owner_of(target), None],
+            }),
         })
     }
 
@@ -107,27 +132,20 @@ impl Queue {
         flags: cl_map_flags,
         request: Request,
     ) -> Result<Option<Arc<Event>>> {
-        let mapping = Mapping { addresses: addresses(pointer, [size, 1, 1]), writes: flags != CL_MAP_READ };
-        let region = self.mappable(&mapping.addresses)?;
+        let region = self.mappable(&addresses(pointer, [size, 1, 1]))?;
         let copies = flags & CL_MAP_WRITE_INVALIDATE_REGION == 0;
         let event = self.enqueue(self.synchronise(&region, pointer, size, Direction::ToHost, copies)?, request)?;
-        region.mappings.lock().push(mapping);
+        region.note_open(pointer, Mapping { size, writes: flags != CL_MAP_READ });
         Ok(event)
     }
 
     pub fn unmap_shared(self: &Arc<Self>, pointer: HostWindow, request: Request) -> Result<Option<Arc<Event>>> {
         let address = pointer.absolute().offset;
         let region = self.mappable(&(address..address))?;
-        let mut mappings = region.mappings.lock();
-        // Of several mappings at one address, the one that writes goes last, so that no write is lost.
-        let at_address = mappings.iter().enumerate().filter(|(_, mapping)| mapping.addresses.start == address);
-        let (index, _) = (at_address.min_by_key(|(_, mapping)| (mapping.writes, mapping.addresses.end)))
-            .ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped"))?;
-        let mapping = mappings.swap_remove(index);
-        drop(mappings);
-        let command =
-            self.synchronise(&region, pointer, mapping.addresses.end - address, Direction::ToDevice, mapping.writes);
-        command.and_then(|command| self.enqueue(command, request)).inspect_err(|_| region.mappings.lock().push(mapping))
+        let mapping = region.mappings.lock().close(address);
+        let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not mapped"))?;
+        let command = self.synchronise(&region, pointer, mapping.size, Direction::ToDevice, mapping.writes);
+        command.and_then(|command| self.enqueue(command, request)).inspect_err(|_| region.note_open(pointer, mapping))
     }
 
     fn synchronise(
@@ -139,14 +157,11 @@ impl Queue {
         copies: bool,
     ) -> Result<Command> {
         let extent = [size, 1, 1];
-        Ok(match (copies, region.is_coherent()) {
-            (false, _) => Command::Nothing,
-            (true, true) => Command::HandOver(direction, host.addresses(extent)),
-            (true, false) => {
-                let window = region.window(self, host.absolute(), extent)?;
-                Command::Transfer(Transfer { direction, window, host, extent })
-            }
-        })
+        if !copies || region.is_coherent() {
+            let addresses = copies.then(|| host.addresses(extent));
+            return Ok(Command::HandOver(HandOver { direction, addresses, owner: region.as_buffer(self) }));
+        }
+        Ok(Command::Transfer(Transfer::new(direction, region.window(self, host.absolute(), extent)?, host, extent)))
     }
 
     /// A part of a program-scope variable, on this queue's device.

@@ -11,7 +11,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use epoch::Epoch;
-use parking_lot::{Mutex, RwLock};
+use epoch::Epochs;
+use parking_lot::RwLock;
+pub(crate) use pinned::Pointee;
 pub use region::{Kind, Region};
 pub use task::HostTask;
 
@@ -26,8 +28,7 @@ use crate::{Result, bail, ensure, error};
 pub struct SharedMemory {
     /// By their first address.
     regions: RwLock<BTreeMap<u64, Arc<Region>>>,
-    /// `None` until the first allocation.
-    epoch: Mutex<Option<Arc<Epoch>>>,
+    epochs: Epochs,
     pinned: pinned::Pinned,
 }
 
@@ -81,13 +82,14 @@ impl SharedMemory {
     pub fn free(&self, address: u64) -> Result<()> {
         let region = self.allocated_at(address)?;
         self.regions.write().remove(&address);
-        self.epoch.lock().iter_mut().for_each(|epoch| Epoch::retire(epoch, region.clone()));
+        region.storage.release();
+        self.epochs.free(region.allocated, region);
         Ok(())
     }
 
     /// What a kernel that may follow any pointer must hold.
-    pub(crate) fn epoch(&self) -> Option<Arc<Epoch>> {
-        self.epoch.lock().clone()
+    pub(crate) fn epoch(&self) -> Arc<Epoch> {
+        self.epochs.current()
     }
 }
 
@@ -110,7 +112,6 @@ impl Context {
             .is_some_and(|(_, other)| other.addresses().end > addresses.start);
         ensure!(!is_taken, CL_OUT_OF_RESOURCES, "two devices have the same addresses; give each its own context");
         regions.insert(region.address, Arc::new(region));
-        self.shared.epoch.lock().get_or_insert_default();
         Ok(addresses.start)
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
+use super::Region;
 use crate::Result;
 use crate::memory::{Memory, Window};
 use crate::queue::Queue;
@@ -35,10 +36,15 @@ impl Memory {
     }
 }
 
+pub enum Pointee {
+    Buffer(Window),
+    Allocation(Arc<Region>),
+}
+
 impl Queue {
-    /// The buffer that a pointer given to a kernel leads to, if any. Any value is allowed, as the kernel need not
+    /// What a pointer given to a kernel leads to, if anything. Any value is allowed, as the kernel need not
     /// follow it, but not one to an allocation that this device cannot reach.
-    pub(crate) fn buffer_at(&self, address: u64) -> Result<Option<Window>> {
+    pub(crate) fn pointee(&self, address: u64) -> Result<Option<Pointee>> {
         let shared = &self.context.shared;
         let pinned = shared.pinned.0.read();
         let below = pinned.range((self.device_index, 0)..=(self.device_index, address)).next_back();
@@ -46,13 +52,9 @@ impl Queue {
             below.filter(|((_, start), (size, _))| address - start <= *size).map(|(_, (_, buffer))| buffer.clone());
         drop(pinned);
         if let Some(buffer) = buffer.and_then(|buffer| buffer.upgrade()) {
-            return buffer.range(0, buffer.size).map(Some);
+            return buffer.range(0, buffer.size).map(|window| Some(Pointee::Buffer(window)));
         }
-        if self.context.devices.len() > 1
-            && let Some(region) = shared.find(address)
-        {
-            region.check_reach(&self.context, self.device)?;
-        }
-        Ok(None)
+        let Some(region) = shared.find(address) else { return Ok(None) };
+        region.check_reach(&self.context, self.device).map(|()| Some(Pointee::Allocation(region)))
     }
 }

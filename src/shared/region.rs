@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::epoch::Time;
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
 use crate::hal::{self, Placement};
 use crate::memory::layout::{Extent, Layout};
-use crate::memory::{Contents, HostWindow, Memory, Storage, Window};
+use crate::memory::{BASE_ALIGNMENT, Contents, HostWindow, Mappings, Memory, Storage, Window};
 use crate::queue::Queue;
+use crate::stream::Lease;
 use crate::{Result, ensure, error};
 
 /// More than OpenCL's largest type needs, as SYCL programs ask for pages.
@@ -43,12 +45,14 @@ pub struct Region {
     pub(super) storage: Arc<Storage>,
     /// Has storage only on the devices that reach it.
     contents: Arc<Contents>,
-    pub(super) mappings: Mutex<Vec<Mapping>>,
+    pub(super) mappings: Mutex<Mappings<Mapping>>,
+    pub(super) allocated: Time,
+    pub(crate) lease: Lease,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Mapping {
-    pub addresses: Range<u64>,
+    pub size: u64,
     pub writes: bool,
 }
 
@@ -85,7 +89,8 @@ impl Region {
         let on_each = context.devices.iter().map(|&device| (device, on(device)));
         let contents = Arc::new(Contents::in_place_on(on_each, storage.allocation.size()));
         let address = storage.allocation.address().next_multiple_of(alignment);
-        let region = Region { kind, address, size, device, flags, storage, contents, mappings: Mutex::default() };
+        let (allocated, (mappings, lease)) = (context.shared.epochs.note_allocation(), Default::default());
+        let region = Region { kind, address, size, device, flags, storage, contents, mappings, allocated, lease };
         if kind.is_svm() {
             users.iter().try_for_each(|device| region.check_reach(context, device))?;
         }
@@ -124,13 +129,17 @@ impl Region {
     /// A box whose layout counts from address 0, for a command of this queue.
     pub(super) fn window(&self, queue: &Queue, layout: Layout, extent: Extent) -> Result<Window> {
         self.check_reach(&queue.context, queue.device)?;
-        let whole = Memory::over(queue.context.clone(), self.contents.clone(), 0, self.storage.allocation.size());
-        Arc::new(whole).window(Layout { offset: self.offset_of(layout.offset), ..layout }, extent)
+        self.as_buffer(queue).window(Layout { offset: self.offset_of(layout.offset), ..layout }, extent)
+    }
+
+    /// All of its storage, for a command of this queue to hold.
+    pub(super) fn as_buffer(&self, queue: &Queue) -> Arc<Memory> {
+        Arc::new(Memory::over(queue.context.clone(), self.contents.clone(), 0, self.storage.allocation.size()))
     }
 }
 
 impl Context {
-    /// The contents and the origin of a new buffer, if it is to use shared virtual memory in place.
+    /// The contents and the origin of a new buffer, if it is to use an allocation in place.
     pub(crate) fn contents_at(
         &self,
         host: HostWindow,
@@ -149,7 +158,9 @@ impl Context {
         let room = region.addresses().end - address;
         ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the host pointer's allocation has {room} bytes, not {size}");
         let is_everywhere = (0..self.devices.len()).all(|index| region.reaches(index));
-        let in_place = flags & CL_MEM_USE_HOST_PTR != 0 && region.kind.is_svm() && is_everywhere;
+        let is_unified = address.is_multiple_of(BASE_ALIGNMENT)
+            && self.devices.iter().all(|device| device.capabilities().uses_host_pointers);
+        let in_place = flags & CL_MEM_USE_HOST_PTR != 0 && (region.kind.is_svm() || is_unified) && is_everywhere;
         Ok(in_place.then(|| (region.contents.clone(), region.offset_of(address))))
     }
 }

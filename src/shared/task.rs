@@ -10,7 +10,11 @@ use crate::command::transfer::{self, Direction};
 use crate::memory::layout::Layout;
 use crate::memory::{HostWindow, Pages};
 
-pub struct HostTask(pub(super) Work);
+pub struct HostTask {
+    pub(super) work: Work,
+    /// The allocations that the host's pointers lie in.
+    pub(super) _owners: [Option<Arc<Region>>; 2],
+}
 
 pub(super) enum Work {
     Copy { source: Place, destination: Place, size: u64 },
@@ -27,12 +31,12 @@ pub(super) enum Place {
 
 impl HostTask {
     pub fn call(callback: impl FnOnce() + Send + 'static) -> Self {
-        HostTask(Work::Call(Mutex::new(Some(Box::new(callback)))))
+        HostTask { work: Work::Call(Mutex::new(Some(Box::new(callback)))), _owners: [None, None] }
     }
 
     /// Only once all that it depends on has finished.
     pub(crate) fn run(&self) -> Result<()> {
-        match &self.0 {
+        match &self.work {
             Work::Copy { source, destination, size } => return copy(source, destination, *size),
             Work::Fill { target, pattern, size } => target.fill(pattern, *size),
             Work::Call(callback) => callback.lock().take().into_iter().for_each(|callback| callback()),

@@ -3,6 +3,7 @@
 //! Commands gather in an open batch. Batches are submitted and retired in the order of their serials. Whoever waits
 //! retires what has finished; a monitor thread does so only for serials that somebody asked it to watch.
 
+mod backlog;
 mod batch;
 mod hazards;
 mod recorder;
@@ -18,6 +19,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
+use backlog::Backlog;
+pub use backlog::{Busy, Released};
 use batch::Batch;
 pub use batch::{Completion, Lease, Scratch, Times};
 use hazards::Hazards;
@@ -27,7 +30,9 @@ pub use recording::Recording;
 
 use crate::clock::{self, DeviceClock};
 use crate::hal::{DeviceKind, Encoder, Gpu};
-use crate::{Error, Result, exit, threads};
+use crate::os::exit::{self, Permit};
+use crate::os::threads;
+use crate::{Error, Result};
 
 /// With more batches than this in flight, enqueuing waits for the device.
 const MAX_IN_FLIGHT: u64 = 64;
@@ -38,6 +43,7 @@ const SLEEP_SLICE: Duration = Duration::from_millis(100);
 
 pub struct Stream {
     pub gpu: &'static Gpu,
+    pub backlog: Backlog,
     state: Mutex<State>,
     /// Held while completions run, so that they run in order. Taken before `state`.
     retiring: Mutex<DeviceClock>,
@@ -80,6 +86,7 @@ impl Stream {
         };
         Stream {
             gpu,
+            backlog: Backlog::default(),
             state: Mutex::new(state),
             retiring: Mutex::default(),
             submitted: AtomicU64::new(0),
@@ -221,6 +228,7 @@ impl Stream {
     }
 
     fn retire(&self, completed: u64) {
+        Permit::renew();
         // Dropping what batches held can call the application, so it comes after the lock's release.
         let mut leftovers = SmallVec::<[_; 2]>::new();
         let mut clock = self.retiring.lock();
@@ -269,7 +277,7 @@ impl Stream {
         let _ = self.wait(submitted.saturating_sub(MAX_IN_FLIGHT));
     }
 
-    /// Sees to it that `serial` gets retired even if nobody waits for it.
+    /// Sees to it that `serial` gets retired even if nobody waits for it. The caller must hold no lock.
     pub fn watch(&'static self, serial: u64) {
         let serial = serial.min(self.flush(serial));
         if self.is_retired(serial) {
@@ -279,7 +287,11 @@ impl Stream {
         if watched.is_none()
             && let Err(error) = threads::spawn("pyroclast-watch", || self.monitor())
         {
-            return log::warn!("{error}");
+            log::warn!("{error}");
+            drop(watched);
+            // A failure reaches the application through the commands that it ends.
+            let _ = self.wait(serial);
+            return;
         }
         *watched = watched.max(Some(serial));
         self.watched_changed.notify_one();
@@ -289,9 +301,7 @@ impl Stream {
         loop {
             let idle = |watched: &mut Option<u64>| self.is_retired(watched.unwrap_or(0));
             self.watched_changed.wait_while(&mut self.watched.lock(), idle);
-            let Some(_permit) = threads::permit() else {
-                return;
-            };
+            let _permit = Permit::take();
             let next = (self.retired.load(Acquire) + 1).min(self.submitted.load(Acquire));
             if self.failure.get().is_none()
                 && let Err(error) = self.gpu.wait(next, SLEEP_SLICE)

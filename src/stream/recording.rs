@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::batch::{Arena, Tally};
 use super::{Lease, Recorder};
+use crate::Result;
 use crate::hal::Reusable;
-use crate::{Result, threads};
+use crate::os::threads;
 
 pub struct Recording {
     commands: Reusable,

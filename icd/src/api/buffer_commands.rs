@@ -17,7 +17,11 @@ fn transfer(
     extent: Extent,
 ) -> Result<Command> {
     let host = host.window(layout).ok_or_else(|| error!(CL_INVALID_VALUE, "the host pointer is null"))?;
-    Ok(if extent[0] == 0 { Command::Nothing } else { Command::Transfer(Transfer { direction, window, host, extent }) })
+    Ok(if extent[0] == 0 {
+        Command::Nothing
+    } else {
+        Command::Transfer(Transfer::new(direction, window, host, extent))
+    })
 }
 
 fn linear_transfer(

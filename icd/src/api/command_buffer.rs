@@ -50,11 +50,11 @@ pub extern "C" fn clCreateCommandBufferKHR(
 }
 
 pub extern "C" fn clRetainCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    call("clRetainCommandBufferKHR", || buffer.retain())
+    count("clRetainCommandBufferKHR", || buffer.retain())
 }
 
 pub extern "C" fn clReleaseCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {
-    call("clReleaseCommandBufferKHR", || buffer.release().map(drop))
+    count("clReleaseCommandBufferKHR", || buffer.release().map(drop))
 }
 
 pub extern "C" fn clFinalizeCommandBufferKHR(buffer: Handle<CommandBuffer>) -> cl_int {

@@ -65,12 +65,12 @@ pub extern "C" fn clCreateContextFromType(
 }
 
 pub extern "C" fn clRetainContext(context: Handle<Context>) -> cl_int {
-    call("clRetainContext", || context.retain())
+    count("clRetainContext", || context.retain())
 }
 
 pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
     // Work in flight may hold the last references to it.
-    call("clReleaseContext", || context.release().map(|last| last.iter().for_each(|context| context.watch())))
+    count("clReleaseContext", || context.release().map(|last| last.iter().for_each(|context| context.watch())))
 }
 
 pub extern "C" fn clGetContextInfo(

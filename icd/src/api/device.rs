@@ -54,11 +54,11 @@ pub extern "C" fn clGetDeviceIDs(
 
 /// Every device is a root device, and those are not counted.
 pub extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
-    call("clRetainDevice", || device.lasting().map(drop))
+    count("clRetainDevice", || device.lasting().map(drop))
 }
 
 pub extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
-    call("clReleaseDevice", || device.lasting().map(drop))
+    count("clReleaseDevice", || device.lasting().map(drop))
 }
 
 /// Profiling times are converted to the host's clock, so the two timers are one.

@@ -169,7 +169,7 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(capabilities.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Answer::ulong(capabilities.max_allocation_bytes),
-        CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::boolean(capabilities.unified_memory),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::boolean(capabilities.uses_host_pointers),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(BASE_ALIGNMENT as cl_uint * 8),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(BASE_ALIGNMENT as cl_uint),
         // Vulkan tells nothing of caches or of error correction; these are cautious figures.

@@ -12,11 +12,11 @@ pub extern "C" fn clSetUserEventStatus(event: Handle<Event>, status: cl_int) -> 
 }
 
 pub extern "C" fn clRetainEvent(event: Handle<Event>) -> cl_int {
-    call("clRetainEvent", || event.retain())
+    count("clRetainEvent", || event.retain())
 }
 
 pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
-    call("clReleaseEvent", || event.release().map(drop))
+    count("clReleaseEvent", || event.release().map(drop))
 }
 
 pub extern "C" fn clWaitForEvents(count: cl_uint, events: Array<Handle<Event>>) -> cl_int {

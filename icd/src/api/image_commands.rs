@@ -33,7 +33,7 @@ fn transfer(
     let layout = image.as_image()?.geometry.pitched(extent, pitches, CL_INVALID_VALUE)?;
     let host = host.window(layout).ok_or_else(|| error!(CL_INVALID_VALUE, "the host pointer is null"))?;
     check_host_access(&image, direction == Direction::ToHost, direction == Direction::ToDevice)?;
-    Ok(Command::Transfer(Transfer { direction, window, host, extent }))
+    Ok(Command::Transfer(Transfer::new(direction, window, host, extent)))
 }
 
 pub extern "C" fn clEnqueueReadImage(

@@ -38,11 +38,11 @@ pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, status: Out<cl_int>) -> 
 }
 
 pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
-    call("clRetainKernel", || kernel.retain())
+    count("clRetainKernel", || kernel.retain())
 }
 
 pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
-    call("clReleaseKernel", || kernel.release().map(drop))
+    count("clReleaseKernel", || kernel.release().map(drop))
 }
 
 fn read_handle<T>(index: usize, size: usize, value: Array<u8>, if_null: cl_int) -> Result<Handle<T>> {

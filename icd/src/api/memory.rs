@@ -134,16 +134,11 @@ pub extern "C" fn clCreateSubBuffer(
 }
 
 pub extern "C" fn clRetainMemObject(memory: Handle<Memory>) -> cl_int {
-    call("clRetainMemObject", || memory.retain())
+    count("clRetainMemObject", || memory.retain())
 }
 
 pub extern "C" fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
-    call("clReleaseMemObject", || {
-        if let Some(memory) = memory.release()?.filter(|memory| memory.is_awaiting_destruction()) {
-            memory.context.watch();
-        }
-        Ok(())
-    })
+    count("clReleaseMemObject", || memory.release().map(|last| last.iter().for_each(|memory| memory.abandon())))
 }
 
 pub extern "C" fn clSetMemObjectDestructorCallback(

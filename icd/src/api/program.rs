@@ -101,11 +101,11 @@ pub extern "C" fn clCreateProgramWithBuiltInKernels(
 }
 
 pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
-    call("clRetainProgram", || program.retain())
+    count("clRetainProgram", || program.retain())
 }
 
 pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
-    call("clReleaseProgram", || program.release().map(drop))
+    count("clReleaseProgram", || program.release().map(drop))
 }
 
 pub extern "C" fn clSetProgramSpecializationConstant(

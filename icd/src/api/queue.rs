@@ -48,11 +48,11 @@ fn check_flags(flags: cl_command_queue_properties, known: cl_command_queue_prope
 }
 
 pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
-    call("clRetainCommandQueue", || queue.retain())
+    count("clRetainCommandQueue", || queue.retain())
 }
 
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
-    call("clReleaseCommandQueue", || {
+    count("clReleaseCommandQueue", || {
         // Every release flushes. A lost device is no reason to keep the queue.
         let _ = queue.get()?.flush();
         queue.release().map(|last| last.iter().for_each(|queue| queue.abandon()))

@@ -38,11 +38,11 @@ pub extern "C" fn clCreateSamplerWithProperties(
 }
 
 pub extern "C" fn clRetainSampler(sampler: Handle<Sampler>) -> cl_int {
-    call("clRetainSampler", || sampler.retain())
+    count("clRetainSampler", || sampler.retain())
 }
 
 pub extern "C" fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
-    call("clReleaseSampler", || sampler.release().map(drop))
+    count("clReleaseSampler", || sampler.release().map(drop))
 }
 
 pub extern "C" fn clGetSamplerInfo(

@@ -89,7 +89,7 @@ pub extern "C" fn clSharedMemAllocINTEL(
 }
 
 pub extern "C" fn clMemFreeINTEL(context: Handle<Context>, address: u64) -> cl_int {
-    call("clMemFreeINTEL", || {
+    count("clMemFreeINTEL", || {
         let context = context.get()?;
         if address == 0 { Ok(()) } else { context.shared.free(address) }
     })
@@ -226,7 +226,7 @@ fn transfer_variable(
     let program = program.get_in(&enqueue.queue.context)?;
     let name = name.get().ok_or_else(|| error!(CL_INVALID_VALUE, "the variable's name is null"))?;
     let window = enqueue.queue.variable(&program, &String::from_utf8_lossy(name), offset, size)?;
-    let transfer = Transfer { direction, window, host: svm::bytes_at(host, size)?, extent: [size, 1, 1] };
+    let transfer = Transfer::new(direction, window, svm::bytes_at(host, size)?, [size, 1, 1]);
     let command_type = if direction == Direction::ToHost { CL_COMMAND_READ_BUFFER } else { CL_COMMAND_WRITE_BUFFER };
     enqueue.submit(command_type, if size == 0 { Command::Nothing } else { Command::Transfer(transfer) })
 }

@@ -1,10 +1,12 @@
-//! What every entry point does around its own work: it catches panics, and reports why it failed.
+//! What every entry point does around its own work: it shields that from the host's state, catches panics, and
+//! reports why it failed.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyroclast::cl::*;
 use pyroclast::context::Context;
+use pyroclast::os::{Call, Purpose};
 use pyroclast::{Error, Result, error};
 
 use super::Out;
@@ -22,6 +24,11 @@ pub(super) fn note_context(context: &Context) {
 }
 
 fn run<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    let _call = Call::begin(Purpose::Work).map_err(|error| report(name, &error, None))?;
+    guarded(name, work)
+}
+
+fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
     // A callback can call OpenCL in the middle of another call.
     let outer = CONTEXT.replace(std::ptr::null());
     let outcome = catch_unwind(AssertUnwindSafe(work));
@@ -42,6 +49,13 @@ fn report(name: &str, error: &Error, context: Option<&Context>) -> cl_int {
 /// For an entry point that returns its status.
 pub fn call(name: &str, work: impl FnOnce() -> Result<()>) -> cl_int {
     run(name, work).err().unwrap_or(CL_SUCCESS)
+}
+
+/// For an entry point that retains, releases or frees. In a forked child it does nothing and succeeds, as the child's
+/// exit runs the destructors of its parent's objects.
+pub fn count(name: &str, work: impl FnOnce() -> Result<()>) -> cl_int {
+    let Ok(_call) = Call::begin(Purpose::Counting) else { return CL_SUCCESS };
+    guarded(name, work).err().unwrap_or(CL_SUCCESS)
 }
 
 /// For an entry point that returns a handle or a pointer, null on failure.

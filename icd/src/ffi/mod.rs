@@ -9,6 +9,6 @@ mod handle;
 mod pointers;
 
 pub use answer::{Answer, Answers, NameVersion};
-pub use entry::{call, create};
+pub use entry::{call, count, create};
 pub use handle::{Handle, Held};
 pub use pointers::{Array, HostPointer, Out, OutArray, Properties, Text, UserData};

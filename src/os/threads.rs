@@ -1,12 +1,9 @@
-//! The driver's own threads, and how they behave when the process exits.
+//! The driver's own threads.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{LazyLock, mpsc};
-use std::time::Instant;
 
-use parking_lot::{RwLock, RwLockReadGuard};
-
+use super::exit::Permit;
 use crate::cl::*;
 use crate::{Error, Result, error};
 
@@ -14,9 +11,6 @@ use crate::{Error, Result, error};
 const LARGE_STACK_BYTES: usize = 256 << 20;
 /// What an application's main thread usually has, and so what its callbacks may expect.
 const STACK_BYTES: usize = 8 << 20;
-
-static EXITING: AtomicBool = AtomicBool::new(false);
-static AT_WORK: RwLock<()> = RwLock::new(());
 
 thread_local! {
     static IN_BACKGROUND: Cell<bool> = const { Cell::new(false) };
@@ -51,29 +45,8 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
     thread.map(drop).map_err(cannot_start)
 }
 
-/// A background thread holds this while it touches the device or the application's memory, and the exit of the
-/// process waits for it. `None` once that has begun: the application's memory may be gone by then.
-pub fn permit() -> Option<RwLockReadGuard<'static, ()>> {
-    let permit = AT_WORK.read_recursive();
-    (!EXITING.load(SeqCst)).then_some(permit)
-}
-
 pub fn is_in_background() -> bool {
     IN_BACKGROUND.get()
-}
-
-/// Whether this is a background thread of an exiting process, which must leave the application's memory alone.
-pub fn is_abandoned() -> bool {
-    EXITING.load(SeqCst) && IN_BACKGROUND.get()
-}
-
-/// Refuses new permits, and waits for those that are held.
-pub fn stop_background_work(deadline: Instant) {
-    EXITING.store(true, SeqCst);
-    // A callback may itself have called `exit`.
-    if !IN_BACKGROUND.get() {
-        drop(AT_WORK.try_write_until(deadline));
-    }
 }
 
 type Callback = Box<dyn FnOnce() + Send>;
@@ -84,10 +57,8 @@ pub fn call_back(callback: Callback) {
         let (sender, receiver) = mpsc::channel::<Callback>();
         let serve = move || {
             for callback in receiver {
-                match permit() {
-                    Some(_permit) => callback(),
-                    None => std::mem::forget(callback),
-                }
+                let _permit = Permit::take();
+                callback();
             }
         };
         spawn("pyroclast-calls", serve).unwrap_or_else(|error| log::warn!("{error}"));

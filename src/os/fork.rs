@@ -1,0 +1,33 @@
+//! Keeping a forked child away from the devices. It has none of the driver's threads, and shares the devices' memory
+//! with its parent, so it could only hang or overwrite the parent's buffers.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::cl::*;
+use crate::{Result, ensure};
+
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
+
+/// From now on, no child may use the driver. One that was forked earlier starts the devices for itself.
+pub fn shut_out_children() -> Result<()> {
+    extern "C" fn in_child() {
+        IS_CHILD.store(true, Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, and the library is never unloaded.
+    let status = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    ensure!(status == 0, CL_OUT_OF_HOST_MEMORY, "the host is out of memory");
+    Ok(())
+}
+
+pub fn is_child() -> bool {
+    IS_CHILD.load(Relaxed)
+}
+
+pub fn check() -> Result<()> {
+    ensure!(
+        !is_child(),
+        CL_OUT_OF_RESOURCES,
+        "this process was forked after its parent had listed the devices; fork before that, or start a new program"
+    );
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Living in another program's process: its threads, its floating-point mode, its forks and its exit.
+
+pub(crate) mod exit;
+pub(crate) mod exit_order;
+mod float_mode;
+pub(crate) mod fork;
+pub(crate) mod threads;
+
+use float_mode::DefaultFloatMode;
+
+use crate::Result;
+
+/// What the application calls the driver for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Work,
+    /// Retaining or releasing, which destructors do whether or not the application still wants any results.
+    Counting,
+}
+
+/// Lasts for one call of the application.
+pub struct Call {
+    _mode: DefaultFloatMode,
+}
+
+impl Call {
+    /// Fails in a forked child.
+    pub fn begin(purpose: Purpose) -> Result<Self> {
+        fork::check()?;
+        if purpose == Purpose::Work {
+            exit::resume();
+        }
+        Ok(Call { _mode: DefaultFloatMode::enter() })
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        exit::settle_after_this_handler();
+    }
+}
