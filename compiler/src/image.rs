@@ -58,10 +58,21 @@ pub enum Class {
     Unsigned,
 }
 
+/// The form in which a kernel gets an image's channels, and gives them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Channels {
+    /// As floats, where the format's class is that.
+    Converted,
+    /// As they are stored, in any format.
+    Bits,
+    /// As `Bits`, for a built-in that wants floats and finds integers.
+    BitsOfIntegers,
+}
+
 /// One way to reach an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Route {
-    pub class: Class,
+    pub channels: Channels,
     /// As a texel buffer, in which the kernel works out each pixel's place.
     pub in_buffer: bool,
 }
@@ -97,19 +108,20 @@ impl Binding {
     /// Whether it is left when the kernel's arguments have these modes.
     pub fn applies(self, modes: &[u32]) -> bool {
         match self {
-            Self::Image(argument, route) => {
-                modes.get(argument as usize).is_some_and(|mode| mode & Route::MASK == route.bits())
-            }
+            Self::Image(argument, route) => modes.get(argument as usize).is_some_and(|&mode| route.applies(mode)),
             Self::Sampler(_) => true,
         }
     }
 }
 
-impl Route {
-    const MASK: u32 = 0b111 << 16;
+const CLASS_SHIFT: u32 = 16;
+const IN_BUFFER: u32 = 1 << 18;
 
-    fn bits(self) -> u32 {
-        (self.class as u32) << 16 | u32::from(self.in_buffer) << 18
+impl Route {
+    fn applies(self, mode: u32) -> bool {
+        let is_float = mode >> CLASS_SHIFT & 0b11 == Class::Float as u32;
+        self.in_buffer == (mode & IN_BUFFER != 0)
+            && (self.channels == Channels::Bits || is_float == (self.channels == Channels::Converted))
     }
 }
 
@@ -119,7 +131,8 @@ pub struct ImageMode {
     /// As SPIR-V numbers them: OpenCL's value, less its first.
     pub channel_order: u8,
     pub channel_type: u8,
-    pub route: Route,
+    pub class: Class,
+    pub in_buffer: bool,
     /// Whether the texture unit is to do linear filtering.
     pub filters: bool,
     /// Whether the kernel has to convert what it fetches from sRGB.
@@ -129,7 +142,8 @@ pub struct ImageMode {
 impl ImageMode {
     pub fn word(self) -> u32 {
         let flags = u32::from(self.filters) << 19 | u32::from(self.decodes_srgb) << 20;
-        u32::from(self.channel_order) | u32::from(self.channel_type) << 8 | self.route.bits() | flags
+        let storage = (self.class as u32) << CLASS_SHIFT | if self.in_buffer { IN_BUFFER } else { 0 };
+        u32::from(self.channel_order) | u32::from(self.channel_type) << 8 | storage | flags
     }
 }
 

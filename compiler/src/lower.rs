@@ -95,7 +95,7 @@ impl Program<'_> {
         passes::lay_out_payload::locate_program_data(function);
         passes::split_global_accesses::run(function, target);
         passes::widen_integers::run(function);
-        passes::work_around_quirks::run(function, target.quirks);
+        passes::work_around_quirks::run(function, target);
         tidy(function, "laying out memory")?;
         if target.adds_on_multiplier {
             passes::add_on_multiplier::run(function);

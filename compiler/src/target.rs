@@ -22,6 +22,8 @@ pub struct Target {
     /// Explicit workgroup layout, with its 8 and 16-bit accesses.
     pub explicit_workgroup_layout: bool,
     pub maximal_reconvergence: bool,
+    /// `SPV_KHR_float_controls2`, which can ask every instruction to keep to IEEE 754.
+    pub float_controls2: bool,
     /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
     pub sub_group_sizes: Vec<u32>,
     /// Sub-groups reduce and scan values of 32 and 64 bits, in clusters too. Elsewhere shuffles do that.
@@ -100,6 +102,8 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// The time to compile a block grows with the square of the global accesses in it.
     pub slow_on_long_blocks: bool,
+    /// A conversion that rounds is left out where another conversion follows it.
+    pub skips_roundings: bool,
     /// Code with a constant zero is simplified as if zeros had no sign.
     pub loses_signs_of_zeros: bool,
     /// What the driver recognises as swapping the two bytes of a short is left undefined.

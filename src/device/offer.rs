@@ -27,6 +27,8 @@ pub fn version(target: &Target) -> (u32, u32) {
     if target.sub_group_sizes.is_empty() { (3, 0) } else { OPENCL_VERSION }
 }
 
+/// `cl_intel_subgroups` is not among them, though its functions work: programs take it to mean Intel's hardware, and
+/// count on sub-groups of 8 and 16 without asking.
 pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
     let sub_groups = !target.sub_group_sizes.is_empty();
     let table = [
@@ -73,7 +75,6 @@ pub fn extensions(target: &Target, hardware: &Capabilities) -> Vec<Extension> {
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),
-        ("cl_intel_subgroups", V1, sub_groups),
     ];
     table.into_iter().filter(|&(.., offered)| offered).map(|(name, version, _)| Extension { name, version }).collect()
 }

@@ -54,7 +54,7 @@ const TABLE: &[Row] = &[
     ),
     ("cl_intel_global_variable_access", &[c"SPV_INTEL_global_variable_host_access"], &[GlobalVariableHostAccessINTEL]),
     (
-        "cl_intel_subgroups",
+        "__opencl_c_subgroups",
         &[c"SPV_INTEL_subgroups"],
         &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL],
     ),

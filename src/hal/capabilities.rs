@@ -198,6 +198,7 @@ impl Properties {
                 layout.workgroup_memory_explicit_layout16_bit_access,
             ]),
             maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
+            float_controls2: all([features.float_controls2.shader_float_controls2]),
             sub_group_sizes: sub_groups.sizes(),
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),

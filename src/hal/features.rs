@@ -49,6 +49,7 @@ features! {
     workgroup_layout: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR = khr::workgroup_memory_explicit_layout::NAME,
     reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR = khr::shader_maximal_reconvergence::NAME,
     atomic_float: PhysicalDeviceShaderAtomicFloatFeaturesEXT = ext::shader_atomic_float::NAME,
+    float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR = khr::shader_float_controls2::NAME,
     size_control: PhysicalDeviceSubgroupSizeControlFeatures = ext::subgroup_size_control::NAME,
     maintenance4: PhysicalDeviceMaintenance4Features = khr::maintenance4::NAME,
     dot_product: PhysicalDeviceShaderIntegerDotProductFeatures = khr::shader_integer_dot_product::NAME,

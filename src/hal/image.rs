@@ -45,10 +45,20 @@ impl TextureSpec {
         }
     }
 
+    /// Those of its views: its own, the one of its bits if that differs, and the one for sRGB.
+    fn formats(&self) -> Vec<vk::Format> {
+        let mut formats = vec![self.texel.format(), self.texel.bits().format()];
+        formats.dedup();
+        formats.extend(self.srgb.then_some(SRGB));
+        formats
+    }
+
     fn shader_usage(&self) -> vk::ImageUsageFlags {
         vk::ImageUsageFlags::SAMPLED | if self.writable { vk::ImageUsageFlags::STORAGE } else { Default::default() }
     }
 }
+
+const SRGB: vk::Format = vk::Format::R8G8B8A8_SRGB;
 
 const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -64,8 +74,7 @@ pub struct Texture {
     pub spec: TextureSpec,
     raw: vk::Image,
     first_layout: vk::ImageLayout,
-    /// The plain view, and then the one for sRGB.
-    views: Vec<vk::ImageView>,
+    views: Vec<(vk::Format, vk::ImageView)>,
 }
 
 impl Texture {
@@ -84,7 +93,8 @@ impl Texture {
                 (spec.shader_usage() | transfers, vk::ImageLayout::UNDEFINED)
             }
         };
-        let flags = if spec.srgb { flags | vk::ImageCreateFlags::MUTABLE_FORMAT } else { flags };
+        let formats = spec.formats();
+        let flags = if formats.len() > 1 { flags | vk::ImageCreateFlags::MUTABLE_FORMAT } else { flags };
         let (format, kind) = (spec.texel.format(), spec.types().0);
         let (instance, physical) = (gpu.device.shared_instance().raw_instance(), gpu.device.raw_physical_device());
         // SAFETY: the physical device came from this instance.
@@ -102,7 +112,10 @@ impl Texture {
         );
         let bytes = spec.size.iter().product::<u64>() * spec.texel.bytes();
         ensure!(bytes <= max_resource_size, CL_OUT_OF_RESOURCES, "images hold at most {max_resource_size} bytes");
+        // Knowing them all, a driver can still compress the texture.
+        let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
         let info = vk::ImageCreateInfo::default()
+            .push_next(&mut formats)
             .flags(flags)
             .image_type(kind)
             .format(format)
@@ -136,23 +149,29 @@ impl Texture {
     /// Only once it has its memory.
     fn with_views(mut self) -> Result<Self> {
         let device = self.gpu.raw();
-        let srgb = self.spec.srgb.then_some((vk::Format::R8G8B8A8_SRGB, vk::ImageUsageFlags::SAMPLED));
-        for (format, usage) in [(self.spec.texel.format(), self.spec.shader_usage())].into_iter().chain(srgb) {
+        for format in self.spec.formats() {
+            let usage = if format == SRGB { vk::ImageUsageFlags::SAMPLED } else { self.spec.shader_usage() };
             let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
             let info = vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.spec.types().1).format(format);
             // SAFETY: the image has memory, and every device can sample this sRGB format.
-            self.views
-                .push(unsafe { device.create_image_view(&info.subresource_range(WHOLE).push_next(&mut usage), None) }?);
+            let view = unsafe { device.create_image_view(&info.subresource_range(WHOLE).push_next(&mut usage), None) }?;
+            self.views.push((format, view));
         }
         Ok(self)
     }
 
-    pub fn view(&self) -> View {
-        View::Texture(self.views[0])
+    fn view_as(&self, format: vk::Format) -> Option<View> {
+        self.views.iter().find(|view| view.0 == format).map(|view| View::Texture(view.1))
+    }
+
+    /// Of its channels as floats, and as bits. The two are one for a texture of integers.
+    pub fn views(&self) -> [View; 2] {
+        let texels = [self.spec.texel, self.spec.texel.bits()];
+        texels.map(|texel| self.view_as(texel.format()).expect("a texture has a view of each of its formats"))
     }
 
     pub fn srgb_view(&self) -> Option<View> {
-        self.views.get(1).copied().map(View::Texture)
+        self.view_as(SRGB)
     }
 }
 
@@ -160,7 +179,7 @@ impl Drop for Texture {
     fn drop(&mut self) {
         // SAFETY: no command uses them any more.
         self.gpu.destroy(|device| unsafe {
-            self.views.iter().for_each(|&view| device.destroy_image_view(view, None));
+            self.views.iter().for_each(|&(_, view)| device.destroy_image_view(view, None));
             device.destroy_image(self.raw, None);
         });
     }

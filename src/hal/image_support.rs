@@ -22,7 +22,7 @@ macro_rules! formats {
     };
 }
 
-/// Each channel type with its size, and its formats of 1, 2 and 4 channels.
+/// Each channel type with its size, and its formats of 1, 2 and 4 channels. Kernels extend the signs of integers.
 const FORMATS: [(cl_channel_type, u64, [vk::Format; 3]); 12] = formats! {
     CL_UNORM_INT8: 1, R8_UNORM R8G8_UNORM R8G8B8A8_UNORM;
     CL_UNORM_INT16: 2, R16_UNORM R16G16_UNORM R16G16B16A16_UNORM;
@@ -30,9 +30,9 @@ const FORMATS: [(cl_channel_type, u64, [vk::Format; 3]); 12] = formats! {
     CL_SNORM_INT16: 2, R16_SNORM R16G16_SNORM R16G16B16A16_SNORM;
     CL_HALF_FLOAT: 2, R16_SFLOAT R16G16_SFLOAT R16G16B16A16_SFLOAT;
     CL_FLOAT: 4, R32_SFLOAT R32G32_SFLOAT R32G32B32A32_SFLOAT;
-    CL_SIGNED_INT8: 1, R8_SINT R8G8_SINT R8G8B8A8_SINT;
-    CL_SIGNED_INT16: 2, R16_SINT R16G16_SINT R16G16B16A16_SINT;
-    CL_SIGNED_INT32: 4, R32_SINT R32G32_SINT R32G32B32A32_SINT;
+    CL_SIGNED_INT8: 1, R8_UINT R8G8_UINT R8G8B8A8_UINT;
+    CL_SIGNED_INT16: 2, R16_UINT R16G16_UINT R16G16B16A16_UINT;
+    CL_SIGNED_INT32: 4, R32_UINT R32G32_UINT R32G32B32A32_UINT;
     CL_UNSIGNED_INT8: 1, R8_UINT R8G8_UINT R8G8B8A8_UINT;
     CL_UNSIGNED_INT16: 2, R16_UINT R16G16_UINT R16G16B16A16_UINT;
     CL_UNSIGNED_INT32: 4, R32_UINT R32G32_UINT R32G32B32A32_UINT;
@@ -49,6 +49,12 @@ impl Texel {
 
     pub fn bytes(self) -> u64 {
         self.row().1 * u64::from(self.channels)
+    }
+
+    /// The texel that shows the same channels as they are stored.
+    pub fn bits(self) -> Self {
+        let types = [CL_UNSIGNED_INT8, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32];
+        Texel { channel_type: types[self.row().1.ilog2() as usize], ..self }
     }
 
     pub(super) fn format(self) -> vk::Format {
@@ -127,28 +133,30 @@ impl ImageSupport {
     }
 
     pub fn in_texture(&self, texel: Texel) -> Abilities {
-        tiled(self.formats[&texel].optimal_tiling_features)
+        self.tiled(texel, |format| format.optimal_tiling_features)
     }
 
     /// As a texture laid over a buffer's rows.
     pub fn in_rows(&self, texel: Texel) -> Abilities {
-        tiled(self.formats[&texel].linear_tiling_features)
+        self.tiled(texel, |format| format.linear_tiling_features)
     }
 
     pub fn in_buffer(&self, texel: Texel) -> Abilities {
-        let features = self.formats[&texel].buffer_features;
+        let features = self.formats[&texel].buffer_features & self.formats[&texel.bits()].buffer_features;
         Abilities {
             reads: features.contains(vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER),
             filters: false,
             writes: features.contains(vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER),
         }
     }
-}
 
-fn tiled(features: vk::FormatFeatureFlags) -> Abilities {
-    Abilities {
-        reads: features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE),
-        filters: features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR),
-        writes: features.contains(vk::FormatFeatureFlags::STORAGE_IMAGE),
+    fn tiled(&self, texel: Texel, features_of: fn(&vk::FormatProperties) -> vk::FormatFeatureFlags) -> Abilities {
+        let own = features_of(&self.formats[&texel]);
+        let features = own & features_of(&self.formats[&texel.bits()]);
+        Abilities {
+            reads: features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE),
+            filters: own.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR),
+            writes: features.contains(vk::FormatFeatureFlags::STORAGE_IMAGE),
+        }
     }
 }

@@ -75,6 +75,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
 pub fn with_nvidia_defects(others: Quirks) -> Quirks {
     Quirks {
         loses_signs_of_zeros: true,
+        skips_roundings: true,
         drops_short_swaps: true,
         negates_shifts_by_31: true,
         miscomputes_narrow_integers: true,

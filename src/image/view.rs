@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use pyroclast_compiler::image::{ImageMode, Route};
+use pyroclast_compiler::image::ImageMode;
 
 use super::{Image, Shape};
 use crate::cl::*;
@@ -16,7 +16,8 @@ use crate::{Result, ensure, error};
 /// A buffer's rows, as a texture where the device would lay them out the same, and else as texels.
 enum Overlay {
     Texture(Arc<Texture>),
-    Texels(TexelBuffer),
+    /// As floats, and as bits.
+    Texels([TexelBuffer; 2]),
 }
 
 /// The overlay on each device of the context, made when a kernel first needs it.
@@ -61,14 +62,17 @@ impl Image {
         Ok(())
     }
 
-    /// The view and the mode for a kernel of this queue. The caller must hold no lock, as this may allocate.
-    pub(crate) fn view(&self, queue: &Queue, flags: cl_mem_flags) -> Result<(View, ImageMode)> {
+    /// For a kernel of this queue: the views of its channels as floats and as bits, and its mode. The caller must hold
+    /// no lock, as this may allocate.
+    pub(crate) fn views(&self, queue: &Queue, flags: cl_mem_flags) -> Result<([View; 2], ImageMode)> {
         let (support, format) = (support_of(queue.device)?, self.geometry.format);
         self.check_on(queue.device, flags)?;
         let storage = self.contents.allocate(queue.device_index)?;
-        let of_texture = |texture: &Texture| (texture.view(), texture.srgb_view().filter(|_| format.is_srgb()));
-        let ((plain, srgb), abilities) = match self.overlay(queue, storage, flags)? {
-            Some(Overlay::Texels(texels)) => ((texels.view(), None), support.in_buffer(format.texel())),
+        let of_texture = |texture: &Texture| (texture.views(), texture.srgb_view().filter(|_| format.is_srgb()));
+        let (([plain, bits], srgb), abilities) = match self.overlay(queue, storage, flags)? {
+            Some(Overlay::Texels(texels)) => {
+                ((texels.each_ref().map(TexelBuffer::view), None), support.in_buffer(format.texel()))
+            }
             Some(Overlay::Texture(texture)) => (of_texture(texture), support.in_rows(format.texel())),
             None => {
                 let texture = storage.allocation.texture().expect("an image that is in no buffer has a texture");
@@ -80,11 +84,12 @@ impl Image {
         let mode = ImageMode {
             channel_order: (format.order - CL_R) as u8,
             channel_type: (format.channel_type - CL_SNORM_INT8) as u8,
-            route: Route { class: format.class(), in_buffer: matches!(plain, View::Buffer(_)) },
+            class: format.class(),
+            in_buffer: matches!(plain, View::Buffer(_)),
             filters: abilities.filters && is_gpu && format.suits_hardware_filter(),
             decodes_srgb: format.is_srgb() && srgb.is_none(),
         };
-        Ok((srgb.unwrap_or(plain), mode))
+        Ok(([srgb.unwrap_or(plain), bits], mode))
     }
 
     fn overlay(&self, queue: &Queue, storage: &Arc<Storage>, flags: cl_mem_flags) -> Result<Option<&Overlay>> {
@@ -108,7 +113,10 @@ impl Image {
                 recorder.finish(None, false)?;
                 Overlay::Texture(texture)
             }
-            None => Overlay::Texels(stream.gpu.texel_buffer(format.texel(), rows, self.layout.offset, self.span())?),
+            None => {
+                let view = |texel| stream.gpu.texel_buffer(texel, rows, self.layout.offset, self.span());
+                Overlay::Texels([view(format.texel())?, view(format.texel().bits())?])
+            }
         };
         Ok(Some(slot.get_or_init(|| overlay)))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit, KernelDescriptor};
-use pyroclast_compiler::image::{Binding, ImageAccess};
+use pyroclast_compiler::image::{Binding, Channels, ImageAccess};
 
 use super::{Kernel, Payload, Value};
 use crate::cl::*;
@@ -73,12 +73,17 @@ impl ImageArguments {
         let bindings = || (0..).zip(kernel.bindings.iter().copied());
         for (index, memory) in std::mem::take(&mut self.images) {
             let image = memory.as_image()?;
-            let (view, mut mode) = image.view(queue, memory.flags)?;
+            let ([floats, bits], mut mode) = image.views(queue, memory.flags)?;
             let is_storage = access_of(kernel.arguments[index as usize].kind) == Access::Write;
             mode.filters &= !is_storage;
             self.modes[index as usize] = mode.word();
-            let bound = bindings().find(|&(_, binding)| binding == Binding::Image(index, mode.route));
-            self.descriptors.extend(bound.map(|(binding, _)| Descriptor { binding, view, is_storage }));
+            self.descriptors.extend(bindings().filter_map(|(binding, kind)| match kind {
+                Binding::Image(of, route) if of == index && kind.applies(&self.modes) => {
+                    let view = if route.channels == Channels::Converted { floats } else { bits };
+                    Some(Descriptor { binding, view, is_storage })
+                }
+                _ => None,
+            }));
             let [width, height, depth] = image.geometry.size;
             payload.set_implicit(kernel, |value| match value {
                 Implicit::ImageWidthAndHeight(of) if of == index => Some(width | height << 32),

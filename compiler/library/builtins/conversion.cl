@@ -62,7 +62,8 @@ double pyro_convert_f64_u64(ulong x, int mode) {
 #define DEFINE_SATURATE(T, destination, lowest, highest)                                \
     T AT_WIDTH(pyro_saturate_##destination##_f)(REAL x) {                               \
         REAL beyond = 2 * R(highest / 2 + 1);                                           \
-        return x >= beyond ? (T)highest : isnan(x) ? (T)0 : (T)fmax(x, R(lowest));      \
+        T whole = x < beyond ? fmax(x, R(lowest)) : R(0);                               \
+        return x >= beyond ? (T)highest : whole;                                        \
     }
 
 #define FOR_EACH_INTEGER(define)            \

@@ -77,6 +77,8 @@ double pyro_rsqrt_f64(double x) {
     if (!__pyro_has_hardware_transcendentals_f32()) return 1 / sqrt(x);
     double estimate = __pyro_rsqrt_f64(x);
     double error = mad(-x * estimate, estimate, 1.0);
+    // The unit sees only the upper word, where a NaN can look like an infinity.
+    if (isnan(x)) estimate = REAL_NAN;
     return isnan(error) ? estimate : mad(mad(error, 0.375, 0.5), error * estimate, estimate);
 }
 

@@ -1,6 +1,6 @@
 // Reading and writing images, as the specification's "Image Addressing and Filtering" lays down.
 //
-// Vulkan converts between stored channels and 32-bit values, and filters where the mode says so. Addressing, borders
+// Vulkan converts between stored channels and floats, and filters where the mode says so. Signs, addressing, borders
 // and channel orders are done here. Shapes are constants, and modes are specialisation constants, so nearly every
 // branch folds away. Texels travel as their bits, whatever their class.
 
@@ -21,12 +21,12 @@ int __pyro_image_pitch(uint image);
     uint4 __pyro_image_fetch_##route(uint image, int x, int y, int z);  \
     void __pyro_image_write_##route(uint image, int x, int y, int z, uint4 texel);
 
-DECLARE_ROUTE(texture_float)
-DECLARE_ROUTE(texture_signed)
-DECLARE_ROUTE(texture_unsigned)
-DECLARE_ROUTE(buffer_float)
-DECLARE_ROUTE(buffer_signed)
-DECLARE_ROUTE(buffer_unsigned)
+DECLARE_ROUTE(texture_floats)
+DECLARE_ROUTE(texture_bits)
+DECLARE_ROUTE(texture_integers)
+DECLARE_ROUTE(buffer_floats)
+DECLARE_ROUTE(buffer_bits)
+DECLARE_ROUTE(buffer_integers)
 
 uint4 __pyro_image_filter_edge(uint image, float s, float t, float r);
 uint4 __pyro_image_filter_border(uint image, float s, float t, float r);
@@ -89,11 +89,21 @@ HELPER uint from_srgb(uint bits) {
     return as_uint(encoded <= 0.04045f ? encoded * (1 / 12.92f) : curved);
 }
 
+// OpenCL leaves open what a built-in of the wrong kind does. Programs count on getting the channels' bits.
+#define BY_FORM(action, ...)                                 \
+    (!is_float  ? __pyro_image_##action##_bits(__VA_ARGS__)   \
+     : IS_FLOAT ? __pyro_image_##action##_floats(__VA_ARGS__) \
+                : __pyro_image_##action##_integers(__VA_ARGS__))
+
+HELPER int channel_bits(uint image) {
+    if (TYPE_IS(SIGNED_INT32) | TYPE_IS(UNSIGNED_INT32) | TYPE_IS(FLOAT)) return 32;
+    return TYPE_IS(SIGNED_INT8) | TYPE_IS(UNSIGNED_INT8) | TYPE_IS(SNORM_INT8) | TYPE_IS(UNORM_INT8) ? 8 : 16;
+}
+
+HELPER uint channel_mask(uint image) { return UINT_MAX >> (32 - channel_bits(image)); }
+
 // The signedness is the image's, not the built-in's: early SPIR-V does not tell them apart.
-#define BY_CLASS(action, ...)                                  \
-    (is_float    ? __pyro_image_##action##_float(__VA_ARGS__)  \
-     : IS_SIGNED ? __pyro_image_##action##_signed(__VA_ARGS__) \
-                 : __pyro_image_##action##_unsigned(__VA_ARGS__))
+HELPER bool has_sign(uint image) { return IS_SIGNED | TYPE_IS(SNORM_INT8) | TYPE_IS(SNORM_INT16); }
 
 HELPER int nearest_within(int index, int size) { return __pyro_smin_i32(__pyro_smax_i32(index, 0), size - 1); }
 
@@ -103,8 +113,8 @@ HELPER uint4 fetch(uint image, int shape, int is_float, int4 at, bool has_border
     int x = nearest_within(at.x, size.x);
     int y = y_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.y, size.y);
     int z = z_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.z, size.z);
-    uint4 stored = is_in_buffer(image, shape) ? BY_CLASS(fetch_buffer, image, x + y * __pyro_image_pitch(image), 0, 0)
-                                              : BY_CLASS(fetch_texture, image, x, y, z);
+    uint4 stored = is_in_buffer(image, shape) ? BY_FORM(fetch_buffer, image, x + y * __pyro_image_pitch(image), 0, 0)
+                                              : BY_FORM(fetch_texture, image, x, y, z);
     if (is_float && shape == SHAPE_PLANE && MODE & MODE_DECODES_SRGB)
         stored.xyz = (uint3)(from_srgb(stored.x), from_srgb(stored.y), from_srgb(stored.z));
     bool is_beyond = x != at.x | (y_axis(shape) == AXIS_SPACE & y != at.y) | (z_axis(shape) == AXIS_SPACE & z != at.z);
@@ -114,6 +124,8 @@ HELPER uint4 fetch(uint image, int shape, int is_float, int4 at, bool has_border
 // Without addressing, what lies beyond is undefined. Programs do read there, and expect what other drivers give: zero.
 uint4 pyro_image_read_i32(uint image, int shape, int is_float, uint sampler, int4 at) {
     uint4 stored = fetch(image, shape, is_float, at, ADDRESSING_IS(CLAMP) | ADDRESSING_IS(NONE));
+    int unused = has_sign(image) & !(is_float && IS_FLOAT) ? 32 - channel_bits(image) : 0;
+    stored = as_uint4(as_int4(stored << unused) >> unused);
     return from_stored_order(image, stored, is_float ? as_uint(1.0f) : 1);
 }
 
@@ -189,7 +201,7 @@ HELPER uint4 filter_in_hardware(uint image, int shape, uint sampler, float4 at) 
 }
 
 uint4 pyro_image_read_f32(uint image, int shape, int is_float, uint sampler, float4 at) {
-    if (is_float && sampler & CLK_FILTER_LINEAR) {
+    if (is_float && IS_FLOAT && sampler & CLK_FILTER_LINEAR) {
         uint4 stored = MODE & MODE_FILTERS ? filter_in_hardware(image, shape, sampler, at)
                                            : filter_in_software(image, shape, sampler, at);
         return from_stored_order(image, stored, as_uint(1.0f));
@@ -201,18 +213,11 @@ uint4 pyro_image_read_f32(uint image, int shape, int is_float, uint sampler, flo
     return pyro_image_read_i32(image, shape, is_float, sampler, pixel);
 }
 
-HELPER int channel_bits(uint image) {
-    if (TYPE_IS(SIGNED_INT32) | TYPE_IS(UNSIGNED_INT32) | TYPE_IS(FLOAT)) return 32;
-    return TYPE_IS(SIGNED_INT8) | TYPE_IS(UNSIGNED_INT8) | TYPE_IS(SNORM_INT8) | TYPE_IS(UNORM_INT8) ? 8 : 16;
-}
-
-HELPER uint channel_mask(uint image) { return UINT_MAX >> (32 - channel_bits(image)); }
-
 // Vulkan leaves open what becomes of an integer that does not fit its channel.
 HELPER uint saturated(uint image, uint value) {
     uint highest = channel_mask(image);
     int as_signed = __pyro_smax_i32(__pyro_smin_i32(value, highest >> 1), ~(highest >> 1));
-    return IS_SIGNED ? as_signed : __pyro_umin_i32(value, highest);
+    return has_sign(image) ? as_signed & highest : __pyro_umin_i32(value, highest);
 }
 
 // A write beyond the image is dropped, and one beyond an array's layers goes to the nearest.
@@ -222,14 +227,14 @@ HELPER void store(uint image, int shape, int is_float, int4 at, uint4 stored) {
     int z = z_axis(shape) == AXIS_LAYER ? nearest_within(at.z, size.z) : at.z;
     if ((uint)at.x >= size.x | (uint)y >= size.y | (uint)z >= size.z) return;
     if (is_in_buffer(image, shape))
-        BY_CLASS(write_buffer, image, at.x + y * __pyro_image_pitch(image), 0, 0, stored);
+        BY_FORM(write_buffer, image, at.x + y * __pyro_image_pitch(image), 0, 0, stored);
     else
-        BY_CLASS(write_texture, image, at.x, y, z, stored);
+        BY_FORM(write_texture, image, at.x, y, z, stored);
 }
 
 void pyro_image_write_i32(uint image, int shape, int is_float, int4 at, uint4 colour) {
     uint4 stored = to_stored_order(image, colour);
-    if (!is_float) {
+    if (!(is_float && IS_FLOAT)) {
         stored = (uint4)(saturated(image, stored.x), saturated(image, stored.y), saturated(image, stored.z),
                          saturated(image, stored.w));
     }
@@ -244,4 +249,4 @@ void pyro_image_write_i32(uint image, int shape, int is_float, int4 at, uint4 co
 #undef IS_FLOAT
 #undef IS_SIGNED
 #undef ADDRESSING_IS
-#undef BY_CLASS
+#undef BY_FORM

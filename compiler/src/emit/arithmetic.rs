@@ -1,7 +1,7 @@
 //! Pure operations.
 
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat, Word};
+use spirv::{Capability, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat, Word};
 
 use super::Emitter;
 use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, Op, Type, Value};
@@ -16,7 +16,7 @@ impl Emitter<'_> {
             Op::Glsl(instruction) => {
                 let id = self.out.glsl(instruction, ty, &ids);
                 if instruction == Glsl::Fma {
-                    self.out.decorate(id, Decoration::NoContraction, &[]);
+                    self.mark_exactness(id, ty, true);
                 }
                 return id;
             }
@@ -46,12 +46,7 @@ impl Emitter<'_> {
             Op::Select => Spv::Select,
             _ => unreachable!("{op:?} is lowered before emission"),
         };
-        let id = self.out.scalar_op(opcode, ty, &ids);
-        // Mesa would take a conversion to a float and back for nothing, though it rounds.
-        if matches!(op, Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat | Cast::FloatToFloat)) {
-            self.out.decorate(id, Decoration::NoContraction, &[]);
-        }
-        id
+        self.out.scalar_op(opcode, ty, &ids)
     }
 
     fn integer(&mut self, op: IntOp, ids: &[Word], ty: Type) -> Word {
@@ -113,9 +108,7 @@ impl Emitter<'_> {
         };
         let id = self.out.scalar_op(opcode, ty, ids);
         // Negation is exact anyway, and marking it keeps drivers from folding it into the next instruction.
-        if exact && op != FloatOp::Negate {
-            self.out.decorate(id, Decoration::NoContraction, &[]);
-        }
+        self.mark_exactness(id, ty, exact && op != FloatOp::Negate);
         id
     }
 

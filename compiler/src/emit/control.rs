@@ -1,7 +1,7 @@
 //! Statements, as SPIR-V's structured constructs.
 //!
 //! Structuring lengthens paths, so a definition may no longer dominate its uses. Whatever a construct binds and is
-//! needed after it therefore leaves through a phi, undefined on the paths that will not use it.
+//! needed after it therefore leaves through a phi, which is zero on the paths that will not use it.
 
 use std::collections::BTreeMap;
 
@@ -96,7 +96,7 @@ impl Emitter<'_> {
 
     fn block(&mut self, block: Block) {
         for &param in &self.function.blocks[block].params {
-            let id = self.id_or_undef(Name::Argument(param));
+            let id = self.id_or_zero(Name::Argument(param));
             self.bindings.set(Name::Argument(param), None);
             self.bindings.set(Name::Value(param), Some(id));
         }
@@ -126,7 +126,7 @@ impl Emitter<'_> {
         let condition = match condition {
             Condition::Value(value) => self.id(value),
             Condition::BoundFor(target) => {
-                let labels = [self.id_or_undef(Name::Label), self.out.word(target.index() as u32)];
+                let labels = [self.id_or_zero(Name::Label), self.out.word(target.index() as u32)];
                 self.out.scalar_op(Op::IEqual, Type::Bool, &labels)
             }
         };
@@ -192,7 +192,7 @@ impl Emitter<'_> {
         self.out.begin_block(top);
         let first_phi = self.out.code.len();
         for &param in params {
-            let start = self.id_or_undef(Name::Argument(param));
+            let start = self.id_or_zero(Name::Argument(param));
             let phi = self.out.scalar_op(Op::Phi, self.function.ty(param), &[start, before]);
             self.bindings.set(Name::Argument(param), Some(phi));
         }
@@ -209,7 +209,7 @@ impl Emitter<'_> {
         self.bindings.loops.push(OpenLoop { merge, mark, breaks: Vec::new() });
         self.statements(body);
         for (index, &param) in params.iter().enumerate() {
-            let next = self.id_or_undef(Name::Argument(param));
+            let next = self.id_or_zero(Name::Argument(param));
             self.out.extend(first_phi + index, &[next, again]);
         }
         self.out.end_block(Op::Branch, &[again]);
@@ -239,8 +239,10 @@ impl Emitter<'_> {
             let merged = if ids.iter().all(|&id| id == ids[0]) {
                 ids[0]
             } else {
-                let incoming =
-                    ids.iter().zip(paths).flat_map(|(id, path)| [id.unwrap_or_else(|| self.out.undef(ty)), path.from]);
+                let incoming = ids
+                    .iter()
+                    .zip(paths)
+                    .flat_map(|(id, path)| [id.unwrap_or_else(|| self.out.constant(ty, 0)), path.from]);
                 let incoming: Vec<Word> = incoming.collect();
                 Some(self.out.scalar_op(Op::Phi, ty, &incoming))
             };
@@ -255,7 +257,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn id_or_undef(&mut self, name: Name) -> Word {
-        self.bindings.get(name).unwrap_or_else(|| self.out.undef(self.type_of(name)))
+    fn id_or_zero(&mut self, name: Name) -> Word {
+        self.bindings.get(name).unwrap_or_else(|| self.out.constant(self.type_of(name), 0))
     }
 }

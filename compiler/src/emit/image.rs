@@ -4,7 +4,7 @@ use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op, Scope, 
 
 use super::Emitter;
 use crate::descriptor::ArgumentKind;
-use crate::image::{Binding, Class, FIRST_MODE_SPEC_ID, ImageAccess, Shape};
+use crate::image::{Binding, Channels, FIRST_MODE_SPEC_ID, ImageAccess, Shape};
 use crate::ir::{ImageOp, Type, Value};
 
 impl Emitter<'_> {
@@ -22,11 +22,8 @@ impl Emitter<'_> {
         };
         let route = op.route();
         let shape = if route.in_buffer { Shape::Buffer } else { ty.shape };
-        let channel = match route.class {
-            Class::Float => self.out.ty(Type::F32),
-            Class::Signed => self.out.declare(Op::TypeInt, None, &[32, 1]),
-            Class::Unsigned => self.out.ty(Type::I32),
-        };
+        let is_float = route.channels == Channels::Converted;
+        let channel = self.out.ty(if is_float { Type::F32 } else { Type::I32 });
         let texel_type = self.out.declare(Op::TypeVector, None, &[channel, 4]);
         let image_type = self.image_type(channel, shape, ty.access);
         let image = self.load_binding(Binding::Image(argument, route), image_type, Some(ty.access));
@@ -35,8 +32,7 @@ impl Emitter<'_> {
             ImageOp::Write(_) => {
                 self.out.require(Capability::StorageImageWriteWithoutFormat);
                 let bits = self.gather(&args[4..]);
-                let texel =
-                    if route.class == Class::Unsigned { bits } else { self.out.op(Op::Bitcast, texel_type, &[bits]) };
+                let texel = if is_float { self.out.op(Op::Bitcast, texel_type, &[bits]) } else { bits };
                 let sharing = self.sharing(ty.access, ImageOperands::MAKE_TEXEL_AVAILABLE);
                 self.out.statement(Op::ImageWrite, &[vec![image, at, texel], sharing].concat());
                 return Vec::new();
@@ -61,7 +57,7 @@ impl Emitter<'_> {
             }
         };
         let bits_type = self.out.vector(Type::I32, 4);
-        let bits = if route.class == Class::Unsigned { texel } else { self.out.op(Op::Bitcast, bits_type, &[texel]) };
+        let bits = if is_float { self.out.op(Op::Bitcast, bits_type, &[texel]) } else { texel };
         self.out.scatter(bits, Type::I32, 4)
     }
 

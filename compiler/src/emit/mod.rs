@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod control;
+mod float_controls;
 mod image;
 mod inputs;
 mod lifetimes;
@@ -10,7 +11,6 @@ mod sub_group;
 mod synchronisation;
 mod writer;
 
-use rspirv::dr::Operand;
 use rustc_hash::FxHashMap;
 use spirv::{Capability, ExecutionMode, Word};
 
@@ -19,7 +19,7 @@ use self::lifetimes::{Lifetimes, Name};
 use self::writer::Writer;
 use crate::descriptor::KernelDescriptor;
 use crate::image::Binding;
-use crate::ir::{Array, Def, Function, Inst, Op, Type, Value};
+use crate::ir::{Array, Def, Function, Inst, Op, Value};
 use crate::structurise::Structure;
 use crate::{Error, MathMode, Result, Target};
 
@@ -27,6 +27,7 @@ struct Emitter<'a> {
     function: &'a Function,
     structure: &'a Structure,
     target: &'a Target,
+    math: MathMode,
     descriptor: &'a KernelDescriptor,
     out: Writer,
     bindings: Bindings,
@@ -49,6 +50,7 @@ pub fn emit(
         function,
         structure,
         target,
+        math,
         out,
         bindings,
         inputs,
@@ -58,7 +60,11 @@ pub fn emit(
     };
     emitter.body();
     emitter.check_capabilities(&descriptor.name)?;
-    emitter.execution_modes(math);
+    emitter.float_modes();
+    if target.maximal_reconvergence {
+        emitter.out.extension("SPV_KHR_maximal_reconvergence");
+        emitter.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+    }
     Ok(emitter.out.finish())
 }
 
@@ -108,32 +114,6 @@ impl Emitter<'_> {
                 Err(Error::Program(format!("the kernel `{kernel}` uses {what}, which this device does not offer")))
             }
             None => Ok(()),
-        }
-    }
-
-    fn execution_modes(&mut self, math: MathMode) {
-        let widths =
-            [(Type::F16, self.target.half), (Type::F32, Some(self.target.single)), (Type::F64, self.target.double)];
-        for (ty, support) in widths {
-            let Some(support) = support.filter(|_| self.out.uses(ty)) else { continue };
-            let keeps_specials = support.can_preserve_specials && !(math.finite_only && math.relaxed);
-            let keeps_denormals =
-                support.can_preserve_denormals && support.keeps_denormals && !(math.flush_denormals && ty == Type::F32);
-            // Asking for the rounding that devices use anyway makes some of them divide floats slowly.
-            let rounds = support.can_round_to_nearest && (ty != Type::F32 || math.rounded_divide_sqrt);
-            let modes = [
-                (keeps_specials, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
-                (keeps_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-                (rounds, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
-            ];
-            for (_, mode, capability) in modes.into_iter().filter(|mode| mode.0) {
-                self.out.require(capability);
-                self.out.execution_mode(mode, &[Operand::LiteralBit32(ty.bits())]);
-            }
-        }
-        if self.target.maximal_reconvergence {
-            self.out.extension("SPV_KHR_maximal_reconvergence");
-            self.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
     }
 }

@@ -92,6 +92,11 @@ impl Writer {
         self.module.execution_modes.push(Instruction::new(Op::ExecutionMode, None, None, operands));
     }
 
+    pub fn execution_mode_of_ids(&mut self, mode: ExecutionMode, ids: &[Word]) {
+        let words = [&[MAIN, mode as Word], ids].concat();
+        self.module.execution_modes.push(Instruction::new(Op::ExecutionModeId, None, None, operands(&words)));
+    }
+
     pub fn decorate(&mut self, id: Word, decoration: Decoration, literals: &[Word]) {
         let words = [&[id, decoration as Word], literals].concat();
         self.module.annotations.push(Instruction::new(Op::Decorate, None, None, operands(&words)));
@@ -179,11 +184,6 @@ impl Writer {
 
     pub fn word(&mut self, bits: u32) -> Word {
         self.constant(Type::I32, bits.into())
-    }
-
-    pub fn undef(&mut self, ty: Type) -> Word {
-        let ty = self.ty(ty);
-        self.declare(Op::Undef, Some(ty), &[])
     }
 
     pub fn variable(&mut self, class: StorageClass, pointee: Word) -> Word {

@@ -24,6 +24,14 @@ const LLVM_SPIRV: &str = "--spirv-mem2reg --preserve-ocl-kernel-arg-type-metadat
 const EXTENSION_FEATURES: [&str; 3] =
     ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
 
+/// Its functions work wherever there are sub-groups, but a source that finds its macro would assume Intel's hardware.
+const UNLISTED: &str = "cl_intel_subgroups";
+
+fn extensions(target: &Target) -> impl Iterator<Item = &str> {
+    let unlisted = (!target.sub_group_sizes.is_empty()).then_some(UNLISTED);
+    target.language.extensions.iter().map(String::as_str).chain(unlisted)
+}
+
 /// Lacks only the option that chooses the form of the output.
 pub fn clang(program: &Path, installation: &Installation, options: &Options, target: &Target) -> Command {
     let mut command = Command::new(program);
@@ -42,9 +50,8 @@ pub fn clang(program: &Path, installation: &Installation, options: &Options, tar
     if options.single_precision_constants {
         command.arg("-cl-single-precision-constant");
     }
-    let language = &target.language;
-    let enabled: String =
-        language.extensions.iter().chain(&language.features).map(|name| format!(",+{name}")).collect();
+    let features = target.language.features.iter().map(String::as_str);
+    let enabled: String = extensions(target).chain(features).map(|name| format!(",+{name}")).collect();
     command.arg(format!("-cl-ext=-all{enabled}"));
     command.args(predefined_macros(options, target).iter().map(|definition| format!("-D{definition}")));
 
@@ -74,11 +81,12 @@ pub fn llvm_spirv(program: &Path) -> Command {
 /// What must come after clang's own header.
 pub fn prelude(options: &Options, target: &Target) -> String {
     let mut text = String::from("# 1 \"<prelude>\" 3\n");
-    for name in &target.language.extensions {
+    for name in extensions(target) {
         // Makes clang accept the pragma that enables an extension which it does not know.
         text += &format!("#pragma OPENCL EXTENSION {name} : begin\n#pragma OPENCL EXTENSION {name} : end\n");
     }
     text += include_str!("prelude.h");
+    text += &format!("#undef {UNLISTED}\n");
     if options.standard == Standard::C3_1 {
         text += "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n";
     }
@@ -113,7 +121,7 @@ fn predefined_macros(options: &Options, target: &Target) -> Vec<String> {
         ("FP_FAST_FMA", target.double.is_some_and(|double| double.fused_fma)),
     ];
     let mut macros = vec![format!("__OPENCL_VERSION__={}", language.version), "CL_VERSION_3_1=310".into()];
-    macros.extend(language.extensions.iter().chain(features).cloned());
+    macros.extend(extensions(target).map(String::from).chain(features.cloned()));
     macros.extend(conditional.iter().filter(|(_, defined)| *defined).map(|(name, _)| name.to_string()));
     macros
 }

@@ -1,7 +1,7 @@
 //! The operations on images. The first operand of each is the index of an image argument, as an `I32`.
 
 use super::Type;
-use crate::image::{Class, Route, Wrap};
+use crate::image::{Channels, Route, Wrap};
 
 /// Three coordinates follow the image, whatever its shape. A texel is the bits of four 32-bit channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ impl ImageOp {
     pub fn route(self) -> Route {
         match self {
             Self::Fetch(route) | Self::Write(route) => route,
-            Self::Filter(_) => Route { class: Class::Float, in_buffer: false },
+            Self::Filter(_) => Route { channels: Channels::Converted, in_buffer: false },
         }
     }
 

@@ -40,6 +40,15 @@ impl Type {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// Of a float, with the leading one that is not stored.
+    pub fn significand_bits(self) -> u32 {
+        match self {
+            Self::F64 => 53,
+            Self::F32 => 24,
+            _ => 11,
+        }
+    }
+
     pub fn is_int(self) -> bool {
         !self.is_float() && self != Self::Bool
     }

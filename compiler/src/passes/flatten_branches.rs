@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use spirv::GlslStd450Op::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
 
 use crate::analysis::Cfg;
-use crate::ir::{Block, Builder, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
+use crate::ir::{Block, Builder, Cast, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
 
 /// The most instructions that may run needlessly, for each arm.
 const MAX_SPECULATED: usize = 8;
@@ -84,6 +84,8 @@ impl Flattener<'_> {
                 false
             }
             Op::Glsl(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
+            // The branch may be what keeps the number in range.
+            Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) => false,
             op => op.is_pure(),
         };
         let is_own = self.edges_into[edge.target] == 1 && data.params.is_empty();

@@ -1,4 +1,4 @@
-//! The code that makes up for the defects in [`Quirks`].
+//! The code that makes up for the defects in [`crate::target::Quirks`].
 
 mod loop_exits;
 mod loop_results;
@@ -8,20 +8,23 @@ mod private_arrays;
 use spirv::Scope;
 
 use super::{opaque_zero, rewrite_all};
+use crate::Target;
 use crate::analysis::Cfg;
 use crate::descriptor::Implicit;
 use crate::ir::{
     Access, Array, Builder, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Values,
 };
-use crate::target::Quirks;
 
 type Workaround = fn(&mut Function);
 
-pub fn run(function: &mut Function, quirks: Quirks) {
+pub fn run(function: &mut Function, target: &Target) {
+    let quirks = target.quirks;
     let workarounds: [(bool, Workaround); _] = [
         (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),
         (quirks.fences_wait, order_memory_without_fences),
         (quirks.inactive_loads, make_addresses_divergent),
+        // Without those controls, Vulkan lets any driver do so.
+        (quirks.skips_roundings || !target.float_controls2, patterns::hide_rounded_conversions),
         (quirks.confuses_chosen_indices, private_arrays::hide_chosen_indices),
         (quirks.fails_on_indexed_arrays, private_arrays::hide_contents_of_indexed_arrays),
         (quirks.misreads_lowest_bits, patterns::hide_lowest_bits),

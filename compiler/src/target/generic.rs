@@ -8,7 +8,7 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 
     cl_khr_int64_extended_atomics cl_khr_extended_bit_ops cl_khr_integer_dot_product cl_khr_subgroups \
     cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot \
     cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative \
-    cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate cl_intel_subgroups cl_intel_required_subgroup_size \
+    cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate cl_intel_required_subgroup_size \
     cl_ext_float_atomics cl_ext_cxx_for_opencl";
 
 const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes generic_address_space \
@@ -39,6 +39,7 @@ impl Target {
             vulkan_memory_model: true,
             explicit_workgroup_layout: false,
             maximal_reconvergence: false,
+            float_controls2: false,
             sub_group_sizes: vec![32],
             sub_group_arithmetic: true,
             packed_dot_product: false,

@@ -256,12 +256,7 @@ fn compare_floats(builder: &mut Builder, op: Op, left: Value, right: Value) -> V
 /// Looks at the bits, which no driver's assumptions about floats can spoil.
 fn classify(builder: &mut Builder, op: Op, value: Value) -> Value {
     let ty = builder.ty(value);
-    let fraction_bits = match ty {
-        Type::F64 => 52,
-        Type::F32 => 23,
-        _ => 10,
-    };
-    let least_normal: u64 = 1 << fraction_bits;
+    let least_normal: u64 = 1 << (ty.significand_bits() - 1);
     let infinity = ty.sign_bit().wrapping_sub(least_normal);
     let bits = builder.as_int(value);
     let magnitude = builder.int_with(IntOp::And, bits, ty.sign_bit() - 1);

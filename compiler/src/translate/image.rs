@@ -6,7 +6,7 @@ use spirv::{AccessQualifier, Dim, Op};
 use super::Translator;
 use super::types::{Kind, Ty};
 use crate::descriptor::ArgumentKind;
-use crate::image::{Class, ImageAccess, ImageType, Route, Shape, Wrap, sampler_mode};
+use crate::image::{Channels, ImageAccess, ImageType, Route, Shape, Wrap, sampler_mode};
 use crate::ir::{self, Cast, ImageFact, ImageOp, IntOp, Type, Value, Values};
 use crate::reader::{Id, Instruction, invalid};
 use crate::{Error, Result};
@@ -164,9 +164,10 @@ impl Translator<'_, '_> {
 
     /// `name` is what follows `__pyro_image_`.
     pub(super) fn image_intrinsic(&mut self, name: &str, args: &[Value], ty: &Ty) -> Option<Values> {
-        let route = |place, class| {
-            let classes = [("float", Class::Float), ("signed", Class::Signed), ("unsigned", Class::Unsigned)];
-            Some(Route { class: classes.into_iter().find(|known| known.0 == class)?.1, in_buffer: place == "buffer" })
+        let route = |place, form| {
+            let forms =
+                [("floats", Channels::Converted), ("bits", Channels::Bits), ("integers", Channels::BitsOfIntegers)];
+            Some(Route { channels: forms.into_iter().find(|known| known.0 == form)?.1, in_buffer: place == "buffer" })
         };
         let op = match name.split('_').collect::<Vec<_>>()[..] {
             ["mode"] => ir::Op::ImageFact(ImageFact::Mode),
@@ -174,8 +175,8 @@ impl Translator<'_, '_> {
             ["height"] => ir::Op::ImageFact(ImageFact::Size(1)),
             ["depth"] => ir::Op::ImageFact(ImageFact::Size(2)),
             ["pitch"] => ir::Op::ImageFact(ImageFact::Pitch),
-            ["fetch", place, class] => ir::Op::Image(ImageOp::Fetch(route(place, class)?)),
-            ["write", place, class] => ir::Op::Image(ImageOp::Write(route(place, class)?)),
+            ["fetch", place, form] => ir::Op::Image(ImageOp::Fetch(route(place, form)?)),
+            ["write", place, form] => ir::Op::Image(ImageOp::Write(route(place, form)?)),
             ["filter", "edge"] => ir::Op::Image(ImageOp::Filter(Wrap::Edge)),
             ["filter", "border"] => ir::Op::Image(ImageOp::Filter(Wrap::Border)),
             ["filter", "pixels", "edge"] => ir::Op::Image(ImageOp::Filter(Wrap::EdgeInPixels)),

@@ -5,10 +5,14 @@
 
 mod ast;
 mod case;
+mod floats;
 mod generate;
 mod print;
 mod reference;
 mod simplify;
+mod tester;
 mod types;
 
-pub use case::{Case, Fault, Tester};
+pub use case::MemoryCase;
+pub use floats::FloatCase;
+pub use tester::{Abilities, Case, Fault, Tester};

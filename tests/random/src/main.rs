@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs, thread};
 
 use clap::Parser;
-use random_kernels::{Case, Tester};
+use random_kernels::{Case, FloatCase, MemoryCase, Tester};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Checks random kernels on the first OpenCL device against an interpreter.
 #[derive(Parser)]
 struct Arguments {
+    /// Check kernels of floating-point arithmetic, rather than of integers, pointers and jumps
+    #[arg(long)]
+    floats: bool,
     /// The first seed
     #[arg(long, default_value_t = 0)]
     first: u64,
@@ -44,9 +47,9 @@ struct Arguments {
 
 impl Arguments {
     /// Takes batches of seeds until none is left, and gives those that failed.
-    fn work(&self, next_seed: &AtomicU64) -> Result<Vec<u64>> {
+    fn work<C: Case>(&self, next_seed: &AtomicU64) -> Result<Vec<u64>> {
         let mut tester = Tester::open()?;
-        tester.generic_pointers &= !self.no_generic;
+        tester.abilities.generic_pointers &= !self.no_generic;
         let (end, mut failures) = (self.first + self.count, Vec::new());
         loop {
             let start = next_seed.fetch_add(self.batch, Relaxed);
@@ -55,13 +58,13 @@ impl Arguments {
                 return Ok(failures);
             }
             if self.print {
-                seeds.for_each(|seed| println!("{}", Case::new(seed, tester.generic_pointers).source()));
+                seeds.for_each(|seed| println!("{}", C::new(seed, tester.abilities).source()));
                 continue;
             }
             if self.verbose {
                 eprintln!("seeds {seeds:?}");
             }
-            for (seed, case, fault) in tester.check(seeds) {
+            for (seed, case, fault) in tester.check::<C>(seeds) {
                 let (case, fault) = if self.shrink { tester.shrink(case, fault) } else { (case, fault) };
                 println!("seed {seed}: {fault}");
                 match &self.save {
@@ -81,9 +84,10 @@ fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
     arguments.save.iter().try_for_each(fs::create_dir_all)?;
     let next_seed = AtomicU64::new(arguments.first);
+    let work = if arguments.floats { Arguments::work::<FloatCase> } else { Arguments::work::<MemoryCase> };
     let of_workers: Vec<Vec<u64>> = thread::scope(|scope| {
         let workers: Vec<_> =
-            (0..arguments.threads.max(1)).map(|_| scope.spawn(|| arguments.work(&next_seed))).collect();
+            (0..arguments.threads.max(1)).map(|_| scope.spawn(|| work(&arguments, &next_seed))).collect();
         workers.into_iter().map(|worker| worker.join().expect("a worker panicked")).collect::<Result<_>>()
     })?;
     let mut failures = of_workers.concat();

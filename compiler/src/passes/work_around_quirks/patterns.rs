@@ -100,6 +100,29 @@ pub fn hide_chosen_bits_of_zeros(function: &mut Function) {
     });
 }
 
+/// A driver follows a rounded value through choices and memory to the next conversion, and may widen it by itself to
+/// compute on it. It is only the first that an integer is at risk of.
+pub fn hide_rounded_conversions(function: &mut Function) {
+    let insts = function.placed_insts().map(|inst| &function.insts[inst]);
+    let leaves_float = |op| matches!(op, Op::Cast(Cast::FloatToFloat | Cast::FloatToSigned | Cast::FloatToUnsigned));
+    let converted: BTreeSet<Type> =
+        insts.filter(|data| leaves_float(data.op)).map(|data| function.ty(data.args[0])).collect();
+    replace_results(function, |builder, data, result| {
+        let (&from, to) = (data.args.first()?, builder.ty(result));
+        let is_at_risk = match data.op {
+            Op::Cast(Cast::FloatToFloat) => to < builder.ty(from),
+            Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat) => {
+                converted.contains(&to) && possible_bits(builder, from, 0) >> to.significand_bits() != 0
+            }
+            _ => false,
+        };
+        is_at_risk.then(|| {
+            let rounded = builder.op(data.op, &data.args, to);
+            with_hidden_bits(builder, rounded)
+        })
+    });
+}
+
 /// A sign that is copied onto a float.
 pub fn hide_copied_signs(function: &mut Function) {
     hide_operands(function, |function, data, operand, _| {
