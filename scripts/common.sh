@@ -38,3 +38,55 @@ install_driver_packages() {
   install_packages gcc libc6-dev clang-15 llvm-spirv-15 libclc-15 libvulkan1 mesa-vulkan-drivers \
     ocl-icd-libopencl1 ocl-icd-opencl-dev clinfo
 }
+
+# Unpacks lavapipe from bookworm-backports into the folder $1, and writes its Vulkan manifest to $2. The command $3 goes
+# before whatever writes there. The system's Mesa and apt's sources stay as they are.
+unpack_lavapipe25() (
+  local folder=$1 manifest=$2 privileged=$3 mirror work
+  install_packages mesa-vulkan-drivers patchelf
+  step "Unpacking lavapipe 25 into $folder"
+  mirror=$(bookworm_mirror)
+  [[ $mirror ]] || { as_root apt-get -qq update && mirror=$(bookworm_mirror); }
+  [[ $mirror ]] || die "apt has no source for Debian 12 (bookworm), so lavapipe 25 cannot be fetched"
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  mkdir -p lists/partial none
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" >backports.list
+  local apt=(apt-get -qq -o Dir::Etc::SourceList="$work/backports.list" -o Dir::Etc::SourceParts="$work/none"
+    -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update
+  "${apt[@]}" download mesa-vulkan-drivers/bookworm-backports libdrm2/bookworm-backports
+  for package in *.deb; do dpkg-deb --extract "$package" root; done
+  cp root/usr/lib/*/libvulkan_lvp.so .
+  cp -L root/usr/lib/*/libdrm.so.2 libdrm-backport.so
+  # Under a name of its own, the newer libdrm can share a process with the system's, which lavapipe 22 loads.
+  patchelf --set-soname libdrm-backport.so libdrm-backport.so
+  patchelf --replace-needed libdrm.so.2 libdrm-backport.so libvulkan_lvp.so
+  patchelf --set-rpath '$ORIGIN' libvulkan_lvp.so
+  cat >manifest.json <<JSON
+{
+  "file_format_version": "1.0.1",
+  "ICD": { "api_version": "1.4.305", "library_path": "$folder/libvulkan_lvp.so" }
+}
+JSON
+  $privileged install -Dm644 -t "$folder" libvulkan_lvp.so libdrm-backport.so
+  $privileged install -Dm644 manifest.json "$manifest"
+)
+
+bookworm_mirror() {
+  apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
+    awk '$1 == "bookworm" && $2 == "main" && !found++ { print $3 }'
+}
+
+system_lavapipe_manifest=/etc/vulkan/icd.d/pyroclast-lavapipe.json
+
+# Debian 12's own lavapipe cuts long loops short. The driver leaves that one out once Vulkan lists a newer one too.
+install_system_lavapipe() {
+  local folder=/usr/local/lib/pyroclast/lavapipe mesa
+  install_packages mesa-vulkan-drivers
+  mesa=$(dpkg-query -W -f '${Version}\n' mesa-vulkan-drivers | sed -n 1p)
+  if dpkg --compare-versions "$mesa" lt 25 && ! [[ -f $system_lavapipe_manifest && -f $folder/libvulkan_lvp.so ]]; then
+    unpack_lavapipe25 "$folder" "$system_lavapipe_manifest" as_root
+  fi
+}

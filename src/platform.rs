@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::device::{Device, Extension};
-use crate::hal::{self, Adapter};
+use crate::hal::{self, Adapter, DeviceKind};
 use crate::object::{Header, Kind};
 use crate::os::{exit, exit_order, fork, threads};
 use crate::settings;
@@ -58,9 +58,15 @@ fn find() -> Found {
         }
     }
     exit::arm(1);
-    adapters.sort_by_key(|adapter| adapter.as_ref().map(|adapter| adapter.capabilities.kind));
+    adapters.sort_by_key(|adapter| adapter.as_ref().map(|adapter| (adapter.capabilities.kind, cuts_loops(adapter))));
     let choices = &settings().devices;
     if choices.is_empty() {
+        let is_sound_cpu = |adapter: &Adapter| adapter.capabilities.kind == DeviceKind::Cpu && !cuts_loops(adapter);
+        if adapters.iter().flatten().any(is_sound_cpu) && !hal::drivers_are_chosen() {
+            let replaced = adapters.iter_mut().filter_map(|adapter| adapter.take_if(|adapter| cuts_loops(adapter)));
+            let reason = |adapter: Adapter| format!("{} is left out for a newer one", adapter.capabilities.driver);
+            found.left_out.extend(replaced.map(reason));
+        }
         found.devices.extend(adapters.drain(..).flatten().map(Device::new));
     }
     for choice in choices {
@@ -74,6 +80,10 @@ fn find() -> Found {
     found.left_out.extend(unchosen.map(|name| format!("{name} is left out, as PYROCLAST_DEVICES does not choose it")));
     found.left_out.iter().for_each(|reason| log::info!("{reason}"));
     found
+}
+
+fn cuts_loops(adapter: &Adapter) -> bool {
+    adapter.capabilities.target.quirks.loop_budget
 }
 
 fn is_chosen(choice: &str, number: usize, adapter: &Adapter) -> bool {

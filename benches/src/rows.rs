@@ -65,6 +65,7 @@ pub const ALL: &[Row] = &[
     fresh("scaling/launches/memory", "times", |bench| scaling::memory(bench, scaling::launches)),
     fresh("scaling/buffers/time", "times", |bench| scaling::time(bench, scaling::buffers)),
     fresh("scaling/buffers/memory", "times", |bench| scaling::memory(bench, scaling::buffers)),
+    fresh("scaling/held-commands/time", "times", |bench| scaling::time(bench, scaling::held_commands)),
     fresh("scaling/kernel-size/time", "times", |bench| scaling::time(bench, builds::long_kernel)),
     fresh("scaling/kernel-size/memory", "times", |bench| scaling::memory(bench, builds::long_kernel)),
     fresh("memory/million-launches", "MiB", scaling::unflushed_launches),

@@ -24,6 +24,11 @@ pub fn adapters() -> Result<Vec<Result<Adapter, String>>> {
     Ok(devices.into_iter().map(|device| examine(&instance, device)).collect())
 }
 
+/// Whether the user has told the Vulkan loader which drivers to load.
+pub fn drivers_are_chosen() -> bool {
+    ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().any(|name| std::env::var_os(name).is_some())
+}
+
 fn create_instance() -> Result<vulkan::Instance> {
     let unavailable = |reason: String| Error::new(CL_DEVICE_NOT_FOUND, format!("Vulkan is not available: {reason}"));
     // SAFETY: the system's Vulkan loader is trusted to initialise soundly, and stays loaded with the instance.

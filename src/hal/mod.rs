@@ -25,7 +25,7 @@ mod sub_groups;
 
 use ash::vk;
 
-pub use adapter::{Adapter, adapters};
+pub use adapter::{Adapter, adapters, drivers_are_chosen};
 pub use address_space::is_reserved;
 pub use capabilities::{Capabilities, DeviceKind};
 pub use descriptors::{Descriptor, View};

@@ -130,6 +130,22 @@ fn an_integer_is_rounded_on_its_way_through_a_float() {
 }
 
 #[test]
+fn a_float_is_rounded_on_its_way_through_a_half() {
+    fn rounded(a: u32) -> u64 {
+        half::f16::from_f32((a >> 15) as f32).to_f32().to_bits().into()
+    }
+    assert_cases(&[
+        (
+            "ushort h; vstore_half((float)(a >> 15), 0, (half *)&h); r = as_uint(vload_half(0, (half *)&h));",
+            |a, _, _| rounded(a),
+        ),
+        ("\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n r = as_uint((float)(half)(a >> 15));", |a, _, _| {
+            rounded(a)
+        }),
+    ]);
+}
+
+#[test]
 fn a_chosen_index_reaches_its_element() {
     let statements = "uint words[8] = {1, 2, 3, 4, 5, 6, 7, 8};
         vstore2((uint2)(b), 0, a & 64 ? words + 2 : words);

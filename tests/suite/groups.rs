@@ -246,3 +246,11 @@ fn a_kernel_can_require_only_the_sizes_that_the_device_has() -> Result {
     assert!(error.code == CL_BUILD_PROGRAM_FAILURE && error.detail.contains("sub-groups of 256"), "{error}");
     Ok(())
 }
+
+/// Programs take it to mean sub-groups of 8 and 16.
+#[test]
+fn intels_sub_group_extension_is_not_announced() -> Result {
+    assert!(!Device::first()?.has_extension("cl_intel_subgroups")?);
+    assert_kernel("\n#ifndef cl_intel_subgroups\n out[g] = intel_sub_group_shuffle(7u, 0u);\n#endif", |_| 7);
+    Session::open()?.build("kernel void k(global uint *v) { *v = get_sub_group_id(); }", "-cl-std=CL1.2").map(drop)
+}

@@ -194,3 +194,19 @@ fn profiling_can_be_turned_on_later() -> Result {
     assert!(old == 0 && after.time(CL_PROFILING_COMMAND_END)? > 0);
     Ok(())
 }
+
+#[test]
+fn commands_run_past_many_that_are_held() -> Result {
+    let cl = Session::open()?;
+    let queue = cl.queue(cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)?;
+    let (early, late) = (cl.user_event()?, cl.user_event()?);
+    let held = (0..30_000).map(|_| queue.marker_after(&[&late])).collect::<Result<Vec<_>>>()?;
+    let last = (0..30_000).try_fold(queue.marker_after(&[&early])?, |last, _| queue.marker_after(&[&last]))?;
+    early.set_status(CL_COMPLETE)?;
+    last.wait()?;
+    assert_eq!(held[0].status()?, CL_QUEUED);
+    late.set_status(CL_COMPLETE)?;
+    queue.finish()?;
+    assert_eq!(held[29_999].status()?, CL_COMPLETE);
+    Ok(())
+}

@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::Instant;
 
+use cl_client::sys::{CL_COMPLETE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+
 use super::launches::{COUNT_SOURCE, Counter};
 use crate::bench::{Bench, Result, ensure};
 
@@ -55,6 +57,18 @@ pub fn buffers(bench: &Bench, amount: usize) -> Result {
     let buffers = (0..count as u32).map(|index| bench.buffer(&[index; 256])).collect::<cl_client::Result<Vec<_>>>()?;
     buffers.iter().try_for_each(|buffer| bench.queue.launch(&kernel, &[buffer], 1))?;
     (1..).zip(&buffers).try_for_each(|(next, buffer)| ensure(bench.queue.read(buffer)?[0] == next, "a buffer is stale"))
+}
+
+/// A chain of commands runs past as many that an out-of-order queue holds.
+pub fn held_commands(bench: &Bench, amount: usize) -> Result {
+    let queue = bench.context.queue(bench.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)?;
+    let (early, late, count) = (bench.user_event()?, bench.user_event()?, amount * 5000);
+    (0..count).try_for_each(|_| queue.marker_after(&[&late]).map(drop))?;
+    let last = (0..count).try_fold(queue.marker_after(&[&early])?, |last, _| queue.marker_after(&[&last]))?;
+    early.set_status(CL_COMPLETE)?;
+    last.wait()?;
+    late.set_status(CL_COMPLETE)?;
+    Ok(queue.finish()?)
 }
 
 /// The peak of memory that a million launches with no flush add.

@@ -147,9 +147,15 @@ impl Queue {
     /// An event that ends with all earlier commands.
     #[track_caller]
     pub fn marker(&self) -> Result<Event> {
-        let mut event = null_mut();
-        // SAFETY: the queue is live.
-        check(unsafe { clEnqueueMarkerWithWaitList(self.0, 0, null(), &mut event) })?;
+        self.marker_after(&[])
+    }
+
+    #[track_caller]
+    pub fn marker_after(&self, after: &[&Event]) -> Result<Event> {
+        let (after, mut event): (Vec<_>, _) = (after.iter().map(|event| event.raw()).collect(), null_mut());
+        let list = if after.is_empty() { null() } else { after.as_ptr() };
+        // SAFETY: the handles are live, and the list is null or of its stated length.
+        check(unsafe { clEnqueueMarkerWithWaitList(self.0, after.len() as cl_uint, list, &mut event) })?;
         // SAFETY: the call succeeded, so it gave a new event.
         Ok(unsafe { Event::from_raw(event) })
     }

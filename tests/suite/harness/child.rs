@@ -46,6 +46,11 @@ impl Child {
         self
     }
 
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
+        self
+    }
+
     /// Makes, in the parent alone, the bytes that the body is given.
     pub fn input(mut self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Self> {
         if !is_child() {

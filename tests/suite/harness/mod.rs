@@ -10,6 +10,13 @@ pub use cl_client::*;
 pub use environment::{pyroclast_command, succeed, two_drivers};
 pub use standard_kernel::{INPUT, assert_kernel, assert_words, run_standard_kernel};
 
+/// A figure of /proc/self/status, such as `VmRSS`, in bytes.
+pub fn process_memory(name: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").expect("the kernel reports on the process");
+    let figure = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1)?.parse().ok());
+    figure.map(|kib: usize| kib << 10).expect("the kernel reports this figure")
+}
+
 /// The major version of Mesa, if the device is lavapipe.
 pub fn lavapipe_version(device: Device) -> Result<Option<u32>> {
     let driver = device.info_string(CL_DRIVER_VERSION)?;

@@ -267,15 +267,47 @@ fn sub_group_blocks_move_bytes_unconverted() -> Result {
         int x = get_sub_group_id() * get_max_sub_group_size() * 4;
         intel_sub_group_block_write2(to, (int2)(x, 0), intel_sub_group_block_read2(from, (int2)(x + 1, 0)));
     }";
-    if !cl.device.has_extension("cl_intel_subgroups")? {
-        assert_eq!(code(kernel(&cl, source)), CL_BUILD_PROGRAM_FAILURE);
-        return Ok(());
-    }
+    // Every byte occurs, 0x80 too, and so do NaNs and denormals.
     let bytes: Vec<u8> = (0..520_u32).map(|index| (index * 7) as u8).collect();
-    let from = Spec::plane((CL_BGRA, CL_UNORM_INT8), 65, 2).holding(&cl, &bytes)?;
-    let to = Spec::plane((CL_R, CL_SIGNED_INT16), 128, 2).create(&cl)?;
-    cl.queue.launch(&kernel(&cl, source)?, &[&from.memory, &to.memory], Range::new([64], [64]))?;
-    assert_eq!(to.read::<u8>(&cl.queue)?, [&bytes[1..257], &bytes[261..517]].concat());
+    let formats = [
+        ((CL_BGRA, CL_UNORM_INT8), 4, (CL_R, CL_SIGNED_INT16), 2),
+        ((CL_RGBA, CL_SNORM_INT8), 4, (CL_R, CL_SNORM_INT8), 1),
+        ((CL_R, CL_HALF_FLOAT), 2, FLOATS, 4),
+        (FLOATS, 4, (CL_RG, CL_HALF_FLOAT), 4),
+    ];
+    for (from, from_bytes, to, to_bytes) in formats {
+        let from = Spec::plane(from, 260 / from_bytes, 2).holding(&cl, &bytes)?;
+        let to = Spec::plane(to, 256 / to_bytes, 2).create(&cl)?;
+        cl.queue.launch(&kernel(&cl, source)?, &[&from.memory, &to.memory], Range::new([64], [64]))?;
+        assert_eq!(to.read::<u8>(&cl.queue)?, [&bytes[1..257], &bytes[261..517]].concat());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_built_in_of_the_wrong_kind_moves_the_bits() -> Result {
+    let cl = Session::open()?;
+    let source = "kernel void k(read_only IMAGE from, write_only image2d_t to, global uint *out) {
+        int x = get_global_id(0);
+        out[x] = as_uint(READ(from, AT).x);
+        WRITE(to, (int2)(x, 0), READ(from, AT));
+    }";
+    let words = [0x3fc0_0000_u32, 0x8000_0000, 0x7f80_0001, 5, 0xffff_ffff];
+    let (buffer, out) = (cl.buffer(&words)?, cl.buffer(&[0_u32; 5])?);
+    for (format, suffix) in [(FLOATS, "i"), (FLOATS, "ui"), (WORDS, "f"), ((CL_R, CL_SIGNED_INT32), "f")] {
+        let in_buffer = Spec { parent: Some(&buffer), ..Spec::new(CL_MEM_OBJECT_IMAGE1D_BUFFER, format, [5, 1, 1]) };
+        let images = [
+            (Spec::plane(format, 5, 1).holding(&cl, &words)?, "-DIMAGE=image2d_t -DAT=(int2)(x,0)"),
+            (in_buffer.create(&cl)?, "-DIMAGE=image1d_buffer_t -DAT=x"),
+        ];
+        for (from, shape) in images {
+            let program =
+                cl.build(source, &format!("{shape} -DREAD=read_image{suffix} -DWRITE=write_image{suffix}"))?;
+            let to = Spec::plane(format, 5, 1).create(&cl)?;
+            cl.queue.launch(&program.kernel("k")?, &[&from.memory, &to.memory, &out], 5)?;
+            assert_eq!([cl.queue.read(&out)?, to.read(&cl.queue)?], [words; 2], "read_image{suffix}, {shape}");
+        }
+    }
     Ok(())
 }
 
