@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pyroclast_compiler::clang::{self, Source};
 use pyroclast_compiler::descriptor::ArgumentKind;
-use pyroclast_compiler::front_end::{self, Source};
 use pyroclast_compiler::program::{self as compiled, BinaryType, BuildError, Built, Input};
 use pyroclast_compiler::{binary, il};
 
@@ -60,7 +60,7 @@ pub struct Build {
 #[derive(Clone, Copy)]
 pub enum Step<'a> {
     Build,
-    Compile { headers: &'a [front_end::Header<'a>] },
+    Compile { headers: &'a [clang::Header<'a>] },
     Link { inputs: &'a [Arc<Program>] },
 }
 

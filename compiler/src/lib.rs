@@ -3,37 +3,30 @@
 //! This crate serves the driver only; its interface is not stable.
 #![forbid(unsafe_code)]
 
-mod analysis;
-pub mod binary;
-pub mod cache;
-mod data_image;
-pub mod descriptor;
-mod emit;
 mod error;
-pub mod executable;
-pub mod front_end;
-pub mod il;
-#[doc(hidden)]
-pub mod image;
-mod ir;
-mod libraries;
 mod limits;
-pub mod lower;
-pub mod options;
-mod passes;
-pub mod printf;
-pub mod program;
-mod reader;
-pub mod service;
-mod structurise;
-pub mod target;
-mod translate;
-mod unit;
 
+// Each folder imports only those before it.
+mod ir;
+
+mod analysis;
+
+mod opt;
+
+mod abi;
+
+mod front;
+
+mod back;
+
+pub mod program;
+
+pub use abi::{MathMode, ProgramData, Target, descriptor, image, printf, target};
+pub use back::{Executable, executable};
 pub use error::{Error, Result};
-pub use executable::Executable;
-pub use target::Target;
-pub use unit::{MathMode, Unit};
+pub use front::spirv::il;
+pub use front::{Unit, clang, options};
+pub use program::{binary, cache, lower, service};
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

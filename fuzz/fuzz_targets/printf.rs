@@ -2,7 +2,7 @@
 #![no_main]
 
 use pyroclast_compiler::descriptor::{PrintfArgument, PrintfCall};
-use pyroclast_compiler::executable::ProgramData;
+use pyroclast_compiler::ProgramData;
 use pyroclast_compiler::printf;
 
 /// Small, so that the fuzzer's words are often addresses of strings.

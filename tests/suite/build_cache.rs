@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pyroclast_compiler::front_end::Tools;
+use pyroclast_compiler::clang::Tools;
 
 use crate::harness::*;
 

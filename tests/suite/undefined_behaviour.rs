@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use pyroclast_compiler::Target;
-use pyroclast_compiler::front_end::Source;
+use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::program::{Compiler, Input, Settings};
 use spirv::{Decoration, ExecutionMode, Op};
 

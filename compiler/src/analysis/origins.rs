@@ -8,7 +8,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::Cfg;
-use crate::descriptor::{Argument, ArgumentKind};
+use crate::abi::descriptor::{Argument, ArgumentKind};
 use crate::ir::{Base, Def, Function, Op, Slot, Space, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

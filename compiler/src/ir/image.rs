@@ -1,7 +1,7 @@
 //! The operations on images. The first operand of each is the index of an image argument, as an `I32`.
 
 use super::Type;
-use crate::image::{Channels, Route, Wrap};
+use crate::abi::image::{Channels, Route, Wrap};
 
 /// Three coordinates follow the image, whatever its shape. A texel is the bits of four 32-bit channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

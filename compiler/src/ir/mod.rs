@@ -4,6 +4,7 @@
 //! whose top bits name its address space, so casts between pointer types change nothing.
 
 mod builder;
+mod data;
 pub mod eval;
 mod fold;
 mod function;
@@ -16,6 +17,7 @@ mod types;
 pub mod verify;
 
 pub use builder::Builder;
+pub use data::{DataImage, ProgramData, ProgramVariable};
 pub use fold::possible_bits;
 pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll, Value,

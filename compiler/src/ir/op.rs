@@ -3,7 +3,7 @@
 use spirv::MemorySemantics;
 
 use super::{ImageFact, ImageOp, Space, SubGroupOp, Type};
-use crate::descriptor::Implicit;
+use crate::abi::descriptor::Implicit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {

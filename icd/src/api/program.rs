@@ -1,7 +1,7 @@
 //! Creating, building, compiling and linking programs.
 
 use pyroclast::program::{Origin, Step};
-use pyroclast_compiler::front_end::Header;
+use pyroclast_compiler::clang::Header;
 
 use super::device;
 use super::prelude::*;

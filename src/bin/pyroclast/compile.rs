@@ -7,8 +7,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use pyroclast::platform::Platform;
+use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::executable::Kernel;
-use pyroclast_compiler::front_end::Source;
 use pyroclast_compiler::program::{BuildError, Compiler, Input, Program};
 use pyroclast_compiler::{Target, binary, il, lower};
 

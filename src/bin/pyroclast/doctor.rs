@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use pyroclast::platform::Platform;
-use pyroclast_compiler::front_end::{self, Source, Tools};
+use pyroclast_compiler::clang::{self, Source, Tools};
 use pyroclast_compiler::options::Options;
 use pyroclast_compiler::program::Settings;
 use pyroclast_compiler::{Target, lower};
@@ -83,7 +83,7 @@ fn check_vulkan(report: &mut Report) -> io::Result<bool> {
 fn front_end(settings: &Settings) -> Finding {
     let attempt = || {
         let tools = Tools::find(settings.clang.as_deref(), settings.llvm_spirv.as_deref())?;
-        front_end::translate(&Source::new(b"kernel void k() {}"), &Options::default(), &Target::generic(), &tools)?;
+        clang::translate(&Source::new(b"kernel void k() {}"), &Options::default(), &Target::generic(), &tools)?;
         Ok(format!("{} and {}", tools.clang.display(), tools.llvm_spirv.display()))
     };
     attempt().map_err(|error: pyroclast_compiler::Error| error.to_string())

@@ -1,0 +1,169 @@
+//! The kernel descriptor: the whole contract between the compiler and the runtime.
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::image::{Binding, ImageType};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelDescriptor {
+    pub name: String,
+    pub arguments: Vec<Argument>,
+    /// Only those that the kernel reads.
+    pub implicit_arguments: Vec<ImplicitArgument>,
+    /// In bytes, a multiple of 4.
+    pub payload_size: u32,
+    pub payload_route: PayloadRoute,
+    /// The bytes at the start of the local block that the kernel's own variables take.
+    pub local_memory_size: u32,
+    pub private_memory_size: u32,
+    pub attributes: Attributes,
+    /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
+    /// any other reads the program's data. The application does not see them.
+    pub is_initialiser: bool,
+    /// Whether the local size must divide the global size.
+    pub uniform_work_groups: bool,
+    /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Vulkan then runs
+    /// each work-group as one row.
+    pub uses_sub_groups: bool,
+    /// Present if the kernel has a second module, in which Vulkan's work-group `g` of this dimension runs the
+    /// dispatch's work-groups `2g` and `2g + 1`.
+    pub paired_axis: Option<u8>,
+    /// Whether the kernel may reach global memory through addresses that are not based on an argument.
+    pub indirect_access: bool,
+    /// The calls of `printf`, indexed by the first word of a record in the printf buffer.
+    pub printf_calls: Vec<PrintfCall>,
+    /// Descriptor set 0, by binding number. Only kernels that reach an image have one.
+    pub bindings: Vec<Binding>,
+}
+
+/// How the payload reaches the kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PayloadRoute {
+    #[default]
+    PushConstants,
+    /// The push constants hold only the payload's device address, which is a multiple of 16.
+    Buffer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Argument {
+    pub kind: ArgumentKind,
+    /// Where its bytes stand in the payload.
+    pub offset: u32,
+    pub size: u32,
+    pub alignment: u32,
+    /// Absent when the module does not carry it.
+    pub info: Option<ArgumentInfo>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ArgumentKind {
+    /// A scalar, vector or struct, copied into the payload.
+    Value,
+    /// A 64-bit device address, zero for null. `written` is false when the kernel provably only reads through it.
+    Global { written: bool },
+    /// A 64-bit device address.
+    Constant,
+    /// A 32-bit byte offset into the local block, a multiple of `alignment`.
+    Local { alignment: u32 },
+    /// It has a mode, bindings and implicit arguments, and nothing of its own in the payload.
+    Image(ImageType),
+    /// It has only a mode.
+    Sampler,
+}
+
+/// What `clGetKernelArgInfo` reports, beyond the argument's kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArgumentInfo {
+    pub name: String,
+    pub type_name: String,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// A 64-bit value in the payload that the runtime supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImplicitArgument {
+    pub value: Implicit,
+    pub offset: u32,
+}
+
+/// A range runs as one or more Vulkan dispatches, each a box of equal work-groups. No dispatch is wider than 2^31
+/// work-items in any dimension. The `u8` is a dimension; past the work dimension, sizes are 1 and offsets 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Implicit {
+    WorkDimension,
+    GlobalOffset(u8),
+    GlobalSize(u8),
+    /// Of the whole range.
+    GroupCount(u8),
+    EnqueuedLocalSize(u8),
+    /// The group id of this dispatch's first work-group.
+    FirstGroup(u8),
+    /// The global id of this dispatch's first work-item, the global offset included.
+    FirstGlobalId(u8),
+    /// The device address of the program's data.
+    ProgramData,
+    /// The device address of the printf buffer, a multiple of 8. See [`PrintfCall`].
+    PrintfBuffer,
+    /// The device address of a 32-bit word that the kernel sets to 1 if the driver cut a loop short.
+    LoopBudgetFlag,
+    /// The device address of a [`FailedAssertion`], a multiple of 8.
+    AssertionRecord,
+    /// Always 0, but the Vulkan driver cannot know that.
+    Zero,
+    /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
+    ImageWidthAndHeight(u32),
+    /// The pitch is in pixels, and matters only for an image in a buffer.
+    ImageDepthAndPitch(u32),
+}
+
+impl Implicit {
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attributes {
+    pub required_work_group_size: Option<[u32; 3]>,
+    pub work_group_size_hint: Option<[u32; 3]>,
+    /// A type's name, such as `float4`.
+    pub vector_type_hint: Option<String>,
+    pub required_sub_group_size: Option<u32>,
+}
+
+/// What the first work-item whose `assert` fails leaves for the host. Texts are addresses in the program's data.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FailedAssertion {
+    /// The runtime sets 0.
+    pub happened: u64,
+    pub condition: u64,
+    pub file: u64,
+    pub line: u64,
+    pub function: u64,
+    pub global_id: [u64; 3],
+    pub local_id: [u64; 3],
+}
+
+impl FailedAssertion {
+    pub const WORDS: usize = size_of::<Self>() / size_of::<u64>();
+}
+
+/// The printf buffer starts with two 32-bit words: the bytes of records written so far (the runtime sets 0), and
+/// the room for records (the runtime sets it). Whole records follow. A record is made of 64-bit words: the index of
+/// its call, the device address of its format, then one word for each lane of each argument, zero-extended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PrintfCall {
+    pub arguments: Vec<PrintfArgument>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PrintfArgument {
+    /// Pointers count as integers; a string is an address in the program's data.
+    pub is_float: bool,
+    pub lane_bytes: u8,
+    pub lanes: u8,
+}

@@ -1,0 +1,42 @@
+//! Finds out which buffers a kernel may write, so that the runtime orders only the commands that conflict, and
+//! marks the loads of memory that nothing writes.
+
+use rustc_hash::FxHashSet;
+
+use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
+use crate::analysis::{Object, Origins};
+use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, Op, Place, Space};
+
+/// `restricted` holds the payload offsets of the arguments that alias no other.
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricted: &[u32], data: &DataImage) {
+    let mut origins = Origins::new(function, &descriptor.arguments);
+    let is_global = |&inst: &Inst| function.insts[inst].op.place() == Some(Place::Memory(Space::Global));
+    let accesses: Vec<Inst> = function.placed_insts().filter(is_global).collect();
+    accesses.iter().for_each(|&inst| origins.note_access(function, function.insts[inst].args[0]));
+    let mut written = FxHashSet::default();
+    for data_of in accesses.iter().map(|&inst| &function.insts[inst]) {
+        let (address, class) = (data_of.args[0], origins.class_of(function, data_of.args[0]));
+        let is_constant = matches!(data_of.op, Op::Load(access) if access.invariant)
+            || matches!(function.def(function.address_root(address)), Def::Address(Base::Data, at) if data.is_read_only(at));
+        descriptor.indirect_access |=
+            origins.is_indirect(function, address) || (class == origins.class(Object::Implicit) && !is_constant);
+        if !matches!(data_of.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, _)) {
+            written.insert(class);
+        }
+    }
+    let is_written = |offset| written.contains(&origins.class(Object::Argument(offset)));
+    for argument in &mut descriptor.arguments {
+        if let ArgumentKind::Global { written } = &mut argument.kind {
+            *written = is_written(argument.offset);
+        }
+    }
+    for inst in accesses {
+        let root = function.source(function.address_root(function.insts[inst].args[0]));
+        if let (Op::Load(access), Some((Op::Payload(offset), _))) = (function.insts[inst].op, root)
+            && restricted.contains(&offset)
+            && !is_written(offset)
+        {
+            function.insts[inst].op = Op::Load(Access { invariant: !access.volatile, ..access });
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Fixes a kernel's sub-group size, and lays its work-groups out as one row if it uses sub-groups.
+//!
+//! OpenCL wants every sub-group of a work-group full but the last. Vulkan drivers do that only for a single row: some
+//! start a new sub-group with each row, and others form them from tiles.
+
+use spirv::Scope;
+
+use crate::abi::Target;
+use crate::abi::descriptor::KernelDescriptor;
+use crate::ir::{Builder, Function, Input, IntOp, IntTest, Op, Type, Value, Values};
+use crate::opt::rewrite_all;
+use crate::{Error, Result};
+
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &Target) -> Result<()> {
+    let (required, offered) = (descriptor.attributes.required_sub_group_size, &target.sub_group_sizes);
+    if let Some(size) = required.filter(|size| !offered.contains(size)) {
+        return Err(Error::Program(format!(
+            "the kernel `{}` requires sub-groups of {size} work-items, but this device has the sizes {offered:?}",
+            descriptor.name
+        )));
+    }
+    let uses_sub_groups = function.placed_insts().map(|inst| &function.insts[inst]).any(|inst| match inst.op {
+        Op::SubGroup(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
+        Op::Barrier => function.bits(inst.args[0]) == Some(Scope::Subgroup as u64),
+        _ => false,
+    });
+    let Some(size) = required.or(offered.first().copied()).filter(|_| uses_sub_groups) else { return Ok(()) };
+    descriptor.uses_sub_groups = true;
+    rewrite_all(function, |builder, inst| {
+        let value = match builder.function.insts[inst].op {
+            Op::Input(Input::SubGroupSize) => builder.word(size),
+            Op::Input(Input::LocalId(dimension)) => local_id(builder, dimension),
+            Op::Input(Input::GlobalId(dimension)) => {
+                let [group, size] =
+                    [Input::GroupId(dimension), Input::LocalSize(dimension)].map(|id| input(builder, id));
+                let (first, within) = (builder.int(IntOp::Mul, group, size), local_id(builder, dimension));
+                builder.int(IntOp::Add, first, within)
+            }
+            _ => return None,
+        };
+        Some(Values::from_elem(value, 1))
+    });
+    Ok(())
+}
+
+fn input(builder: &mut Builder, input: Input) -> Value {
+    builder.op(Op::Input(input), &[], Type::I32)
+}
+
+/// The sizes are constants by the time that the driver compiles this.
+fn local_id(builder: &mut Builder, dimension: u8) -> Value {
+    let sizes = [0, 1, 2].map(|dimension| input(builder, Input::LocalSize(dimension)));
+    let (earlier, rest) = sizes.split_at(dimension.into());
+    let index = input(builder, Input::LocalIndex);
+    let rows = earlier.iter().fold(index, |index, &size| builder.int(IntOp::UDiv, index, size));
+    let Some(later) = rest[1..].iter().copied().reduce(|left, right| builder.int(IntOp::Mul, left, right)) else {
+        return rows;
+    };
+    let (is_last, wrapped) = (builder.test_with(IntTest::Equal, later, 1), builder.int(IntOp::URem, rows, rest[0]));
+    builder.select(is_last, rows, wrapped)
+}

@@ -1,0 +1,52 @@
+//! Appends the implicit arguments that are still read to the payload, and chooses how that reaches the kernel.
+
+use std::collections::BTreeSet;
+
+use crate::abi::Target;
+use crate::abi::descriptor::{Implicit, ImplicitArgument, KernelDescriptor, PayloadRoute};
+use crate::ir::{Access, Base, Builder, Function, Op, Space, Type, Values};
+use crate::opt::rewrite_all;
+
+const IMPLICIT_BYTES: u32 = 8;
+
+/// Makes addresses in the program's data relative to the implicit argument that locates it.
+pub fn locate_program_data(function: &mut Function) {
+    let body = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
+    function.replace_addresses(|function, base, offset| {
+        let mut builder = (base == Base::Data).then(|| Builder::new(function, Function::ENTRY))?;
+        let start = builder.op(Op::Implicit(Implicit::ProgramData), &[], Type::I64);
+        Some(builder.offset_by(start, offset))
+    });
+    function.blocks[Function::ENTRY].insts.extend(body);
+    function.resolve_aliases();
+}
+
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &Target) {
+    let implicit = |inst| if let Op::Implicit(value) = function.insts[inst].op { Some(value) } else { None };
+    for value in function.placed_insts().filter_map(implicit).collect::<BTreeSet<_>>() {
+        let offset = descriptor.payload_size.next_multiple_of(IMPLICIT_BYTES);
+        descriptor.implicit_arguments.push(ImplicitArgument { value, offset });
+        descriptor.payload_size = offset + IMPLICIT_BYTES;
+    }
+    if descriptor.payload_size > target.push_constant_bytes {
+        descriptor.payload_route = PayloadRoute::Buffer;
+    }
+    rewrite_all(function, |builder, inst| {
+        let ty = builder.function.result_type(inst);
+        let offset = match (builder.function.insts[inst].op, descriptor.payload_route) {
+            (Op::Implicit(value), _) => {
+                descriptor.implicit_arguments.iter().find(|implicit| implicit.value == value)?.offset
+            }
+            (Op::Payload(offset), PayloadRoute::Buffer) => offset,
+            _ => return None,
+        };
+        Some(match descriptor.payload_route {
+            PayloadRoute::PushConstants => Values::from_elem(builder.op(Op::Payload(offset), &[], ty), 1),
+            PayloadRoute::Buffer => {
+                let payload = builder.op(Op::Payload(0), &[], Type::I64);
+                let address = builder.offset_by(payload, offset.into());
+                builder.load(Access { invariant: true, ..Access::plain(Space::Global, ty.bytes()) }, address, ty, 1)
+            }
+        })
+    });
+}

@@ -1,0 +1,8 @@
+//! From what an application gives to the IR.
+
+pub mod clang;
+pub mod options;
+pub mod spirv;
+mod unit;
+
+pub use unit::Unit;

@@ -1,0 +1,7 @@
+//! From Kernel SPIR-V to the IR.
+
+pub mod il;
+pub mod libraries;
+mod reader;
+mod symbols;
+pub mod translate;

@@ -1,0 +1,254 @@
+//! SPIR-V types, laid out as OpenCL C lays them out.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+use spirv::{Decoration, Op, StorageClass};
+
+use super::Translator;
+use super::image::image_type;
+use crate::abi::image::{ImageType, Shape};
+use crate::front::spirv::reader::{Id, Instruction, invalid};
+use crate::ir::{Access, Space, Type};
+use crate::{Error, Result, limits};
+
+pub struct Ty {
+    pub kind: Kind,
+    pub size: u64,
+    pub align: u32,
+    /// How many scalars a value of the type has.
+    pub scalars: u64,
+    /// The width of integers that are narrower than the lanes that hold them.
+    pub odd_bits: Option<u32>,
+    depth: u32,
+}
+
+pub enum Kind {
+    /// `void`, or a struct that is only declared.
+    Empty,
+    /// A scalar is a vector of one lane.
+    Vector(Type, u32),
+    Array(Rc<Ty>, u64),
+    /// Each member with its byte offset.
+    Struct(Vec<(Rc<Ty>, u64)>),
+    Pointer(Pointer),
+    /// An event of an asynchronous copy.
+    Event,
+    Image(ImageType),
+    Sampler,
+    SampledImage(Shape),
+}
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub class: StorageClass,
+    pub space: Space,
+    /// Decoded only on demand, since a type may point to itself.
+    pub pointee: Option<Id>,
+}
+
+impl Pointer {
+    pub fn access(self, align: u32) -> Access {
+        Access { invariant: self.class == StorageClass::UniformConstant, ..Access::plain(self.space, align) }
+    }
+}
+
+/// Consecutive scalars of one type within a value.
+pub struct Run {
+    pub offset: u64,
+    pub ty: Type,
+    pub count: usize,
+}
+
+impl Ty {
+    fn vector(lane: Type, count: u32) -> Self {
+        let size = lane.bytes() * count.next_power_of_two();
+        Self {
+            kind: Kind::Vector(lane, count),
+            size: size.into(),
+            align: size,
+            scalars: count.into(),
+            odd_bits: None,
+            depth: 0,
+        }
+    }
+
+    fn handle(kind: Kind) -> Self {
+        Self { kind, ..Self::vector(Type::I64, 1) }
+    }
+
+    /// The type of a scalar, or of a vector's lanes.
+    pub fn lane(&self) -> Result<Type> {
+        match self.kind {
+            Kind::Vector(lane, _) => Ok(lane),
+            Kind::Empty | Kind::Array(..) | Kind::Struct(_) => Err(invalid("a scalar or vector type is needed")),
+            _ => Ok(Type::I64),
+        }
+    }
+
+    pub fn pointer(&self) -> Result<Pointer> {
+        match self.kind {
+            Kind::Pointer(pointer) => Ok(pointer),
+            _ => Err(invalid("a pointer is needed")),
+        }
+    }
+
+    /// Call this only for types of few enough scalars.
+    pub fn runs(&self) -> SmallVec<[Run; 2]> {
+        let mut runs = SmallVec::new();
+        self.add_runs(0, &mut runs);
+        runs
+    }
+
+    fn add_runs(&self, offset: u64, runs: &mut SmallVec<[Run; 2]>) {
+        match &self.kind {
+            _ if self.scalars == 0 => {}
+            &Kind::Vector(ty, count) => runs.push(Run { offset, ty, count: count as usize }),
+            Kind::Array(element, length) => {
+                (0..*length).for_each(|index| element.add_runs(offset + index * element.size, runs));
+            }
+            Kind::Struct(members) => members.iter().for_each(|(member, at)| member.add_runs(offset + at, runs)),
+            _ => runs.push(Run { offset, ty: Type::I64, count: 1 }),
+        }
+    }
+
+    pub fn scalar_types(&self) -> SmallVec<[Type; 16]> {
+        self.runs().into_iter().flat_map(|run| std::iter::repeat_n(run.ty, run.count)).collect()
+    }
+
+    /// The type of a member, an element or a lane, with its byte offset.
+    pub fn part(&self, index: u64) -> Option<(Rc<Self>, u64)> {
+        match &self.kind {
+            &Kind::Vector(lane, count) if index < count.into() => {
+                Some((Rc::new(Self::vector(lane, 1)), index * u64::from(lane.bytes())))
+            }
+            Kind::Array(element, length) if index < *length => Some((element.clone(), index * element.size)),
+            Kind::Struct(members) => members.get(index as usize).cloned(),
+            _ => None,
+        }
+    }
+
+    /// How many scalars come before a part that exists.
+    pub fn scalars_before(&self, index: u64) -> u64 {
+        match &self.kind {
+            Kind::Array(element, _) => index * element.scalars,
+            Kind::Struct(members) => members[..index as usize].iter().map(|(member, _)| member.scalars).sum(),
+            _ => index,
+        }
+    }
+}
+
+impl Translator<'_, '_> {
+    pub(super) fn is_type(&self, id: Id) -> bool {
+        self.module.definition(id).ok().and_then(Instruction::op).is_some_and(Op::is_type)
+    }
+
+    pub(super) fn ty(&mut self, id: Id) -> Result<Rc<Ty>> {
+        if let Some(ty) = self.linker.types.get(&(self.source.role, id)) {
+            return Ok(ty.clone());
+        }
+        let ty = Rc::new(self.nested(|this| this.decode_type(id))?);
+        limits::TYPE_BYTES.check(ty.size)?;
+        limits::NESTING.check(ty.depth)?;
+        self.linker.types.insert((self.source.role, id), ty.clone());
+        Ok(ty)
+    }
+
+    pub(super) fn pointee(&mut self, pointer: Pointer) -> Result<Rc<Ty>> {
+        self.ty(pointer.pointee.ok_or_else(|| invalid("a pointer with a type is needed"))?)
+    }
+
+    fn decode_type(&mut self, id: Id) -> Result<Ty> {
+        let definition = self.module.definition(id)?;
+        let unsupported = |what: String| Err(Error::Unsupported(what));
+        Ok(match definition.op() {
+            Some(Op::TypeVoid | Op::TypeOpaque) => {
+                Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, depth: 0 }
+            }
+            Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
+            Some(Op::TypeInt) => match definition.word(1)? {
+                bits @ (8 | 16 | 32 | 64) => Ty::vector(Type::int(bits / 8), 1),
+                bits @ 1..64 => {
+                    Ty { odd_bits: Some(bits), ..Ty::vector(Type::int(bits.div_ceil(8).next_power_of_two()), 1) }
+                }
+                bits => return unsupported(format!("an integer of {bits} bits")),
+            },
+            Some(Op::TypeFloat) => match definition.words_from(1) {
+                [16] => Ty::vector(Type::F16, 1),
+                [32] => Ty::vector(Type::F32, 1),
+                [64] => Ty::vector(Type::F64, 1),
+                _ => return unsupported("a floating-point type other than half, float and double".into()),
+            },
+            Some(Op::TypeVector) => match (self.ty(definition.word(1)?)?, definition.word(2)?) {
+                (lane, count @ 1..=64) if lane.scalars == 1 => {
+                    Ty { odd_bits: lane.odd_bits, ..Ty::vector(lane.lane()?, count) }
+                }
+                _ => return Err(definition.malformed()),
+            },
+            Some(Op::TypeArray) => {
+                let (element, length) = (self.ty(definition.word(1)?)?, self.constant_bits(definition.word(2)?)?);
+                let (size, scalars) = (element.size.saturating_mul(length), element.scalars.saturating_mul(length));
+                Ty {
+                    size,
+                    scalars,
+                    odd_bits: None,
+                    align: element.align,
+                    depth: element.depth + 1,
+                    kind: Kind::Array(element, length),
+                }
+            }
+            Some(Op::TypeStruct) => self.struct_type(id, definition.words_from(1))?,
+            Some(op @ (Op::TypePointer | Op::TypeUntypedPointerKHR)) => {
+                let pointee = if op == Op::TypePointer { Some(definition.word(2)?) } else { None };
+                let (class, space) = storage_class(definition.word(1)?)?;
+                Ty::handle(Kind::Pointer(Pointer { class, space, pointee }))
+            }
+            Some(Op::TypeImage) => Ty::handle(Kind::Image(image_type(definition)?)),
+            Some(Op::TypeSampler) => Ty::handle(Kind::Sampler),
+            Some(Op::TypeSampledImage) => match self.ty(definition.word(1)?)?.kind {
+                Kind::Image(image) => Ty::handle(Kind::SampledImage(image.shape)),
+                _ => return Err(definition.malformed()),
+            },
+            Some(Op::TypeEvent) => Ty::handle(Kind::Event),
+            _ if self.is_type(id) => return unsupported(format!("a value of the SPIR-V type {}", definition.name())),
+            _ => return Err(invalid(format!("%{id} is not a type"))),
+        })
+    }
+
+    fn struct_type(&mut self, id: Id, member_ids: &[Id]) -> Result<Ty> {
+        let is_packed = self.module.is_decorated(id, Decoration::CPacked);
+        let (mut members, mut size, mut align, mut scalars, mut depth) = (Vec::new(), 0_u64, 1, 0, 0);
+        for &member_id in member_ids {
+            let member = self.ty(member_id)?;
+            if !is_packed {
+                size = size.next_multiple_of(member.align.into());
+                align = align.max(member.align);
+            }
+            members.push((member.clone(), size));
+            size += member.size;
+            scalars += member.scalars;
+            depth = depth.max(member.depth + 1);
+        }
+        Ok(Ty {
+            kind: Kind::Struct(members),
+            size: size.next_multiple_of(align.into()),
+            align,
+            scalars,
+            odd_bits: None,
+            depth,
+        })
+    }
+}
+
+pub fn storage_class(number: u32) -> Result<(StorageClass, Space)> {
+    use StorageClass::*;
+    match StorageClass::from_u32(number) {
+        Some(CrossWorkgroup | DeviceOnlyALTERA | HostOnlyALTERA) => Ok((CrossWorkgroup, Space::Global)),
+        Some(UniformConstant) => Ok((UniformConstant, Space::Global)),
+        Some(Workgroup) => Ok((Workgroup, Space::Local)),
+        Some(class @ (Function | Input)) => Ok((class, Space::Private)),
+        Some(Generic) => Ok((Generic, Space::Generic)),
+        Some(class) => Err(Error::Unsupported(format!("the storage class {class:?}"))),
+        None => Err(Error::Unsupported(format!("storage class {number}"))),
+    }
+}
