@@ -55,7 +55,7 @@ pub fn settle_with(settler: impl Fn(Instant) + Sync + 'static) {
 
 extern "C" fn settle() {
     if fork::is_child() {
-        return;
+        return fork::spare_parents_devices();
     }
     BEGUN.store(true, SeqCst);
     RUNS_HANDLERS.set(true);

@@ -4,6 +4,7 @@ pub(crate) mod exit;
 pub(crate) mod exit_order;
 mod float_mode;
 pub(crate) mod fork;
+mod libraries;
 pub(crate) mod threads;
 
 use float_mode::DefaultFloatMode;

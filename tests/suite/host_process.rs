@@ -92,6 +92,23 @@ fn a_forked_child_gets_errors_and_harms_nothing() {
 }
 
 #[test]
+fn a_forked_childs_exit_runs_its_own_handlers_but_not_the_gpu_drivers() {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let (library, manifest) = (folder.path().join("noisy.so"), folder.path().join("noisy.json"));
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/suite/host_process/noisy_driver.c");
+    succeed(
+        Command::new("cc").args([source, "-shared", "-fPIC", "-Wl,-z,nodelete,-fini,finaliser", "-o"]).arg(&library),
+    );
+    let driver = format!(r#"{{"library_path": {library:?}, "api_version": "1.2.0"}}"#);
+    fs::write(&manifest, format!(r#"{{"file_format_version": "1.0.0", "ICD": {driver}}}"#)).expect("a writable folder");
+    let drivers = format!("{}:{}", std::env::var("VK_DRIVER_FILES").expect("a chosen driver"), manifest.display());
+    let printed = run_c(include_str!("host_process/forked_exit.c"), &[&drivers], folder.path());
+    let (child, parent) = printed.split_once("status 7\n").expect("the child's own status");
+    assert_eq!(child, "handler\ndestructor\n");
+    assert_eq!(parent.lines().filter(|line| line.starts_with("driver's")).count(), 3, "{parent}");
+}
+
+#[test]
 fn running_out_of_address_space_is_an_error() {
     for staging in ["0", "1"] {
         // The validation layer does not survive that itself.
