@@ -1,46 +1,42 @@
-//! The Pyroclast runtime: OpenCL's objects, on Vulkan.
+//! The Pyroclast runtime: OpenCL's objects and commands, on the devices that the back ends drive.
 //!
 //! Applications reach it through the OpenCL ICD loader. Its Rust interface serves only the ICD library and the
 //! `pyroclast` command, and is not stable.
+//!
+//! A folder imports only those before it: `os`, `hal`, `engine`, `objects`, `commands`, `schedule`, `bin`.
+//!
+//! # The order of locks
+//!
+//! A thread that holds a lock takes only those that stand later in this list.
+//!
+//! 1. `CommandBuffer::state`, then `MutableCommand::settings`; or `Program::state`.
+//! 2. `Engine::retiring`, under which completions run.
+//! 3. `Event::inner` or `Queue::state`, never both.
+//! 4. `Engine::pending`, which a `Recorder` holds.
+//! 5. The locks that guard one table and call nothing, such as those of faults, epochs, residence and pipelines.
+//! 6. A back end's pool, then its queue or the table of reserved addresses.
+//!
+//! Under 2 to 5, a thread does not wait for a device, compile, call the application, or drop an object whose
+//! destructor may do one of these. Functions that may do so say that their caller must hold no lock.
 
 #[doc(hidden)]
 pub mod cl;
 #[doc(hidden)]
-pub mod clock;
+pub mod commands;
 #[doc(hidden)]
-pub mod command;
-#[doc(hidden)]
-pub mod command_buffer;
-#[doc(hidden)]
-pub mod context;
-#[doc(hidden)]
-pub mod device;
+pub mod engine;
 mod error;
 #[doc(hidden)]
-pub mod event;
-mod hal;
-#[doc(hidden)]
-pub mod image;
-#[doc(hidden)]
-pub mod kernel;
+pub mod hal;
 mod logger;
 #[doc(hidden)]
-pub mod memory;
-#[doc(hidden)]
-pub mod object;
+pub mod objects;
 #[doc(hidden)]
 pub mod os;
 #[doc(hidden)]
-pub mod platform;
-#[doc(hidden)]
-pub mod program;
-#[doc(hidden)]
-pub mod queue;
+pub mod schedule;
 #[doc(hidden)]
 pub mod settings;
-#[doc(hidden)]
-pub mod shared;
-mod stream;
 
 #[doc(hidden)]
 pub use error::{Error, Result};

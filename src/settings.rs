@@ -16,10 +16,42 @@ pub struct Settings {
     pub devices: Vec<String>,
     /// Offer `double` even where it flushes denormals.
     pub flushing_fp64: bool,
-    /// Treat every device as one whose memory the host cannot reach.
-    pub staging: bool,
+    forced: Vec<Forced>,
     pub fault: Option<Fault>,
     pub compiler: program::Settings,
+}
+
+impl Settings {
+    pub fn forces(&self, forced: Forced) -> bool {
+        self.forced.contains(&forced)
+    }
+}
+
+/// A trait that every device's profile gets, so that one device can test the paths of others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forced {
+    /// The host cannot reach the device's memory.
+    Discrete,
+    /// All that is done for a GPU's speed is done, however small the work.
+    GpuTuning,
+    /// The compiler works around the defects of NVIDIA's.
+    NvidiaDefects,
+    /// There are several streams, and each runs a batch as late as it may, which shows a missing wait.
+    LateStreams,
+}
+
+impl FromStr for Forced {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        match text {
+            "discrete" => Ok(Forced::Discrete),
+            "gpu-tuning" => Ok(Forced::GpuTuning),
+            "nvidia-defects" => Ok(Forced::NvidiaDefects),
+            "late-streams" => Ok(Forced::LateStreams),
+            _ => Err(()),
+        }
+    }
 }
 
 /// A failure to simulate.
@@ -60,11 +92,11 @@ fn read() -> Settings {
         Some("debug") => LevelFilter::Debug,
         Some(_) => LevelFilter::Info,
     });
-    let devices = text("PYROCLAST_DEVICES").unwrap_or_default();
+    let staging = switch("PYROCLAST_STAGING").then_some(Forced::Discrete);
     Settings {
-        devices: devices.split(',').map(str::trim).filter(|part| !part.is_empty()).map(String::from).collect(),
+        devices: list("PYROCLAST_DEVICES"),
         flushing_fp64: switch("PYROCLAST_FLUSHING_FP64"),
-        staging: switch("PYROCLAST_STAGING"),
+        forced: list("PYROCLAST_PROFILE").into_iter().chain(staging).collect(),
         fault: parsed("PYROCLAST_FAULT"),
         compiler: program::Settings {
             clang: path("PYROCLAST_CLANG"),
@@ -97,7 +129,16 @@ fn switch(name: &str) -> bool {
     text(name).is_some_and(|value| value != "0")
 }
 
-fn parsed<T: FromStr>(name: &str) -> Option<T> {
-    let value = text(name)?;
+fn parse<T: FromStr>(name: &str, value: &str) -> Option<T> {
     value.parse().map_err(|_| log::warn!("{name}={value} is not understood, and is ignored")).ok()
+}
+
+fn parsed<T: FromStr>(name: &str) -> Option<T> {
+    parse(name, &text(name)?)
+}
+
+/// Values with commas between them.
+fn list<T: FromStr>(name: &str) -> Vec<T> {
+    let text = text(name).unwrap_or_default();
+    text.split(',').map(str::trim).filter(|part| !part.is_empty()).filter_map(|part| parse(name, part)).collect()
 }

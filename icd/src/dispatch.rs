@@ -1,6 +1,6 @@
 //! How applications reach the entry points: the ICD loader's dispatch table, and extension functions by name.
 
-use pyroclast::platform::Platform;
+use pyroclast::objects::platform::Platform;
 
 use crate::api::*;
 use crate::ffi::{Handle, Text};

@@ -10,7 +10,7 @@ mod ffi;
 
 use ffi::{Answers, Handle, Out, OutArray, Text};
 use pyroclast::cl::*;
-use pyroclast::platform::Platform;
+use pyroclast::objects::platform::Platform;
 
 #[unsafe(no_mangle)]
 extern "C" fn clIcdGetPlatformIDsKHR(

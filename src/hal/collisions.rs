@@ -1,13 +1,19 @@
 //! Moving a driver's choice of device addresses past those that the process uses.
 
-use super::shared::{GRANULE, cannot_share};
-use crate::Result;
+use crate::cl::CL_OUT_OF_RESOURCES;
+use crate::{Error, Result, error};
 
+/// Blocks are whole multiples of the largest page of any driver, so that no mapping of one can spill past its claim.
+pub(super) const GRANULE: u64 = 2 << 20;
 pub(super) const LARGE_SPACER: u64 = 32 << 20;
 /// How many blocks are tried before the addresses are given up on.
 const MAX_ATTEMPTS: usize = 48;
 /// Enough for a heap of 16 GiB, and well within the 4,096 allocations that every driver allows.
 const MAX_SPACERS: usize = 640;
+
+pub(super) fn cannot_share(reason: impl std::fmt::Display) -> Error {
+    error!(CL_OUT_OF_RESOURCES, "the host cannot share the device's addresses: {reason}")
+}
 
 /// The outcome of making one block.
 pub(super) enum Attempt<T> {
@@ -45,7 +51,6 @@ mod tests {
     use std::ops::Range;
 
     use super::*;
-    use crate::cl::CL_OUT_OF_RESOURCES;
 
     /// Hands out the lowest addresses that are free, as drivers do.
     #[derive(Default)]

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A block's number, and an offset in it.
-pub type Place = (u64, u64);
+pub type Spot = (u64, u64);
 
 #[derive(Default)]
 pub struct FreeList {
-    by_place: BTreeMap<Place, u64>,
-    by_size: BTreeSet<(u64, Place)>,
+    by_spot: BTreeMap<Spot, u64>,
+    by_size: BTreeSet<(u64, Spot)>,
 }
 
 impl FreeList {
     /// Takes `size` bytes from the smallest range that has them. Also gives the size that this range had.
-    pub fn take(&mut self, size: u64) -> Option<(Place, u64)> {
+    pub fn take(&mut self, size: u64) -> Option<(Spot, u64)> {
         let &(found, (block, offset)) = self.by_size.range((size, (0, 0))..).next()?;
         self.remove((block, offset));
         if found > size {
@@ -23,9 +23,9 @@ impl FreeList {
     }
 
     /// Frees a range, and gives the size of the free range that it is now a part of.
-    pub fn give(&mut self, (block, mut offset): Place, mut size: u64) -> u64 {
+    pub fn give(&mut self, (block, mut offset): Spot, mut size: u64) -> u64 {
         size += self.remove((block, offset + size));
-        if let Some((&(_, before), &length)) = self.by_place.range((block, 0)..(block, offset)).next_back()
+        if let Some((&(_, before), &length)) = self.by_spot.range((block, 0)..(block, offset)).next_back()
             && before + length == offset
         {
             size += self.remove((block, before));
@@ -35,16 +35,16 @@ impl FreeList {
         size
     }
 
-    /// Forgets the free range that starts at `place`, and gives its size; 0 if there is none.
-    pub fn remove(&mut self, place: Place) -> u64 {
-        let size = self.by_place.remove(&place).unwrap_or(0);
-        self.by_size.remove(&(size, place));
+    /// Forgets the free range that starts at `spot`, and gives its size; 0 if there is none.
+    pub fn remove(&mut self, spot: Spot) -> u64 {
+        let size = self.by_spot.remove(&spot).unwrap_or(0);
+        self.by_size.remove(&(size, spot));
         size
     }
 
-    fn insert(&mut self, place: Place, size: u64) {
-        self.by_place.insert(place, size);
-        self.by_size.insert((size, place));
+    fn insert(&mut self, spot: Spot, size: u64) {
+        self.by_spot.insert(spot, size);
+        self.by_size.insert((size, spot));
     }
 }
 

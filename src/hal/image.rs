@@ -1,12 +1,105 @@
-//! Vulkan's images, here called textures, and its views of buffers as texels. Textures stay in the general layout.
+//! Images as a device holds them, here called textures, and the views through which kernels reach them.
 
-use ash::vk;
 use pyroclast_compiler::image::Shape;
+use rustc_hash::FxHashMap;
 
-use super::descriptors::View;
-use super::{ALIGNMENT, Allocation, Encoder, Gpu, Placement, Texel};
+use super::Native;
 use crate::cl::*;
-use crate::{Result, ensure};
+
+/// How a pixel is stored. What its channels stand for is the kernels' business.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Texel {
+    /// 1, 2 or 4.
+    pub channels: u8,
+    pub channel_type: cl_channel_type,
+}
+
+impl Texel {
+    pub const CHANNEL_TYPES: [cl_channel_type; 12] = [
+        CL_UNORM_INT8,
+        CL_UNORM_INT16,
+        CL_SNORM_INT8,
+        CL_SNORM_INT16,
+        CL_HALF_FLOAT,
+        CL_FLOAT,
+        CL_SIGNED_INT8,
+        CL_SIGNED_INT16,
+        CL_SIGNED_INT32,
+        CL_UNSIGNED_INT8,
+        CL_UNSIGNED_INT16,
+        CL_UNSIGNED_INT32,
+    ];
+
+    fn channel_bytes(self) -> u64 {
+        match self.channel_type {
+            CL_UNORM_INT8 | CL_SNORM_INT8 | CL_SIGNED_INT8 | CL_UNSIGNED_INT8 => 1,
+            CL_FLOAT | CL_SIGNED_INT32 | CL_UNSIGNED_INT32 => 4,
+            _ => 2,
+        }
+    }
+
+    pub fn bytes(self) -> u64 {
+        self.channel_bytes() * u64::from(self.channels)
+    }
+
+    /// The texel that shows the same channels as they are stored.
+    pub fn bits(self) -> Self {
+        let types = [CL_UNSIGNED_INT8, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32];
+        Texel { channel_type: types[self.channel_bytes().ilog2() as usize], ..self }
+    }
+}
+
+/// What kernels can do with a texel in one kind of memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Abilities {
+    pub reads: bool,
+    pub filters: bool,
+    pub writes: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ImageSupport {
+    /// Of 1D and 2D images and their arrays.
+    pub max_side: u32,
+    pub max_volume_side: u32,
+    pub max_layers: u32,
+    pub max_buffer_pixels: u32,
+    /// Of one kernel.
+    pub max_sampled: u32,
+    pub max_storage: u32,
+    /// Whether a kernel can both read and write one image.
+    pub read_write: bool,
+    /// In a texture, in rows, and in a buffer.
+    pub(super) abilities: FxHashMap<Texel, [Abilities; 3]>,
+}
+
+impl ImageSupport {
+    /// The most pixels or layers along each coordinate.
+    pub fn max_size(&self, shape: Shape) -> [u64; 3] {
+        let size = match shape {
+            Shape::Buffer => [self.max_buffer_pixels, 1, 1],
+            Shape::Line => [self.max_side, 1, 1],
+            Shape::LineArray => [self.max_side, self.max_layers, 1],
+            Shape::Plane => [self.max_side, self.max_side, 1],
+            Shape::PlaneArray => [self.max_side, self.max_side, self.max_layers],
+            Shape::Volume => [self.max_volume_side; 3],
+        };
+        size.map(u64::from)
+    }
+
+    pub fn in_texture(&self, texel: Texel) -> Abilities {
+        self.abilities[&texel][0]
+    }
+
+    /// As a texture laid over a buffer's rows.
+    pub fn in_rows(&self, texel: Texel) -> Abilities {
+        self.abilities[&texel][1]
+    }
+
+    pub fn in_buffer(&self, texel: Texel) -> Abilities {
+        self.abilities[&texel][2]
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct TextureSpec {
@@ -21,245 +114,19 @@ pub struct TextureSpec {
     pub srgb: bool,
 }
 
-impl TextureSpec {
-    /// The offset and extent of a box, and its layers.
-    fn locate(&self, origin: [u64; 3], size: [u64; 3]) -> (vk::Offset3D, vk::Extent3D, vk::ImageSubresourceLayers) {
-        let (mut origin, mut size) = (origin.map(|start| start as u32), size.map(|length| length as u32));
-        let mut layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
-        if self.shape.is_array() {
-            let axis = self.shape.coordinates() - 1;
-            layers.base_array_layer = std::mem::replace(&mut origin[axis], 0);
-            layers.layer_count = std::mem::replace(&mut size[axis], 1);
-        }
-        let ([x, y, z], [width, height, depth]) = (origin.map(|start| start as i32), size);
-        (vk::Offset3D { x, y, z }, vk::Extent3D { width, height, depth }, layers)
-    }
-
-    fn types(&self) -> (vk::ImageType, vk::ImageViewType) {
-        match self.shape {
-            Shape::Buffer | Shape::Line => (vk::ImageType::TYPE_1D, vk::ImageViewType::TYPE_1D),
-            Shape::LineArray => (vk::ImageType::TYPE_1D, vk::ImageViewType::TYPE_1D_ARRAY),
-            Shape::Plane => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D),
-            Shape::PlaneArray => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D_ARRAY),
-            Shape::Volume => (vk::ImageType::TYPE_3D, vk::ImageViewType::TYPE_3D),
-        }
-    }
-
-    /// Those of its views: its own, the one of its bits if that differs, and the one for sRGB.
-    fn formats(&self) -> Vec<vk::Format> {
-        let mut formats = vec![self.texel.format(), self.texel.bits().format()];
-        formats.dedup();
-        formats.extend(self.srgb.then_some(SRGB));
-        formats
-    }
-
-    fn shader_usage(&self) -> vk::ImageUsageFlags {
-        vk::ImageUsageFlags::SAMPLED | if self.writable { vk::ImageUsageFlags::STORAGE } else { Default::default() }
-    }
-}
-
-const SRGB: vk::Format = vk::Format::R8G8B8A8_SRGB;
-
-const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    base_mip_level: 0,
-    level_count: 1,
-    base_array_layer: 0,
-    layer_count: vk::REMAINING_ARRAY_LAYERS,
-};
-
-/// It must outlive the commands that use it, of which the first is [`Encoder::prepare_texture`].
+/// The first command that uses it must be [`Encoder::prepare_texture`](super::Encoder::prepare_texture).
 pub struct Texture {
-    gpu: &'static Gpu,
     pub spec: TextureSpec,
-    raw: vk::Image,
-    first_layout: vk::ImageLayout,
-    views: Vec<(vk::Format, vk::ImageView)>,
-}
-
-impl Texture {
-    /// One without memory, and what memory it needs.
-    fn new(
-        gpu: &'static Gpu,
-        spec: TextureSpec,
-        tiling: vk::ImageTiling,
-        flags: vk::ImageCreateFlags,
-    ) -> Result<(Self, vk::MemoryRequirements)> {
-        let (_, extent, layers) = spec.locate([0; 3], spec.size);
-        let (usage, first_layout) = match tiling {
-            vk::ImageTiling::LINEAR => (spec.shader_usage(), vk::ImageLayout::PREINITIALIZED),
-            _ => {
-                let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
-                (spec.shader_usage() | transfers, vk::ImageLayout::UNDEFINED)
-            }
-        };
-        let formats = spec.formats();
-        let flags = if formats.len() > 1 { flags | vk::ImageCreateFlags::MUTABLE_FORMAT } else { flags };
-        let (format, kind) = (spec.texel.format(), spec.types().0);
-        let (instance, physical) = (gpu.device.shared_instance().raw_instance(), gpu.device.raw_physical_device());
-        // SAFETY: the physical device came from this instance.
-        let limits = unsafe {
-            instance.get_physical_device_image_format_properties(physical, format, kind, tiling, usage, flags)
-        };
-        let name = &gpu.capabilities.name;
-        ensure!(limits.is_ok(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "{name} has no images of this format and shape");
-        let vk::ImageFormatProperties { max_extent: most, max_array_layers, max_resource_size, .. } = limits?;
-        let fits = extent.width <= most.width && extent.height <= most.height && extent.depth <= most.depth;
-        ensure!(
-            fits && layers.layer_count <= max_array_layers,
-            CL_INVALID_IMAGE_SIZE,
-            "the image is too large for {name}"
-        );
-        let bytes = spec.size.iter().product::<u64>() * spec.texel.bytes();
-        ensure!(bytes <= max_resource_size, CL_OUT_OF_RESOURCES, "images hold at most {max_resource_size} bytes");
-        // Knowing them all, a driver can still compress the texture.
-        let mut formats = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
-        let info = vk::ImageCreateInfo::default()
-            .push_next(&mut formats)
-            .flags(flags)
-            .image_type(kind)
-            .format(format)
-            .extent(extent)
-            .mip_levels(1)
-            .array_layers(layers.layer_count)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .tiling(tiling)
-            .usage(usage)
-            .initial_layout(first_layout);
-        // SAFETY: the device has just said that it supports such an image.
-        let raw = unsafe { gpu.raw().create_image(&info, None) }?;
-        // SAFETY: the image is this device's.
-        let needs = unsafe { gpu.raw().get_image_memory_requirements(raw) };
-        Ok((Texture { gpu, spec, raw, first_layout, views: Vec::new() }, needs))
-    }
-
-    /// `offset` is within the allocation. `None` if the memory there does not meet the needs.
-    fn bind(self, needs: vk::MemoryRequirements, allocation: &Allocation, offset: u64) -> Result<Option<Self>> {
-        let (device, start) = (self.gpu.raw(), allocation.buffer_offset + offset);
-        let fits = start.is_multiple_of(needs.alignment) && offset + needs.size <= allocation.size();
-        let Some((memory, _)) = allocation.memory.filter(|(_, kind)| fits && needs.memory_type_bits >> kind & 1 == 1)
-        else {
-            return Ok(None);
-        };
-        // SAFETY: the memory meets the image's needs, and a block's buffer starts where its memory does.
-        unsafe { device.bind_image_memory(self.raw, memory, start) }?;
-        self.with_views().map(Some)
-    }
-
-    /// Only once it has its memory.
-    fn with_views(mut self) -> Result<Self> {
-        let device = self.gpu.raw();
-        for format in self.spec.formats() {
-            let usage = if format == SRGB { vk::ImageUsageFlags::SAMPLED } else { self.spec.shader_usage() };
-            let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
-            let info = vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.spec.types().1).format(format);
-            // SAFETY: the image has memory, and every device can sample this sRGB format.
-            let view = unsafe { device.create_image_view(&info.subresource_range(WHOLE).push_next(&mut usage), None) }?;
-            self.views.push((format, view));
-        }
-        Ok(self)
-    }
-
-    fn view_as(&self, format: vk::Format) -> Option<View> {
-        self.views.iter().find(|view| view.0 == format).map(|view| View::Texture(view.1))
-    }
-
     /// Of its channels as floats, and as bits. The two are one for a texture of integers.
-    pub fn views(&self) -> [View; 2] {
-        let texels = [self.spec.texel, self.spec.texel.bits()];
-        texels.map(|texel| self.view_as(texel.format()).expect("a texture has a view of each of its formats"))
-    }
-
-    pub fn srgb_view(&self) -> Option<View> {
-        self.view_as(SRGB)
-    }
+    pub views: [View; 2],
+    pub srgb_view: Option<View>,
+    pub(super) native: Native,
 }
 
-impl Drop for Texture {
-    fn drop(&mut self) {
-        // SAFETY: no command uses them any more.
-        self.gpu.destroy(|device| unsafe {
-            self.views.iter().for_each(|&(_, view)| device.destroy_image_view(view, None));
-            device.destroy_image(self.raw, None);
-        });
-    }
-}
-
-/// A range of a buffer as a row of texels. It must outlive the commands that use it.
+/// A range of a buffer as a row of texels.
 pub struct TexelBuffer {
-    gpu: &'static Gpu,
-    raw: vk::BufferView,
-}
-
-impl TexelBuffer {
-    pub fn view(&self) -> View {
-        View::Buffer(self.raw)
-    }
-}
-
-impl Drop for TexelBuffer {
-    fn drop(&mut self) {
-        // SAFETY: no command uses it any more.
-        self.gpu.destroy(|device| unsafe { device.destroy_buffer_view(self.raw, None) });
-    }
-}
-
-impl Gpu {
-    /// Memory that holds a texture, and is reached only through that.
-    pub fn allocate_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
-        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::OPTIMAL, Default::default())?;
-        let granularity = self.capabilities.images.as_ref().map_or(1, |images| images.granularity);
-        let alignment = needs.alignment.max(granularity).max(ALIGNMENT);
-        let size = needs.size.next_multiple_of(alignment) + alignment;
-        if size + ALIGNMENT > self.capabilities.max_block_bytes && self.capabilities.binds_sparsely {
-            return self.allocate_sparse_texture(spec);
-        }
-        let mut allocation = self.allocate(Placement::Device, size)?;
-        let offset = allocation.buffer_offset.next_multiple_of(alignment) - allocation.buffer_offset;
-        let texture = texture.bind(needs, &allocation, offset)?.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        allocation.texture = Some(Box::new(texture));
-        Ok(allocation)
-    }
-
-    fn allocate_sparse_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
-        let (texture, needs) =
-            Texture::new(self, spec, vk::ImageTiling::OPTIMAL, vk::ImageCreateFlags::SPARSE_BINDING)?;
-        let mut allocation = self.allocate(Placement::Device, needs.size.max(self.capabilities.max_block_bytes))?;
-        self.bind_image_pieces(texture.raw, needs, &allocation)?;
-        allocation.texture = Some(Box::new(texture.with_views()?));
-        Ok(allocation)
-    }
-
-    /// A 2D texture whose rows are those that start at `offset`, if the device would lay them out just so.
-    pub fn texture_over(
-        &'static self,
-        spec: TextureSpec,
-        rows: &Allocation,
-        offset: u64,
-        pitch: u64,
-    ) -> Option<Texture> {
-        let (texture, needs) = Texture::new(self, spec, vk::ImageTiling::LINEAR, Default::default()).ok()?;
-        let colour = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
-        // SAFETY: the image is linear, and has this subresource.
-        let layout = unsafe { self.raw().get_image_subresource_layout(texture.raw, colour) };
-        (layout.offset == 0 && layout.row_pitch == pitch).then(|| texture.bind(needs, rows, offset).ok()?)?
-    }
-
-    /// The device must support this texel in buffers, and as many as `bytes` holds.
-    pub fn texel_buffer(
-        &'static self,
-        texel: Texel,
-        within: &Allocation,
-        offset: u64,
-        bytes: u64,
-    ) -> Result<TexelBuffer> {
-        assert!(offset + bytes <= within.size());
-        let info = vk::BufferViewCreateInfo::default().buffer(within.buffer).format(texel.format());
-        // SAFETY: the range lies within the buffer, at an offset whose alignment was checked with the device's limits.
-        let raw =
-            unsafe { self.raw().create_buffer_view(&info.offset(within.buffer_offset + offset).range(bytes), None) }?;
-        Ok(TexelBuffer { gpu: self, raw })
-    }
+    pub view: View,
+    pub(super) _native: Native,
 }
 
 /// A box of a texture, and the same box in a buffer.
@@ -273,60 +140,24 @@ pub struct TextureRegion {
     pub slice_rows: u64,
 }
 
-impl TextureRegion {
-    fn to_vulkan(self, texture: &Texture, buffer: &Allocation) -> vk::BufferImageCopy {
-        let [width, height, depth] = self.size;
-        let pixels = ((depth - 1) * self.slice_rows + height - 1) * self.row_pixels + width;
-        assert!(self.buffer_offset + pixels * texture.spec.texel.bytes() <= buffer.size());
-        assert!((0..3).all(|axis| self.origin[axis] + self.size[axis] <= texture.spec.size[axis]));
-        let (image_offset, image_extent, image_subresource) = texture.spec.locate(self.origin, self.size);
-        vk::BufferImageCopy {
-            buffer_offset: buffer.buffer_offset + self.buffer_offset,
-            buffer_row_length: self.row_pixels as u32,
-            buffer_image_height: if texture.spec.shape == Shape::LineArray { 1 } else { self.slice_rows as u32 },
-            image_subresource,
-            image_offset,
-            image_extent,
-        }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ViewKind {
+    Texture,
+    Buffer,
+    Sampler,
 }
 
-impl Encoder {
-    /// Brings a new texture into the general layout, before all later commands.
-    pub fn prepare_texture(&mut self, texture: &Texture) {
-        let barrier = vk::ImageMemoryBarrier::default()
-            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
-            .old_layout(texture.first_layout)
-            .new_layout(vk::ImageLayout::GENERAL)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .image(texture.raw)
-            .subresource_range(WHOLE);
-        let (stages, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
-        // SAFETY: a recording is open.
-        unsafe { self.gpu.raw().cmd_pipeline_barrier(self.raw, stages, stages, flags, &[], &[], &[barrier]) };
-    }
+/// It is valid as long as what it shows.
+#[derive(Clone, Copy, Debug)]
+pub struct View {
+    pub kind: ViewKind,
+    pub(super) handle: u64,
+}
 
-    pub fn copy_to_texture(&mut self, source: &Allocation, texture: &Texture, region: TextureRegion) {
-        let (regions, layout) = ([region.to_vulkan(texture, source)], vk::ImageLayout::GENERAL);
-        // SAFETY: a recording is open, and the region lies within both.
-        unsafe { self.gpu.raw().cmd_copy_buffer_to_image(self.raw, source.buffer, texture.raw, layout, &regions) };
-    }
-
-    pub fn copy_from_texture(&mut self, texture: &Texture, destination: &Allocation, region: TextureRegion) {
-        let (regions, layout) = ([region.to_vulkan(texture, destination)], vk::ImageLayout::GENERAL);
-        // SAFETY: a recording is open, and the region lies within both.
-        unsafe { self.gpu.raw().cmd_copy_image_to_buffer(self.raw, texture.raw, layout, destination.buffer, &regions) };
-    }
-
-    /// The textures, each given with an origin, have one shape and one texel.
-    pub fn copy_textures(&mut self, from: (&Texture, [u64; 3]), to: (&Texture, [u64; 3]), size: [u64; 3]) {
-        let (src_offset, extent, src_subresource) = from.0.spec.locate(from.1, size);
-        let (dst_offset, _, dst_subresource) = to.0.spec.locate(to.1, size);
-        let regions = [vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }];
-        let layout = vk::ImageLayout::GENERAL;
-        // SAFETY: a recording is open, and commands are checked to lie within their images and not to overlap.
-        unsafe { self.gpu.raw().cmd_copy_image(self.raw, from.0.raw, layout, to.0.raw, layout, &regions) };
-    }
+/// One of a kernel's bindings, for one launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Descriptor {
+    pub binding: u32,
+    pub view: View,
+    pub is_storage: bool,
 }

@@ -12,7 +12,6 @@ use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 
 use super::libraries;
-pub use super::libraries::loading_driver;
 
 /// glibc's `exit_function`.
 #[derive(Clone, Copy)]

@@ -1,10 +1,15 @@
-//! Living in another program's process: its threads, its floating-point mode, its forks and its exit.
+//! Living in another program's process: its address space, clock, threads, floating-point mode, forks and exit.
+//! Every call of the C library is here.
 
+pub(crate) mod address_space;
+pub mod clock;
 pub(crate) mod exit;
-pub(crate) mod exit_order;
+mod exit_order;
 mod float_mode;
 pub(crate) mod fork;
-mod libraries;
+pub(crate) mod libraries;
+pub(crate) mod pages;
+pub(crate) mod stdout;
 pub(crate) mod threads;
 
 use float_mode::DefaultFloatMode;

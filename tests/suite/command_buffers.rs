@@ -117,8 +117,8 @@ impl<'a> Commands<'a> {
 
 #[test]
 fn replays_keep_their_order_with_other_commands_and_are_recorded_once() {
-    for staging in ["0", "1"] {
-        let printed = Child::new().env("PYROCLAST_STAGING", staging).env("PYROCLAST_LOG", "debug").run(|_| {
+    for profile in PROFILES {
+        let printed = Child::new().env("PYROCLAST_PROFILE", profile).env("PYROCLAST_LOG", "debug").run(|_| {
             let cl = Session::open()?;
             let (step, value, commands) = (kernel(&cl, "step_by")?, cl.buffer(&[0_u32])?, Commands::new(&cl, &[0])?);
             (0..1100_u32).try_for_each(|n| commands.launch(&step, &[&value, &n]).map(drop))?;
@@ -205,7 +205,7 @@ fn each_enqueue_prints() {
 
 #[test]
 fn copies_of_pointers_see_the_memory_as_it_is_at_each_enqueue() {
-    Child::new().env("PYROCLAST_STAGING", "1").run(|_| {
+    Child::new().env("PYROCLAST_PROFILE", DISCRETE_GPU).run(|_| {
         let cl = Session::open()?;
         let (step, commands) = (kernel(&cl, "step_by")?, Commands::new(&cl, &[0])?);
         let (shared, host) = (cl.allocate_pointer(Sharing::CoarseSvm, 4, 0)?, std::cell::Cell::new(1_u32));

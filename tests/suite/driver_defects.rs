@@ -6,7 +6,7 @@ use crate::harness::*;
 type Case = (&'static str, fn(u32, u32, i64) -> u64);
 
 fn assert_cases(cases: &[Case]) {
-    Child::new().env("PYROCLAST_STAGING", "1").run(|_| {
+    Child::new().env("PYROCLAST_PROFILE", "nvidia-defects").run(|_| {
         for (statements, expected) in cases {
             // NVIDIA's driver optimises once more, and with most of these defects, where a kernel divides longs.
             let body = format!(

@@ -71,7 +71,7 @@ fn memory_runs_out_only_while_it_is_in_use() {
 
 #[test]
 fn buffers_and_images_may_span_several_allocations() {
-    Child::new().env("PYROCLAST_STAGING", "1").env("PYROCLAST_FAULT", "limit-block=4").run(|_| {
+    Child::new().env("PYROCLAST_PROFILE", DISCRETE_GPU).env("PYROCLAST_FAULT", "limit-block=4").run(|_| {
         const COUNT: usize = 5 << 19;
         let cl = Session::open()?;
         if cl.device.info::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)? < 4 << 20 {

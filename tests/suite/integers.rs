@@ -27,7 +27,7 @@ fn sums_among_rotations_and_logic_wrap_around() {
         });
         sum(&state)
     };
-    Child::new().env("PYROCLAST_STAGING", "1").run(|_| {
+    Child::new().env("PYROCLAST_PROFILE", "gpu-tuning").run(|_| {
         assert_kernel(body, expected);
         Ok(())
     });

@@ -37,7 +37,7 @@ const KERNELS: [(bool, &str, Expected); 9] = [
 
 #[test]
 fn pairs_give_the_results_of_single_groups() -> Result {
-    let printed = Child::new().env("PYROCLAST_STAGING", "1").env("PYROCLAST_LOG", "debug").run(|_| {
+    let printed = Child::new().env("PYROCLAST_PROFILE", "gpu-tuning").env("PYROCLAST_LOG", "debug").run(|_| {
         let cl = Session::open()?;
         for (index, (_, body, expected)) in KERNELS.iter().enumerate() {
             let source = format!(

@@ -160,8 +160,8 @@ fn eight_threads_in_two_processes_share_a_cache() {
 fn buffers_follow_commands_between_devices() {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let both = two_drivers(folder.path());
-    for staging in ["0", "1"] {
-        Child::new().env("VK_DRIVER_FILES", &both).env("PYROCLAST_STAGING", staging).run(|_| {
+    for profile in PROFILES {
+        Child::new().env("VK_DRIVER_FILES", &both).env("PYROCLAST_PROFILE", profile).run(|_| {
             let devices = &Device::first()?.platform()?.devices()?[..2];
             let context = Context::new(devices)?;
             let (a, b, step) = (context.queue(devices[0], 0)?, context.queue(devices[1], 0)?, step(&context)?);

@@ -29,8 +29,8 @@ fn code<T>(result: Result<T>) -> Option<cl_int> {
 
 /// Runs the body as the device is, and again on the paths of a discrete GPU.
 fn in_both_processes(body: impl Fn() -> Result) {
-    for staging in ["0", "1"] {
-        Child::new().env("PYROCLAST_STAGING", staging).run(|_| body());
+    for profile in PROFILES {
+        Child::new().env("PYROCLAST_PROFILE", profile).run(|_| body());
     }
 }
 

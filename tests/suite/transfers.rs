@@ -8,8 +8,8 @@ use crate::harness::*;
 const SIZES: [usize; 5] = [1, 4099, (1 << 20) + 3, (4 << 20) + 21, (9 << 20) + 16];
 
 fn on_both_kinds_of_memory(body: fn(&Session) -> Result) {
-    for staging in ["0", "1"] {
-        Child::new().env("PYROCLAST_STAGING", staging).run(|_| body(&Session::open()?));
+    for profile in PROFILES {
+        Child::new().env("PYROCLAST_PROFILE", profile).run(|_| body(&Session::open()?));
     }
 }
 

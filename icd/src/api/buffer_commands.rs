@@ -1,9 +1,9 @@
 //! Reading, writing, copying, filling, mapping and migrating buffers.
 
-use pyroclast::command::transfer::Direction;
-use pyroclast::command::{Command, Transfer};
-use pyroclast::memory::Window;
-use pyroclast::memory::layout::{Extent, Layout};
+use pyroclast::commands::{Command, Transfer};
+use pyroclast::engine::layout::{Extent, Layout};
+use pyroclast::engine::transfer::Direction;
+use pyroclast::objects::memory::Window;
 
 use super::enqueue::{Enqueue, NewEvent, WaitList};
 use super::memory::check_host_access;
@@ -172,7 +172,7 @@ pub fn linear_copy(
     [from, to]: [u64; 2],
     size: u64,
 ) -> Result<Command> {
-    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    let (source, destination) = (source.get_in(&queue.site.context)?, destination.get_in(&queue.site.context)?);
     copy(source.range(from, size)?, destination.range(to, size)?, [size, 1, 1])
 }
 
@@ -200,7 +200,7 @@ pub fn rectangular_copy(
     [from, to]: [Placing; 2],
     region: Array<u64>,
 ) -> Result<Command> {
-    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    let (source, destination) = (source.get_in(&queue.site.context)?, destination.get_in(&queue.site.context)?);
     let extent = read_extent(region)?;
     let from = rectangle(from, extent)?;
     let to = rectangle(to, extent)?;
@@ -253,7 +253,7 @@ pub fn fill(
     offset: u64,
     size: u64,
 ) -> Result<Command> {
-    let target = buffer.get_in(&queue.context)?.range(offset, size)?;
+    let target = buffer.get_in(&queue.site.context)?.range(offset, size)?;
     let pattern = read_pattern(pattern, length, offset, size)?;
     Ok(if size == 0 { Command::Nothing } else { Command::Fill { target, pattern } })
 }

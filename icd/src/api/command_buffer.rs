@@ -1,6 +1,6 @@
 //! Creating, enqueuing and querying command buffers.
 
-use pyroclast::command_buffer::{CommandBuffer, MutableCommand};
+use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand};
 
 use super::enqueue::{Enqueue, NewEvent, WaitList};
 use super::prelude::*;
@@ -76,8 +76,12 @@ pub extern "C" fn clEnqueueCommandBufferKHR(
             queues => only_queue(queues)?,
         };
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        ensure!(enqueue.queue.device == buffer.queue.device, CL_INVALID_DEVICE, "the queue is of another device");
-        queue.get_in(&buffer.queue.context)?;
+        ensure!(
+            enqueue.queue.site.device == buffer.queue.site.device,
+            CL_INVALID_DEVICE,
+            "the queue is of another device"
+        );
+        queue.get_in(&buffer.queue.site.context)?;
         enqueue.submit(CL_COMMAND_COMMAND_BUFFER_KHR, buffer.command()?)?;
         // The buffer may be all that holds the queue, which the application then cannot flush.
         if enqueue.queue.header.is_released() {
@@ -102,7 +106,7 @@ pub extern "C" fn clGetCommandBufferInfoKHR(
             CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => Answer::uint(buffer.reference_count()),
             CL_COMMAND_BUFFER_STATE_KHR => Answer::uint(buffer.status()),
             CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => Answer::list(&buffer.properties),
-            CL_COMMAND_BUFFER_CONTEXT_KHR => Answer::one(Handle::of(&*buffer.queue.context)),
+            CL_COMMAND_BUFFER_CONTEXT_KHR => Answer::one(Handle::of(&*buffer.queue.site.context)),
             _ => return Err(unknown_query(name)),
         };
         value.give(room, size, answer)

@@ -1,6 +1,6 @@
 //! Updating and querying the launches of a command buffer.
 
-use pyroclast::command_buffer::{CommandBuffer, MutableCommand, Update};
+use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand, Update};
 
 use super::prelude::*;
 use super::{kernel, svm};

@@ -1,7 +1,7 @@
 //! Recording commands into a command buffer. Their own arguments are checked as those of the enqueuing calls are.
 
-use pyroclast::command::Command;
-use pyroclast::command_buffer::{CommandBuffer, MutableCommand, PointerCommand, SyncPoint, property};
+use pyroclast::commands::Command;
+use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand, PointerCommand, SyncPoint, property};
 
 use super::command_buffer::read_properties;
 use super::prelude::*;
@@ -264,7 +264,7 @@ pub extern "C" fn clCommandNDRangeKernelKHR(
         let asserts = property(&properties, CL_MUTABLE_DISPATCH_ASSERTS_KHR).unwrap_or(0)
             | property(&buffer.properties, CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR).unwrap_or(0);
         ensure!(asserts == 0 || !local.is_null(), CL_INVALID_VALUE, "a bound on the work-groups needs a local size");
-        let kernel = kernel.get_in(&buffer.queue.context)?;
+        let kernel = kernel.get_in(&buffer.queue.site.context)?;
         let range = kernel::read_range(dimensions, offset, global, local)?;
         let added = buffer.add_launch(&kernel, &range, &properties)?;
         point.set(added);

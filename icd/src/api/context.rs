@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use pyroclast::context::Listener;
+use pyroclast::objects::context::Listener;
 
 use super::device;
 use super::prelude::*;

@@ -1,6 +1,6 @@
 //! Finding devices, and their timers.
 
-use pyroclast::clock;
+use pyroclast::os::clock;
 
 use super::prelude::*;
 

@@ -1,8 +1,8 @@
 //! `clGetDeviceInfo`.
 
-use pyroclast::device::DeviceKind;
-use pyroclast::kernel::PRINTF_BUFFER_BYTES;
-use pyroclast::memory::BASE_ALIGNMENT;
+use pyroclast::commands::PRINTF_BUFFER_BYTES;
+use pyroclast::hal::BASE_ALIGNMENT;
+use pyroclast::hal::DeviceKind;
 use pyroclast_compiler::target::FloatSupport;
 
 use super::platform::{self, DRIVER_VERSION, NAME, PROFILE};
@@ -45,7 +45,7 @@ pub extern "C" fn clGetDeviceInfo(
 }
 
 fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
-    let capabilities = device.capabilities();
+    let capabilities = device.profile();
     Some(match name {
         CL_DEVICE_TYPE => Answer::ulong(device.device_type()),
         CL_DEVICE_NAME => Answer::text(device.name()),
@@ -140,10 +140,10 @@ fn arithmetic(device: &Device, name: cl_device_info) -> Option<Answer> {
 }
 
 fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
-    let capabilities = device.capabilities();
+    let capabilities = device.profile();
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(capabilities.compute_units),
-        // Vulkan does not tell. Applications rank devices by a product with this, which 0 would spoil.
+        // No profile has the clock. Applications rank devices by a product with this, which 0 would spoil.
         CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(1000),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(capabilities.max_local_size),
@@ -164,7 +164,7 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
 }
 
 fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
-    let capabilities = device.capabilities();
+    let capabilities = device.profile();
     let on_host = capabilities.kind == DeviceKind::Cpu;
     Some(match name {
         CL_DEVICE_GLOBAL_MEM_SIZE => Answer::ulong(capabilities.memory_bytes),
@@ -172,7 +172,7 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::boolean(capabilities.uses_host_pointers),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(BASE_ALIGNMENT as cl_uint * 8),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(BASE_ALIGNMENT as cl_uint),
-        // Vulkan tells nothing of caches or of error correction; these are cautious figures.
+        // A profile tells nothing of caches or of error correction; these are cautious figures.
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(if on_host { 64 } else { 128 }),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(u64::from(capabilities.compute_units) * (32 << 10)),
@@ -193,7 +193,7 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
 fn images(device: &Device, name: cl_device_info) -> Option<Answer> {
     /// Samplers are only values, so this is no real limit.
     const MAX_SAMPLERS: u32 = 32;
-    let support = device.capabilities().images.as_ref();
+    let support = device.profile().images.as_ref();
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => Answer::boolean(support.is_some()),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => Answer::uint(support.map_or(0, |images| images.max_sampled)),

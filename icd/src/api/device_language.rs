@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use pyroclast::device::spirv;
+use pyroclast::objects::device::spirv;
 
 use super::prelude::*;
 
@@ -19,7 +19,7 @@ pub fn query(device: &Device, name: cl_device_info) -> Option<Answer> {
         // Vectors of bytes are packed first, and the saturating forms add in a step of their own.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4X8BIT_PACKED_KHR => {
-            Answer::one([device.capabilities().fast_dot_products, [false; 3]].map(|forms| forms.map(cl_bool::from)))
+            Answer::one([device.profile().fast_dot_products, [false; 3]].map(|forms| forms.map(cl_bool::from)))
         }
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(device, "fp32"),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(device, "fp64"),

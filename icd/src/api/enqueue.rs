@@ -1,7 +1,7 @@
 //! What all enqueuing calls share, and the commands that only order others.
 
-use pyroclast::command::Command;
-use pyroclast::queue::Request;
+use pyroclast::commands::Command;
+use pyroclast::schedule::queue::Request;
 use smallvec::SmallVec;
 
 use super::prelude::*;
@@ -20,7 +20,7 @@ pub struct Enqueue<'a> {
 impl<'a> Enqueue<'a> {
     pub fn new(queue: &'a Handle<Queue>, wait_count: cl_uint, waits: WaitList, event: NewEvent) -> Result<Self> {
         let queue = queue.get()?;
-        let resolve = |event: &Handle<Event>| match event.get_in(&queue.context) {
+        let resolve = |event: &Handle<Event>| match event.get_in(&queue.site.context) {
             Ok(event) => Ok(event.clone()),
             Err(error) if error.code == CL_INVALID_EVENT => Err(Error { code: CL_INVALID_EVENT_WAIT_LIST, ..error }),
             Err(error) => Err(error),
@@ -36,7 +36,7 @@ impl<'a> Enqueue<'a> {
 
     /// A memory object of the queue's context.
     pub fn memory<'m>(&self, memory: &'m Handle<Memory>) -> Result<Held<'m, Memory>> {
-        memory.get_in(&self.queue.context)
+        memory.get_in(&self.queue.site.context)
     }
 
     pub fn request(&self, command_type: cl_command_type) -> Request<'_> {
@@ -51,7 +51,7 @@ impl<'a> Enqueue<'a> {
     }
 
     pub fn submit(&self, command_type: cl_command_type, command: Command) -> Result<()> {
-        self.queue.enqueue(self.queue.route(command)?, self.request(command_type)).map(|event| self.deliver(event))
+        self.queue.enqueue(self.queue.site.route(command)?, self.request(command_type)).map(|event| self.deliver(event))
     }
 }
 

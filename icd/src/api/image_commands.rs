@@ -1,10 +1,10 @@
 //! Reading, writing, copying, filling and mapping images.
 
-use pyroclast::command::transfer::Direction;
-use pyroclast::command::{Command, Transfer};
-use pyroclast::image::Shape;
-use pyroclast::memory::Window;
-use pyroclast::memory::layout::{Extent, Layout, volume};
+use pyroclast::commands::{Command, Transfer};
+use pyroclast::engine::layout::{Extent, Layout, volume};
+use pyroclast::engine::transfer::Direction;
+use pyroclast::objects::image::Shape;
+use pyroclast::objects::memory::Window;
 
 use super::buffer_commands::{check_map_flags, copy, read_extent};
 use super::enqueue::{Enqueue, NewEvent, WaitList};
@@ -16,7 +16,7 @@ fn read_origin(origin: Array<u64>) -> Result<[u64; 3]> {
 }
 
 fn pixels(queue: &Queue, image: &Arc<Memory>, origin: Array<u64>, region: Array<u64>) -> Result<(Window, Extent)> {
-    image.as_image()?.check_on(queue.device, image.flags)?;
+    image.as_image()?.check_on(queue.site.device, image.flags)?;
     image.region(read_origin(origin)?, read_extent(region)?)
 }
 
@@ -82,7 +82,7 @@ pub fn copy_pixels(
     [source_origin, destination_origin]: [Array<u64>; 2],
     region: Array<u64>,
 ) -> Result<Command> {
-    let (source, destination) = (source.get_in(&queue.context)?, destination.get_in(&queue.context)?);
+    let (source, destination) = (source.get_in(&queue.site.context)?, destination.get_in(&queue.site.context)?);
     let is_alike = source.as_image()?.geometry.format == destination.as_image()?.geometry.format;
     ensure!(is_alike, CL_IMAGE_FORMAT_MISMATCH, "the images differ in format");
     let (from, extent) = pixels(queue, &source, source_origin, region)?;
@@ -115,7 +115,7 @@ pub fn image_and_buffer(
     [origin, region]: [Array<u64>; 2],
     offset: u64,
 ) -> Result<(Window, Window, Extent)> {
-    let (image, buffer) = (image.get_in(&queue.context)?, buffer.get_in(&queue.context)?);
+    let (image, buffer) = (image.get_in(&queue.site.context)?, buffer.get_in(&queue.site.context)?);
     let is_own = image.as_image()?.geometry.shape == Shape::Buffer
         && image.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, &buffer));
     ensure!(!is_own, CL_INVALID_MEM_OBJECT, "the image was made from this buffer");
@@ -166,7 +166,7 @@ pub fn fill(
     colour: Array<u8>,
     [origin, region]: [Array<u64>; 2],
 ) -> Result<Command> {
-    let image = image.get_in(&queue.context)?;
+    let image = image.get_in(&queue.site.context)?;
     let ((target, extent), format) = (pixels(queue, &image, origin, region)?, image.as_image()?.geometry.format);
     let pixel = format.pack(colour.required(format.colour_bytes(), "the colour")?);
     Ok(Command::FillPixels { target, extent, pixel })

@@ -1,7 +1,7 @@
 //! Creating kernels, setting their arguments and launching them.
 
-use pyroclast::image::Sampler;
-use pyroclast::kernel::NdRange;
+use pyroclast::engine::kernels::NdRange;
+use pyroclast::objects::image::Sampler;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
 use super::enqueue::{Enqueue, NewEvent, WaitList};
@@ -116,9 +116,9 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 ) -> cl_int {
     call("clEnqueueNDRangeKernel", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let kernel = kernel.get_in(&enqueue.queue.context)?;
+        let kernel = kernel.get_in(&enqueue.queue.site.context)?;
         let range = read_range(dimensions, offset, global, local)?;
-        enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&enqueue.queue, &range)?)
+        enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&enqueue.queue.site, &range)?)
     })
 }
 
@@ -132,7 +132,8 @@ pub extern "C" fn clEnqueueTask(
     call("clEnqueueTask", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        enqueue.submit(CL_COMMAND_TASK, kernel.get_in(&enqueue.queue.context)?.launch(&enqueue.queue, &range)?)
+        enqueue
+            .submit(CL_COMMAND_TASK, kernel.get_in(&enqueue.queue.site.context)?.launch(&enqueue.queue.site, &range)?)
     })
 }
 
@@ -146,13 +147,13 @@ pub extern "C" fn clGetKernelSuggestedLocalWorkSize(
 ) -> cl_int {
     call("clGetKernelSuggestedLocalWorkSize", || {
         let queue = queue.get()?;
-        let kernel = kernel.get_in(&queue.context)?;
-        let code = kernel.code_for(queue.device)?;
+        let kernel = kernel.get_in(&queue.site.context)?;
+        let code = kernel.code_for(queue.site.device)?;
         let range = read_range(dimensions, offset, global, Array::NONE)?;
         ensure!(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or empty");
         ensure!(!local.is_null(), CL_INVALID_VALUE, "the place for the local size is null");
         kernel.check_arguments()?;
-        local.fill(dimensions as usize, range.shape(code.descriptor(), queue.device.capabilities())?.local);
+        local.fill(dimensions as usize, range.shape(code.descriptor(), queue.site.device.profile())?.local);
         Ok(())
     })
 }

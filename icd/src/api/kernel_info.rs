@@ -1,6 +1,6 @@
 //! The queries of kernels.
 
-use pyroclast::kernel::Code;
+use pyroclast::engine::kernels::Code;
 use pyroclast_compiler::descriptor::{ArgumentKind, Attributes};
 use pyroclast_compiler::image::ImageAccess;
 
@@ -93,7 +93,7 @@ fn code_on(kernel: &Kernel, device: Handle<Device>) -> Result<&Code> {
 }
 
 fn max_work_group_size(code: &Code) -> u64 {
-    let limit = code.module.device.capabilities().max_work_group_size.into();
+    let limit = code.module.engine.profile.max_work_group_size.into();
     let required = code.descriptor().attributes.required_work_group_size;
     required
         .map_or(limit, |sizes| sizes.into_iter().fold(1, |product: u64, size| product.saturating_mul(size.into())))
@@ -118,9 +118,9 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
             }
             CL_KERNEL_LOCAL_MEM_SIZE => Answer::ulong(kernel.local_bytes(code)),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-                Answer::size(code.sub_group_size().unwrap_or(code.module.device.capabilities().lanes))
+                Answer::size(code.sub_group_size().unwrap_or(code.module.engine.profile.lanes))
             }
-            // Vulkan does not tell what its compiler spills.
+            // Drivers do not tell what their compilers spill.
             CL_KERNEL_SPILL_MEM_SIZE_INTEL => Answer::ulong(0),
             CL_KERNEL_PRIVATE_MEM_SIZE => Answer::ulong(code.descriptor().private_memory_size.into()),
             _ => return Err(unknown_query(name)),

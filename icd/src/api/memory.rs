@@ -1,6 +1,6 @@
 //! Memory objects in general, and creating buffers.
 
-use pyroclast::memory::layout::Layout;
+use pyroclast::engine::layout::Layout;
 
 use super::prelude::*;
 

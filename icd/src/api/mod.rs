@@ -29,14 +29,14 @@ mod prelude {
     pub use std::sync::Arc;
 
     pub use pyroclast::cl::*;
-    pub use pyroclast::context::Context;
-    pub use pyroclast::device::Device;
-    pub use pyroclast::event::Event;
-    pub use pyroclast::kernel::Kernel;
-    pub use pyroclast::memory::Memory;
-    pub use pyroclast::platform::Platform;
-    pub use pyroclast::program::Program;
-    pub use pyroclast::queue::Queue;
+    pub use pyroclast::objects::context::Context;
+    pub use pyroclast::objects::device::Device;
+    pub use pyroclast::objects::kernel::Kernel;
+    pub use pyroclast::objects::memory::Memory;
+    pub use pyroclast::objects::platform::Platform;
+    pub use pyroclast::objects::program::Program;
+    pub use pyroclast::schedule::event::Event;
+    pub use pyroclast::schedule::queue::Queue;
     pub use pyroclast::{Error, Result, bail, ensure, error};
 
     pub use crate::ffi::*;

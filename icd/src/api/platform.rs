@@ -1,6 +1,6 @@
 //! The platform.
 
-use pyroclast::device::OPENCL_VERSION;
+use pyroclast::objects::device::OPENCL_VERSION;
 
 use super::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Creating, building, compiling and linking programs.
 
-use pyroclast::program::{Origin, Step};
+use pyroclast::objects::program::{Origin, Step};
 use pyroclast_compiler::clang::Header;
 
 use super::device;

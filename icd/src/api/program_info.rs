@@ -1,6 +1,6 @@
 //! The queries of programs.
 
-use pyroclast::program::Origin;
+use pyroclast::objects::program::Origin;
 use pyroclast_compiler::program::BinaryType;
 
 use super::device;

@@ -69,8 +69,8 @@ pub extern "C" fn clGetCommandQueueInfo(
     call("clGetCommandQueueInfo", || {
         let queue = queue.get()?;
         let answer = match name {
-            CL_QUEUE_CONTEXT => Answer::one(Handle::<Context>::of(&queue.context)),
-            CL_QUEUE_DEVICE => Answer::one(Handle::of(queue.device)),
+            CL_QUEUE_CONTEXT => Answer::one(Handle::<Context>::of(&queue.site.context)),
+            CL_QUEUE_DEVICE => Answer::one(Handle::of(queue.site.device)),
             CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.reference_count()),
             CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags()),
             CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),

@@ -1,6 +1,6 @@
 //! Samplers.
 
-use pyroclast::image::Sampler;
+use pyroclast::objects::image::Sampler;
 
 use super::prelude::*;
 

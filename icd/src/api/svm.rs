@@ -1,9 +1,10 @@
 //! Shared virtual memory, and the other calls that give kernels pointers.
 
-use pyroclast::command::Command;
-use pyroclast::memory::HostWindow;
-use pyroclast::memory::layout::Layout;
-use pyroclast::shared::{HostTask, Kind};
+use pyroclast::commands::Command;
+use pyroclast::commands::HostTask;
+use pyroclast::engine::HostWindow;
+use pyroclast::engine::layout::Layout;
+use pyroclast::objects::shared::AllocationKind;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
 use super::buffer_commands::{check_map_flag_values, check_migration_flags, read_pattern};
@@ -12,20 +13,22 @@ use super::memory::KERNEL_ACCESS;
 use super::prelude::*;
 
 pub fn capabilities(device: &'static Device) -> cl_device_svm_capabilities {
-    let kinds =
-        [(Kind::CoarseSvm, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER), (Kind::FineSvm, CL_DEVICE_SVM_FINE_GRAIN_BUFFER)];
+    let kinds = [
+        (AllocationKind::CoarseSvm, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        (AllocationKind::FineSvm, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+    ];
     kinds.into_iter().filter(|&(kind, _)| device.can_allocate(kind)).map(|(_, bit)| bit).sum()
 }
 
 fn check_support(devices: &[&'static Device]) -> Result<()> {
-    let is_supported = devices.iter().any(|device| device.can_allocate(Kind::CoarseSvm));
+    let is_supported = devices.iter().any(|device| device.can_allocate(AllocationKind::CoarseSvm));
     ensure!(is_supported, CL_INVALID_OPERATION, "the device does not support shared virtual memory");
     Ok(())
 }
 
 fn enqueue_on(queue: &Handle<Queue>, wait_count: cl_uint, waits: WaitList, event: NewEvent) -> Result<Enqueue<'_>> {
     let enqueue = Enqueue::new(queue, wait_count, waits, event)?;
-    check_support(&[enqueue.queue.device]).map(|()| enqueue)
+    check_support(&[enqueue.queue.site.device]).map(|()| enqueue)
 }
 
 pub fn bytes_at(pointer: HostPointer, size: u64) -> Result<HostWindow> {
@@ -33,12 +36,12 @@ pub fn bytes_at(pointer: HostPointer, size: u64) -> Result<HostWindow> {
 }
 
 pub fn copy(queue: &Queue, destination: HostPointer, source: HostPointer, size: u64) -> Result<Command> {
-    queue.copy_command(bytes_at(source, size)?, bytes_at(destination, size)?, size)
+    queue.site.copy_command(bytes_at(source, size)?, bytes_at(destination, size)?, size)
 }
 
 pub fn fill(queue: &Queue, target: HostPointer, pattern: Array<u8>, pattern_size: usize, size: u64) -> Result<Command> {
     let pattern = read_pattern(pattern, pattern_size, target.address().addr() as u64, size)?;
-    queue.fill_command(bytes_at(target, size)?, pattern, size)
+    queue.site.fill_command(bytes_at(target, size)?, pattern, size)
 }
 
 pub extern "C" fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: u64, alignment: cl_uint) -> u64 {
@@ -47,7 +50,8 @@ pub extern "C" fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, 
         let unknown = flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER);
         ensure!(unknown == 0, CL_INVALID_VALUE, "the flags {unknown:#x} are not supported");
         ensure!((flags & KERNEL_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "the flags {flags:#x} exclude each other");
-        let kind = if flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0 { Kind::CoarseSvm } else { Kind::FineSvm };
+        let kind =
+            if flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0 { AllocationKind::CoarseSvm } else { AllocationKind::FineSvm };
         context.allocate_shared(kind, None, flags, size, alignment.into())
     })
 }
@@ -69,7 +73,7 @@ pub extern "C" fn clEnqueueSVMFree(
     call("clEnqueueSVMFree", || {
         let enqueue = enqueue_on(&queue, wait_count, waits, event)?;
         let mut addresses = pointers.optional(count, CL_INVALID_VALUE, "the list of pointers")?.to_vec();
-        let context = enqueue.queue.context.clone();
+        let context = enqueue.queue.site.context.clone();
         let task = match callback {
             Some(callback) => HostTask::call(move || callback(queue, count, addresses.as_mut_ptr(), data)),
             None => {
@@ -166,7 +170,7 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
         check_migration_flags(flags)?;
         for (index, &address) in pointers.required(count as usize, "the list of pointers")?.iter().enumerate() {
             let size = sizes.get(count as usize).map_or(0, |sizes| sizes[index]);
-            let region = enqueue.queue.context.shared.locate(&(address..address.wrapping_add(size)))?;
+            let region = enqueue.queue.site.context.shared.locate(&(address..address.wrapping_add(size)))?;
             ensure!(region.is_some(), CL_INVALID_VALUE, "{address:#x} is not shared virtual memory of this context");
         }
         enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Command::Nothing)
@@ -219,7 +223,7 @@ pub fn set_execution_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usiz
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => switch().map(drop)?,
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
-            let is_supported = devices.iter().any(|device| device.can_allocate(Kind::Host));
+            let is_supported = devices.iter().any(|device| device.can_allocate(AllocationKind::Host));
             ensure!(is_supported, CL_INVALID_OPERATION, "the device has no host or shared allocations");
             switch()?;
         }

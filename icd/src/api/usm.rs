@@ -1,8 +1,8 @@
 //! `cl_intel_unified_shared_memory`, and the access to program-scope variables that SYCL's runtime pairs with it.
 
-use pyroclast::command::transfer::Direction;
-use pyroclast::command::{Command, Transfer};
-use pyroclast::shared::Kind;
+use pyroclast::commands::{Command, Transfer};
+use pyroclast::engine::transfer::Direction;
+use pyroclast::objects::shared::AllocationKind;
 
 use super::buffer_commands::check_migration_flags;
 use super::enqueue::{Enqueue, NewEvent, WaitList};
@@ -18,9 +18,9 @@ pub fn device_info(device: &'static Device, name: cl_device_info) -> Option<Answ
         |kind| if device.can_allocate(kind) { access | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL } else { 0 };
     Some(Answer::ulong(match name {
         CL_DEVICE_SVM_CAPABILITIES => svm::capabilities(device),
-        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => with_host(Kind::Host),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => with_host(AllocationKind::Host),
         CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => access,
-        CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => with_host(Kind::Shared),
+        CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => with_host(AllocationKind::Shared),
         CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => 0,
         _ => return None,
     }))
@@ -28,14 +28,14 @@ pub fn device_info(device: &'static Device, name: cl_device_info) -> Option<Answ
 
 fn allocate(
     context: Handle<Context>,
-    kind: Kind,
+    kind: AllocationKind,
     device: Handle<Device>,
     properties: Properties<cl_bitfield>,
     size: u64,
     alignment: cl_uint,
 ) -> Result<u64> {
     let context = context.get()?;
-    let device = (kind == Kind::Device || !device.is_null()).then(|| device.lasting()).transpose()?;
+    let device = (kind == AllocationKind::Device || !device.is_null()).then(|| device.lasting()).transpose()?;
     let is_ours = device.is_none_or(|device| context.index_of(device).is_some());
     ensure!(is_ours, CL_INVALID_DEVICE, "the device is not in the context");
     let mut flags = 0;
@@ -45,7 +45,8 @@ fn allocate(
             CL_INVALID_PROPERTY,
             "the property {name:#x} is not supported"
         );
-        let allowed = CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == Kind::Shared { INITIAL_PLACEMENT } else { 0 };
+        let allowed =
+            CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if kind == AllocationKind::Shared { INITIAL_PLACEMENT } else { 0 };
         let is_valid = value & !allowed == 0 && value & INITIAL_PLACEMENT != INITIAL_PLACEMENT;
         ensure!(is_valid, CL_INVALID_PROPERTY, "the flags {value:#x} do not suit this kind of allocation");
         flags = value;
@@ -62,7 +63,7 @@ pub extern "C" fn clHostMemAllocINTEL(
     status: Out<cl_int>,
 ) -> u64 {
     create("clHostMemAllocINTEL", status, || {
-        allocate(context, Kind::Host, Handle::default(), properties, size, alignment)
+        allocate(context, AllocationKind::Host, Handle::default(), properties, size, alignment)
     })
 }
 
@@ -74,7 +75,9 @@ pub extern "C" fn clDeviceMemAllocINTEL(
     alignment: cl_uint,
     status: Out<cl_int>,
 ) -> u64 {
-    create("clDeviceMemAllocINTEL", status, || allocate(context, Kind::Device, device, properties, size, alignment))
+    create("clDeviceMemAllocINTEL", status, || {
+        allocate(context, AllocationKind::Device, device, properties, size, alignment)
+    })
 }
 
 pub extern "C" fn clSharedMemAllocINTEL(
@@ -85,7 +88,9 @@ pub extern "C" fn clSharedMemAllocINTEL(
     alignment: cl_uint,
     status: Out<cl_int>,
 ) -> u64 {
-    create("clSharedMemAllocINTEL", status, || allocate(context, Kind::Shared, device, properties, size, alignment))
+    create("clSharedMemAllocINTEL", status, || {
+        allocate(context, AllocationKind::Shared, device, properties, size, alignment)
+    })
 }
 
 pub extern "C" fn clMemFreeINTEL(context: Handle<Context>, address: u64) -> cl_int {
@@ -114,9 +119,9 @@ pub extern "C" fn clGetMemAllocInfoINTEL(
         let region = context.get()?.shared.find(address).filter(|region| !region.kind.is_svm());
         let answer = match name {
             CL_MEM_ALLOC_TYPE_INTEL => Answer::uint(match region.map(|region| region.kind) {
-                Some(Kind::Host) => CL_MEM_TYPE_HOST_INTEL,
-                Some(Kind::Device) => CL_MEM_TYPE_DEVICE_INTEL,
-                Some(Kind::Shared) => CL_MEM_TYPE_SHARED_INTEL,
+                Some(AllocationKind::Host) => CL_MEM_TYPE_HOST_INTEL,
+                Some(AllocationKind::Device) => CL_MEM_TYPE_DEVICE_INTEL,
+                Some(AllocationKind::Shared) => CL_MEM_TYPE_SHARED_INTEL,
                 _ => CL_MEM_TYPE_UNKNOWN_INTEL,
             }),
             CL_MEM_ALLOC_BASE_PTR_INTEL => Answer::ulong(region.map_or(0, |region| region.address)),
@@ -162,7 +167,7 @@ pub extern "C" fn clEnqueueMemsetINTEL(
 ) -> cl_int {
     call("clEnqueueMemsetINTEL", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        let command = enqueue.queue.fill_command(svm::bytes_at(target, size)?, vec![value as u8], size)?;
+        let command = enqueue.queue.site.fill_command(svm::bytes_at(target, size)?, vec![value as u8], size)?;
         enqueue.submit(CL_COMMAND_MEMFILL_INTEL, command)
     })
 }
@@ -223,9 +228,9 @@ fn transfer_variable(
     (offset, size): (u64, u64),
     host: HostPointer,
 ) -> Result<()> {
-    let program = program.get_in(&enqueue.queue.context)?;
+    let program = program.get_in(&enqueue.queue.site.context)?;
     let name = name.get().ok_or_else(|| error!(CL_INVALID_VALUE, "the variable's name is null"))?;
-    let window = enqueue.queue.variable(&program, &String::from_utf8_lossy(name), offset, size)?;
+    let window = enqueue.queue.site.variable(&program, &String::from_utf8_lossy(name), offset, size)?;
     let transfer = Transfer::new(direction, window, svm::bytes_at(host, size)?, [size, 1, 1]);
     let command_type = if direction == Direction::ToHost { CL_COMMAND_READ_BUFFER } else { CL_COMMAND_WRITE_BUFFER };
     enqueue.submit(command_type, if size == 0 { Command::Nothing } else { Command::Transfer(transfer) })

@@ -1,7 +1,7 @@
 //! The answers to info queries.
 
 use pyroclast::cl::*;
-use pyroclast::device::Extension;
+use pyroclast::objects::device::Extension;
 use pyroclast::{Result, ensure};
 
 use super::{Out, OutArray};

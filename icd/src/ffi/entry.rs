@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyroclast::cl::*;
-use pyroclast::context::Context;
+use pyroclast::objects::context::Context;
 use pyroclast::os::{Call, Purpose};
 use pyroclast::{Error, Result, error};
 

@@ -9,17 +9,17 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use pyroclast::cl::*;
-use pyroclast::command_buffer::{CommandBuffer, MutableCommand};
-use pyroclast::context::Context;
-use pyroclast::device::Device;
-use pyroclast::event::Event;
-use pyroclast::image::Sampler;
-use pyroclast::kernel::Kernel;
-use pyroclast::memory::Memory;
-use pyroclast::object::{Header, Kind};
-use pyroclast::platform::Platform;
-use pyroclast::program::Program;
-use pyroclast::queue::Queue;
+use pyroclast::objects::context::Context;
+use pyroclast::objects::device::Device;
+use pyroclast::objects::header::{Header, ObjectKind};
+use pyroclast::objects::image::Sampler;
+use pyroclast::objects::kernel::Kernel;
+use pyroclast::objects::memory::Memory;
+use pyroclast::objects::platform::Platform;
+use pyroclast::objects::program::Program;
+use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand};
+use pyroclast::schedule::event::Event;
+use pyroclast::schedule::queue::Queue;
 use pyroclast::{Result, ensure, error};
 
 use super::entry::note_context;
@@ -27,7 +27,7 @@ use crate::dispatch;
 
 /// A `#[repr(C)]` type whose first field is its header.
 pub trait Object: 'static {
-    const KIND: Kind;
+    const KIND: ObjectKind;
     const NOUN: &str;
     /// The error for a handle that is not one of these.
     const INVALID: cl_int;
@@ -45,7 +45,7 @@ pub trait Lasting: Object {}
 macro_rules! objects {
     ($($object:ident, $noun:literal, $invalid:ident $(, |$this:ident| $context:expr)?;)*) => {$(
         impl Object for $object {
-            const KIND: Kind = Kind::$object;
+            const KIND: ObjectKind = ObjectKind::$object;
             const NOUN: &str = $noun;
             const INVALID: cl_int = $invalid;
             fn header(&self) -> &Header {
@@ -66,14 +66,14 @@ objects! {
     Platform, "platform", CL_INVALID_PLATFORM;
     Device, "device", CL_INVALID_DEVICE;
     Context, "context", CL_INVALID_CONTEXT, |context| context;
-    Queue, "command queue", CL_INVALID_COMMAND_QUEUE, |queue| &queue.context;
+    Queue, "command queue", CL_INVALID_COMMAND_QUEUE, |queue| &queue.site.context;
     Memory, "memory object", CL_INVALID_MEM_OBJECT, |memory| &memory.context;
     Program, "program", CL_INVALID_PROGRAM, |program| &program.context;
     Kernel, "kernel", CL_INVALID_KERNEL, |kernel| &kernel.program.context;
     Event, "event", CL_INVALID_EVENT, |event| &event.context;
     Sampler, "sampler", CL_INVALID_SAMPLER, |sampler| &sampler.context;
-    CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR, |buffer| &buffer.queue.context;
-    MutableCommand, "mutable command", CL_INVALID_MUTABLE_COMMAND_KHR, |command| &command.queue.context;
+    CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR, |buffer| &buffer.queue.site.context;
+    MutableCommand, "mutable command", CL_INVALID_MUTABLE_COMMAND_KHR, |command| &command.queue.site.context;
 }
 
 impl Lasting for Platform {}

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;
 
 use pyroclast::cl::*;
-use pyroclast::memory::HostWindow;
-use pyroclast::memory::layout::Layout;
+use pyroclast::engine::HostWindow;
+use pyroclast::engine::layout::Layout;
 use pyroclast::{Result, ensure, error};
 
 /// An optional place for one result.

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
-use pyroclast::platform::Platform;
+use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::executable::Kernel;
 use pyroclast_compiler::program::{BuildError, Compiler, Input, Program};

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
-use pyroclast::platform::Platform;
+use pyroclast::hal::HOW_TO_GET_A_DEVICE;
+use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::clang::{self, Source, Tools};
 use pyroclast_compiler::options::Options;
 use pyroclast_compiler::program::Settings;
@@ -42,7 +43,7 @@ impl Report<'_> {
 pub fn run(out: &mut dyn Write) -> Result<(), Failure> {
     let mut report = Report { out, problems: 0 };
     let settings = &pyroclast::settings().compiler;
-    let has_devices = check_vulkan(&mut report)?;
+    let has_devices = check_devices(&mut report)?;
     let has_front_end = report.check("Front end", front_end(settings))?;
     let libclc = lower::find_libclc(settings.libclc.as_deref());
     report.check("Math library", libclc.map(|path| path.display().to_string()).map_err(|error| error.to_string()))?;
@@ -59,10 +60,10 @@ pub fn run(out: &mut dyn Write) -> Result<(), Failure> {
     }
 }
 
-fn check_vulkan(report: &mut Report) -> io::Result<bool> {
+fn check_devices(report: &mut Report) -> io::Result<bool> {
     let devices = Platform::get().devices();
     for (number, device) in devices.iter().enumerate() {
-        report.line("ok", "Vulkan", &format!("device {number}: {}", device.name()))?;
+        report.line("ok", device.profile().back_end, &format!("device {number}: {}", device.name()))?;
         if device.target.quirks.loop_budget {
             let advice = "Its driver cuts loops short after 65,535 iterations, and such kernels fail.\n\
                 Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports).";
@@ -70,12 +71,11 @@ fn check_vulkan(report: &mut Report) -> io::Result<bool> {
         }
     }
     for reason in Platform::get().left_out() {
-        report.line("note", "Vulkan", reason)?;
+        report.line("note", "Devices", reason)?;
     }
     if devices.is_empty() {
-        let advice = "No usable device. Install the Vulkan loader and your GPU's Vulkan driver\n\
-            (on Debian: apt install libvulkan1 mesa-vulkan-drivers), and check PYROCLAST_DEVICES.";
-        return report.check("Vulkan", Err(advice.into()));
+        let advice = format!("No usable device. {HOW_TO_GET_A_DEVICE}, and check PYROCLAST_DEVICES.");
+        return report.check("Devices", Err(advice));
     }
     Ok(true)
 }
@@ -144,5 +144,5 @@ fn run_kernel(loader: &Loader, device: Handle) -> Result<(), String> {
     let mut words: Vec<u32> = (0..256).collect();
     loader.run(device, source, c"run", &mut words).map_err(|error| format!("{error}\nPYROCLAST_LOG=1 says more."))?;
     let is_right = words.into_iter().eq((0..256).map(|n| n * (n + 1)));
-    is_right.then_some(()).ok_or_else(|| "The result is wrong. Update the Vulkan driver, and report this.".into())
+    is_right.then_some(()).ok_or_else(|| "The result is wrong. Update the GPU's driver, and report this.".into())
 }

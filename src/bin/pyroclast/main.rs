@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use failure::Failure;
 
-/// Tools for Pyroclast, an OpenCL driver for any Vulkan GPU.
+/// Tools for Pyroclast, an OpenCL driver for GPUs.
 #[derive(Parser)]
 #[command(name = "pyroclast", version, after_help = failure::EXIT_CODES)]
 enum Command {

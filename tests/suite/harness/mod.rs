@@ -10,6 +10,11 @@ pub use cl_client::*;
 pub use environment::{pyroclast_command, succeed, two_drivers};
 pub use standard_kernel::{INPUT, assert_kernel, assert_words, run_standard_kernel};
 
+/// The value of `PYROCLAST_PROFILE` that makes any device take the paths of a discrete GPU.
+pub const DISCRETE_GPU: &str = "discrete,gpu-tuning,late-streams";
+/// The device as it is, and that.
+pub const PROFILES: [&str; 2] = ["", DISCRETE_GPU];
+
 /// A figure of /proc/self/status, such as `VmRSS`, in bytes.
 pub fn process_memory(name: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").expect("the kernel reports on the process");

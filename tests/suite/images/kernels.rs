@@ -93,7 +93,7 @@ fn every_sampler_works_on_textures_and_on_buffers() -> Result {
 
 #[test]
 fn every_sampler_works_with_the_filters_of_a_gpu() {
-    Child::new().env("PYROCLAST_STAGING", "1").run(|_| check_samplers(&Session::open()?));
+    Child::new().env("PYROCLAST_PROFILE", "gpu-tuning").run(|_| check_samplers(&Session::open()?));
 }
 
 /// Normalising 6.5 and scaling it back lets a little of a neighbour in.

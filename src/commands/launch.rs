@@ -1,0 +1,202 @@
+//! One launch of a kernel, with its arguments as they were when it was enqueued.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
+use smallvec::SmallVec;
+
+use super::images::{self, ImageArguments};
+use super::{Command, reports};
+use crate::cl::*;
+use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Shape};
+use crate::engine::{Access, Recorder};
+use crate::objects::kernel::{Kernel, Value, place_local};
+use crate::objects::memory::Window;
+use crate::objects::shared::{Epoch, Pointee, Region};
+use crate::objects::site::Site;
+use crate::{Result, bail, ensure};
+
+/// Sizes of local arguments are rounded up to this, so that near sizes share a pipeline.
+const LOCAL_BYTES_STEP: u64 = 256;
+
+pub struct Launch {
+    dispatches: Dispatches,
+    payload: Payload,
+    pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
+    /// Whether it may touch memory that is among neither its buffers nor its allocations.
+    roams: bool,
+    /// The allocations that its pointer arguments lead to.
+    allocations: SmallVec<[(Arc<Region>, Access); 4]>,
+    /// Whether it may reach any other allocation too.
+    pub(crate) follows_pointers: bool,
+    /// Keeps those alive.
+    pub(crate) epoch: Option<Arc<Epoch>>,
+    /// The constructors of the program's variables, unless they had run when this was enqueued.
+    initialisers: Vec<Launch>,
+}
+
+fn reads(code: &Code, value: Implicit) -> bool {
+    code.descriptor().implicit_arguments.iter().any(|argument| argument.value == value)
+}
+
+impl Kernel {
+    /// The command that runs the kernel over `range`.
+    pub fn launch(&self, site: &Site, range: &NdRange) -> Result<Command> {
+        let code = self.code_for(site.device)?;
+        let kernel = code.descriptor();
+        let mut payload = Payload::new(kernel);
+        let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
+        let mut address_offsets = SmallVec::<[(usize, u32); 8]>::new();
+        let mut images = ImageArguments::default();
+        let mut pointers: SmallVec<[_; 8]> =
+            self.indirect_pointers.lock().iter().map(|&address| (address, Access::Write)).collect();
+        let mut local_bytes = u64::from(kernel.local_memory_size);
+        for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
+            let access =
+                if argument.kind == (ArgumentKind::Global { written: true }) { Access::Write } else { Access::Read };
+            match value {
+                Value::Unset => return Err(self.unset(index)),
+                Value::Bytes(bytes) => payload.set(argument.offset, bytes),
+                Value::Buffer(None) => {}
+                Value::Buffer(Some(buffer)) => {
+                    let Some(buffer) = buffer.upgrade() else {
+                        bail!(CL_INVALID_KERNEL_ARGS, "the buffer of argument {index} of {} was released", kernel.name);
+                    };
+                    address_offsets.push((buffers.len(), argument.offset));
+                    buffers.push((buffer.range(0, buffer.size)?, access));
+                }
+                Value::Pointer(address) => {
+                    payload.set(argument.offset, &address.to_ne_bytes());
+                    pointers.push((*address, access));
+                }
+                Value::Image(image) => {
+                    let Some(image) = image.upgrade() else {
+                        bail!(CL_INVALID_KERNEL_ARGS, "the image of argument {index} of {} was released", kernel.name);
+                    };
+                    buffers.push((image.whole()?, images::access_of(argument.kind)));
+                    images.add_image(index, image);
+                }
+                Value::Sampler(mode) => images.set_mode(index, *mode),
+                Value::Local(size) => {
+                    let offset = place_local(&mut local_bytes, argument.kind, *size);
+                    payload.set(argument.offset, &(offset as u32).to_ne_bytes());
+                }
+            }
+        }
+        let shape = range.shape(kernel, site.device.profile())?;
+        let limit = u64::from(site.device.target.local_memory_bytes);
+        ensure!(
+            local_bytes <= limit,
+            CL_OUT_OF_RESOURCES,
+            "{} needs {local_bytes} bytes of local memory, and the device has {limit}",
+            kernel.name
+        );
+        if range.global.contains(&0) {
+            return Ok(Command::Nothing);
+        }
+        if local_bytes > kernel.local_memory_size.into() {
+            local_bytes = local_bytes.next_multiple_of(LOCAL_BYTES_STEP).min(limit);
+        }
+        for (index, offset) in address_offsets {
+            let (window, _) = &buffers[index];
+            let address = window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
+            payload.set(offset, &address.to_ne_bytes());
+        }
+        let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access);
+        for &(address, access) in pointers.iter().filter(|(address, _)| *address != 0) {
+            match site.pointee(address)? {
+                Some(Pointee::Buffer(window)) => buffers.push((window, Access::Write)),
+                Some(Pointee::Allocation(region)) => allocations.push((region, access)),
+                // The kernel may add to it until it points somewhere.
+                None => follows_pointers = true,
+            }
+        }
+        // Only a pointer into an allocation tells for sure what it leads to: where one buffer ends, the next may start.
+        let roams = kernel.indirect_access || allocations.len() < pointers.len();
+        let epoch = follows_pointers.then(|| site.context.shared.epoch());
+        let mut initialisers = Vec::new();
+        if reads(code, Implicit::ProgramData) {
+            code.module.data()?;
+            if !code.module.initialised.load(Relaxed) {
+                initialisers = code.module.codes(true).map(Launch::of_initialiser).collect::<Result<_>>()?;
+            }
+        }
+        let images = images.resolve(site, kernel, &mut payload)?;
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images)?;
+        Ok(Command::Launch(Launch {
+            dispatches,
+            payload,
+            buffers,
+            roams,
+            allocations,
+            follows_pointers,
+            epoch,
+            initialisers,
+        }))
+    }
+}
+
+impl Launch {
+    fn of_initialiser(code: Code) -> Result<Self> {
+        let (payload, local_bytes) = (Payload::new(code.descriptor()), code.descriptor().local_memory_size);
+        let shape = Shape { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
+        let dispatches = Dispatches::new(code, shape, local_bytes, BoundImages::default())?;
+        Ok(Launch {
+            dispatches,
+            payload,
+            buffers: SmallVec::new(),
+            roams: false,
+            allocations: SmallVec::new(),
+            follows_pointers: false,
+            epoch: None,
+            initialisers: Vec::new(),
+        })
+    }
+
+    /// Whether it is recorded the same each time, and leaves the host nothing to do.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag];
+        self.initialisers.is_empty() && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
+    }
+
+    pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
+        let code = &self.dispatches.code;
+        // A device records one command at a time, and access to the data orders the later launches after these.
+        if !self.initialisers.is_empty() && !code.module.initialised.swap(true, Relaxed) {
+            self.initialisers.iter().try_for_each(|initialiser| initialiser.record(site, recorder))?;
+        }
+        let data = reads(code, Implicit::ProgramData).then(|| code.module.data()).transpose()?;
+        let data_access = if code.module.executable.data.variables.is_empty() { Access::Read } else { Access::Write };
+        let buffers =
+            self.buffers.iter().map(|(window, access)| (window.contents().storage(site.device_index), *access));
+        let allocations =
+            self.allocations.iter().map(|(region, access)| (region.storage_on(site.device_index), *access));
+        let accesses = buffers.chain(allocations).chain(data.map(|data| (&data.storage, data_access)));
+        recorder.access(accesses, self.roams);
+        self.allocations.iter().for_each(|(region, _)| recorder.keep(region, &region.lease));
+        self.epoch.iter().for_each(|epoch| epoch.keep_with_current(recorder));
+        if self.roams {
+            recorder.show_to_host();
+        }
+
+        let data_address = data.map_or(0, |data| data.address);
+        let printf = reads(code, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));
+        let printf = printf.transpose()?;
+        let flag =
+            reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &site.faults));
+        let flag = flag.transpose()?;
+        let assertion = reads(code, Implicit::AssertionRecord)
+            .then(|| reports::assertion_record(recorder, code, data_address, &site.faults));
+        let assertion = assertion.transpose()?;
+        let mut payload = self.payload.clone();
+        payload.set_implicit(code.descriptor(), |value| match value {
+            Implicit::ProgramData => Some(data_address),
+            Implicit::PrintfBuffer => printf,
+            Implicit::LoopBudgetFlag => flag,
+            Implicit::AssertionRecord => assertion,
+            _ => None,
+        });
+        self.dispatches.record(recorder, &mut payload)
+    }
+}

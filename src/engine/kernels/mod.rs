@@ -1,0 +1,9 @@
+//! Kernels on a device: their pipelines, and the dispatches that run a range.
+
+mod dispatch;
+mod module;
+mod range;
+
+pub(crate) use dispatch::{BoundImages, Dispatches, Payload};
+pub use module::{Code, Module};
+pub use range::{NdRange, Shape};

@@ -1,0 +1,12 @@
+//! The back ends, and the devices that they find.
+
+use super::{Adapter, vulkan};
+
+/// Advice for a user who has no device.
+pub const HOW_TO_GET_A_DEVICE: &str = "Install the Vulkan loader and your GPU's Vulkan driver\n\
+    (on Debian: apt install libvulkan1 mesa-vulkan-drivers)";
+
+/// Every device, or a sentence on why one cannot serve or why a back end has none. Drivers need a large stack for this.
+pub fn adapters() -> Vec<Result<Box<dyn Adapter>, String>> {
+    vulkan::adapters()
+}

@@ -1,0 +1,77 @@
+//! What a device is and can do, in the runtime's terms.
+
+use pyroclast_compiler::Target;
+
+use super::ImageSupport;
+use crate::settings::{Forced, settings};
+
+/// Of one device, of both kinds together.
+pub const MAX_STREAMS: usize = 10;
+
+/// In the order in which devices are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    DiscreteGpu,
+    OtherGpu,
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub name: String,
+    /// The name of the interface that drives it.
+    pub back_end: &'static str,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether the user has asked for this driver, so that it is offered even beside a better one.
+    pub is_driver_chosen: bool,
+    pub kind: DeviceKind,
+    pub device_uuid: [u8; 16],
+    pub driver_uuid: [u8; 16],
+    pub compute_units: u32,
+    pub memory_bytes: u64,
+    pub max_allocation_bytes: u64,
+    /// Whether the host reaches device memory as fast as its own.
+    pub unified_memory: bool,
+    /// Whether kernels also work on the application's own memory, which programs take unified memory to mean.
+    pub uses_host_pointers: bool,
+    pub max_work_group_size: u32,
+    pub max_local_size: [u32; 3],
+    /// Of one dispatch.
+    pub max_group_count: [u32; 3],
+    /// How many work-items run in lock step, unless a kernel asks otherwise.
+    pub lanes: u32,
+    /// Whether a sub-group goes on while another of its work-group spins.
+    pub independent_sub_groups: bool,
+    /// Whether hardware makes the signed, the unsigned and the mixed dot product of four bytes.
+    pub fast_dot_products: [bool; 3],
+    /// Nanoseconds from one timestamp to the next.
+    pub timestamp_period: f64,
+    pub timestamp_bits: u32,
+    /// All that the hardware could give the compiler, with no language yet.
+    pub target: Target,
+    /// `None` where images are not offered.
+    pub images: Option<ImageSupport>,
+    /// How many streams can run any commands side by side; at least 1.
+    pub compute_streams: usize,
+    /// How many more only copy between allocations, which leaves the compute units free.
+    pub copy_streams: usize,
+    /// Whether large copies and fills are quicker as kernels than as the encoder's commands.
+    pub copies_with_kernels: bool,
+    /// Whether its samplers filter more quickly than a kernel's own arithmetic.
+    pub filters_with_samplers: bool,
+    /// Work-groups run in pairs only in a launch of this many work-items.
+    pub items_worth_pairing: u64,
+}
+
+impl Profile {
+    /// Applies those of the forced traits that need nothing of the back end.
+    pub(super) fn with_forced_traits(mut self) -> Self {
+        if settings().forces(Forced::GpuTuning) {
+            (self.copies_with_kernels, self.filters_with_samplers, self.items_worth_pairing) = (true, true, 0);
+            self.target.pairs_work_groups = !self.target.quirks.loop_budget;
+            self.target.adds_on_multiplier = true;
+        }
+        self
+    }
+}

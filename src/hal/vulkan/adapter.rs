@@ -1,0 +1,86 @@
+//! Finding the Vulkan devices that can serve OpenCL.
+
+use ash::{khr, vk};
+use wgpu_hal::vulkan;
+
+use super::capabilities::{self, Details};
+use super::features::Features;
+use super::gpu::VulkanGpu;
+use crate::cl::*;
+use crate::hal::{Adapter, Gpu, Profile};
+use crate::{Error, Result};
+
+pub struct VulkanAdapter {
+    pub profile: Profile,
+    pub details: Details,
+    pub hal: vulkan::Adapter,
+}
+
+impl Adapter for VulkanAdapter {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn open(&'static self) -> Result<&'static dyn Gpu> {
+        Ok(Box::leak(Box::new(VulkanGpu::open(self)?)))
+    }
+}
+
+/// Every device in the loader's order, or why it cannot serve.
+pub fn adapters() -> Vec<Result<Box<dyn Adapter>, String>> {
+    let list = |instance: vulkan::Instance| {
+        // SAFETY: the instance is alive.
+        let devices = unsafe { instance.shared_instance().raw_instance().enumerate_physical_devices() }?;
+        Ok(devices.into_iter().map(|device| examine(&instance, device)).collect())
+    };
+    create_instance().and_then(list).unwrap_or_else(|error| vec![Err(error.reason.into())])
+}
+
+fn create_instance() -> Result<vulkan::Instance> {
+    let unavailable = |reason: String| Error::new(CL_DEVICE_NOT_FOUND, format!("Vulkan is not available: {reason}"));
+    // SAFETY: the system's Vulkan loader is trusted to initialise soundly, and stays loaded with the instance.
+    let entry = unsafe { ash::Entry::load() }.map_err(|error| unavailable(error.to_string()))?;
+    let application = vk::ApplicationInfo::default().engine_name(c"Pyroclast").api_version(vk::API_VERSION_1_3);
+    let extension = khr::get_physical_device_properties2::NAME;
+    let names = [extension.as_ptr()];
+    let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
+    // SAFETY: `info` and what it points to outlive the call.
+    let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| unavailable(error.to_string()))?;
+    // SAFETY: `raw` was made from `entry` with this version and extension, and the HAL becomes its only owner.
+    unsafe {
+        vulkan::Instance::from_raw(
+            entry,
+            raw,
+            vk::API_VERSION_1_3,
+            0,
+            None,
+            vec![extension],
+            wgpu_types::InstanceFlags::DISCARD_HAL_LABELS,
+            wgpu_types::MemoryBudgetThresholds::default(),
+            false,
+            wgpu_types::VulkanSwapchainKind::Native,
+            None,
+            None,
+        )
+    }
+    .map_err(|error| unavailable(error.to_string()))
+}
+
+fn examine(instance: &vulkan::Instance, device: vk::PhysicalDevice) -> Result<Box<dyn Adapter>, String> {
+    let raw = instance.shared_instance().raw_instance();
+    // SAFETY: `device` came from this instance.
+    let properties = unsafe { raw.get_physical_device_properties(device) };
+    let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+    let lacks = |what: &str| format!("{name} is left out, as it lacks {what}");
+    if properties.api_version < vk::API_VERSION_1_2 {
+        return Err(lacks("Vulkan 1.2"));
+    }
+    let hal = instance.expose_adapter(device).ok_or_else(|| lacks("what wgpu-hal needs"))?.adapter;
+    let features = Features::offered(&hal);
+    if let Some(missing) = features.missing() {
+        return Err(lacks(missing));
+    }
+    let (profile, details) =
+        capabilities::query(&hal, &features).ok_or_else(|| lacks("a compute queue with timestamps"))?;
+    Ok(Box::new(VulkanAdapter { profile, details, hal }))
+}

@@ -1,0 +1,274 @@
+//! Finding a device's profile.
+
+use std::ffi::CStr;
+
+use ash::{amd, ext, khr, nv, vk};
+use pyroclast_compiler::Target;
+use pyroclast_compiler::target::{FloatSupport, Language};
+use wgpu_hal::vulkan;
+
+use super::features::{Features, all};
+use super::image_support;
+use super::memory::memory_type;
+use super::queues::Queues;
+use super::quirks::{self, Arithmetic, Driver};
+use super::sub_groups::SubGroups;
+use crate::hal::collisions::GRANULE;
+use crate::hal::{DeviceKind, ImageSupport, Placement, Profile};
+use crate::settings::{Fault, Forced, settings};
+
+/// Larger payloads go through a buffer, whatever the device allows.
+const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
+
+/// Enough to fill a compute unit several times over.
+const ITEMS_WORTH_PAIRING: u64 = 8 << 10;
+
+/// What only this back end needs to know of a device.
+pub struct Details {
+    /// Equal on devices that can use each other's pipeline caches.
+    pub pipeline_cache_uuid: [u8; 16],
+    pub can_require_sub_group_size: bool,
+    /// The most that one Vulkan allocation holds.
+    pub max_block_bytes: u64,
+    /// Whether a buffer in device memory can be made of several allocations.
+    pub binds_sparsely: bool,
+    /// The bytes that must lie between a texture and anything else.
+    pub texture_granularity: u64,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub queues: Queues,
+}
+
+#[derive(Default)]
+struct Properties {
+    core: vk::PhysicalDeviceProperties,
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
+    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
+    amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+    has_fast_multiplier: bool,
+}
+
+impl Properties {
+    fn query(adapter: &vulkan::Adapter) -> Self {
+        let offers = |name| adapter.physical_device_capabilities().supports_extension(name);
+        let mut this = Properties::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut this.v11).push_next(&mut this.v12);
+        if offers(ext::subgroup_size_control::NAME) {
+            chain = chain.push_next(&mut this.size_control);
+        }
+        if offers(khr::maintenance4::NAME) {
+            chain = chain.push_next(&mut this.maintenance4);
+        }
+        if offers(khr::shader_integer_dot_product::NAME) {
+            chain = chain.push_next(&mut this.dot_product);
+        }
+        if offers(nv::shader_sm_builtins::NAME) {
+            chain = chain.push_next(&mut this.nvidia);
+        }
+        if offers(amd::shader_core_properties::NAME) {
+            chain = chain.push_next(&mut this.amd);
+        }
+        let instance = adapter.shared_instance().raw_instance();
+        // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that the device offers.
+        unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
+        this.core = chain.properties;
+        // NVIDIA's multiplier became as fast as its adder in the generation that brought the matrix units.
+        this.has_fast_multiplier = offers(nv::shader_sm_builtins::NAME) && offers(nv::cooperative_matrix::NAME);
+        this
+    }
+
+    fn kind(&self) -> DeviceKind {
+        match self.core.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+            _ => DeviceKind::OtherGpu,
+        }
+    }
+
+    /// 1 where the driver does not tell.
+    fn compute_units(&self) -> u32 {
+        if self.kind() == DeviceKind::Cpu {
+            return std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        }
+        let amd = &self.amd;
+        let amd = amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array;
+        self.nvidia.shader_sm_count.max(amd).max(1)
+    }
+
+    fn sub_groups<'a>(&'a self, features: &'a Features) -> SubGroups<'a> {
+        SubGroups { limits: &self.core.limits, v11: &self.v11, size_control: &self.size_control, features }
+    }
+
+    fn driver(&self) -> Driver {
+        quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()))
+    }
+
+    fn float_support(&self, bits: u32, known: Arithmetic) -> FloatSupport {
+        let v12 = &self.v12;
+        let [denormals, specials, nearest] = match bits {
+            16 => [
+                v12.shader_denorm_preserve_float16,
+                v12.shader_signed_zero_inf_nan_preserve_float16,
+                v12.shader_rounding_mode_rte_float16,
+            ],
+            32 => [
+                v12.shader_denorm_preserve_float32,
+                v12.shader_signed_zero_inf_nan_preserve_float32,
+                v12.shader_rounding_mode_rte_float32,
+            ],
+            _ => [
+                v12.shader_denorm_preserve_float64,
+                v12.shader_signed_zero_inf_nan_preserve_float64,
+                v12.shader_rounding_mode_rte_float64,
+            ],
+        }
+        .map(|offered| offered != vk::FALSE);
+        let alone = |independence| match independence {
+            vk::ShaderFloatControlsIndependence::ALL => true,
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
+            _ => false,
+        };
+        let can_preserve_denormals =
+            denormals && alone(v12.denorm_behavior_independence) && known.keeps_denormals != Some(false);
+        FloatSupport {
+            keeps_denormals: known.keeps_denormals.unwrap_or(can_preserve_denormals),
+            fused_fma: known.fused_fma,
+            exact_divide: known.exact_divide,
+            exact_sqrt: known.exact_sqrt,
+            hardware_transcendentals: known.hardware_transcendentals,
+            can_preserve_denormals,
+            can_preserve_specials: specials,
+            can_round_to_nearest: nearest && alone(v12.rounding_mode_independence),
+        }
+    }
+
+    fn target(&self, features: &Features, images: Option<&ImageSupport>) -> Target {
+        let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
+        let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
+        let narrow_integers =
+            all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
+        Target {
+            language: Language::default(),
+            half: (narrow_integers && all([v12.shader_float16])).then(|| self.float_support(16, driver.half)),
+            single: self.float_support(32, driver.single),
+            double: all([core.shader_float64]).then(|| self.float_support(64, driver.double)),
+            narrow_integers,
+            int64_atomics: all([v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
+            float_atomic_add: all([
+                atomic_float.shader_buffer_float32_atomic_add,
+                atomic_float.shader_shared_float32_atomic_add,
+            ]),
+            vulkan_memory_model: all([v12.vulkan_memory_model, v12.vulkan_memory_model_device_scope]),
+            explicit_workgroup_layout: all([
+                layout.workgroup_memory_explicit_layout,
+                layout.workgroup_memory_explicit_layout8_bit_access,
+                layout.workgroup_memory_explicit_layout16_bit_access,
+            ]),
+            maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
+            float_controls2: all([features.float_controls2.shader_float_controls2]),
+            sub_group_sizes: sub_groups.sizes(),
+            sub_group_arithmetic: sub_groups.have_arithmetic(),
+            packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
+            pairs_work_groups: self.kind() != DeviceKind::Cpu && !driver.quirks.loop_budget,
+            adds_on_multiplier: self.has_fast_multiplier,
+            max_work_group_size: self.core.limits.max_compute_work_group_invocations,
+            images: images.is_some(),
+            read_write_images: images.is_some_and(|images| images.read_write),
+            push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
+            local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
+            quirks: if settings().forces(Forced::NvidiaDefects) {
+                quirks::with_nvidia_defects(driver.quirks)
+            } else {
+                driver.quirks
+            },
+        }
+    }
+}
+
+fn text(name: Option<&CStr>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `None` if the device has no queue that can serve.
+pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile, Details)> {
+    let properties = Properties::query(adapter);
+    let Properties { core, v11, v12, dot_product, .. } = &properties;
+    let instance = adapter.shared_instance().raw_instance();
+    // SAFETY: the physical device came from this instance.
+    let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
+    let unified_memory = properties.kind() != DeviceKind::DiscreteGpu
+        && !settings().forces(Forced::Discrete)
+        && memory_type(&memory, Placement::Unified, u32::MAX).is_some();
+    // SAFETY: as above.
+    let families = unsafe { instance.get_physical_device_queue_family_properties(adapter.raw_physical_device()) };
+    let queues = Queues::choose(&families, unified_memory)?;
+    let family = &families[queues.main_family() as usize];
+    let placement = if unified_memory { Placement::Unified } else { Placement::Device };
+    let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
+    let memory_bytes = memory.memory_heaps[heap as usize].size;
+    let max_buffer_bytes = Some(properties.maintenance4.max_buffer_size).filter(|&limit| limit > 0);
+    let max_block_bytes = match settings().fault {
+        Some(Fault::LimitBlock { bytes }) => bytes,
+        _ => memory_bytes.min(v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
+    };
+    let binds_sparsely = !unified_memory
+        && all([features.core.sparse_binding])
+        && family.queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
+    // OpenCL's drivers customarily stop at a quarter of the memory, and applications size their work by that.
+    let customary = (memory_bytes / 4 + GRANULE).min(core.limits.sparse_address_space_size);
+    let sparse = max_buffer_bytes.filter(|_| binds_sparsely).map_or(0, |limit| limit.min(customary));
+    let largest = max_block_bytes.max(sparse);
+    let images = image_support::query(adapter, features, &core.limits);
+    let is_gpu = properties.kind() != DeviceKind::Cpu;
+    let profile = Profile {
+        back_end: "Vulkan",
+        is_driver_chosen: ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
+            .into_iter()
+            .any(|name| std::env::var_os(name).is_some()),
+        name: text(core.device_name_as_c_str().ok()),
+        driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
+        kind: properties.kind(),
+        device_uuid: v11.device_uuid,
+        driver_uuid: v11.driver_uuid,
+        compute_units: properties.compute_units(),
+        memory_bytes,
+        // A block is padded and rounded up, which must not take it past the limit.
+        max_allocation_bytes: (largest / GRANULE).saturating_sub(1) * GRANULE,
+        unified_memory,
+        uses_host_pointers: unified_memory && features.extensions.contains(&ext::external_memory_host::NAME),
+        max_work_group_size: core.limits.max_compute_work_group_invocations,
+        max_local_size: core.limits.max_compute_work_group_size,
+        max_group_count: core.limits.max_compute_work_group_count,
+        lanes: v11.subgroup_size.max(1),
+        independent_sub_groups: properties.driver().independent_sub_groups,
+        fast_dot_products: [
+            dot_product.integer_dot_product4x8_bit_packed_signed_accelerated,
+            dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+            dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+        ]
+        .map(|accelerated| all([accelerated])),
+        timestamp_period: core.limits.timestamp_period.into(),
+        timestamp_bits: family.timestamp_valid_bits,
+        target: properties.target(features, images.as_ref()),
+        images,
+        compute_streams: queues.compute.len(),
+        copy_streams: queues.copy.len(),
+        // A software device's transfer commands are the C library's, which no kernel beats.
+        copies_with_kernels: is_gpu,
+        filters_with_samplers: is_gpu,
+        items_worth_pairing: ITEMS_WORTH_PAIRING * u64::from(properties.compute_units()),
+    };
+    let details = Details {
+        pipeline_cache_uuid: core.pipeline_cache_uuid,
+        can_require_sub_group_size: properties.sub_groups(features).have_a_choice_of_size(),
+        max_block_bytes,
+        binds_sparsely,
+        texture_granularity: core.limits.buffer_image_granularity,
+        memory,
+        queues,
+    };
+    Some((profile.with_forced_traits(), details))
+}

@@ -1,0 +1,118 @@
+//! A stream: a Vulkan queue, and a timeline semaphore that counts its finished submissions.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use ash::vk;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use wgpu_hal::{Device as _, vulkan};
+
+use super::encoder::VulkanEncoder;
+use super::gpu::VulkanGpu;
+use super::queues::QueueId;
+use crate::Result;
+use crate::hal::native::MIXED_UP;
+use crate::hal::{DeviceStream, Encoder, device_lost};
+use crate::settings::{Forced, settings};
+
+pub struct VulkanStream {
+    gpu: &'static VulkanGpu,
+    queue: QueueId,
+    only_copies: bool,
+    fence: vulkan::Fence,
+    semaphore: vk::Semaphore,
+    /// With [`Forced::LateStreams`], the submissions that nothing has needed yet.
+    held_back: Option<Mutex<VecDeque<Submission>>>,
+}
+
+struct Submission {
+    buffers: SmallVec<[vk::CommandBuffer; 2]>,
+    serial: u64,
+    after: SmallVec<[(&'static VulkanStream, u64); 2]>,
+}
+
+impl VulkanStream {
+    pub fn new(gpu: &'static VulkanGpu, number: usize) -> Result<Self> {
+        let queue = gpu.details.queues.all().nth(number).expect("the profile counts the streams");
+        // SAFETY: the device is open.
+        let fence = unsafe { gpu.device().create_fence() }?;
+        let vulkan::Fence::TimelineSemaphore(semaphore) = fence else {
+            return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into());
+        };
+        let held_back = settings().forces(Forced::LateStreams).then(Mutex::default);
+        Ok(VulkanStream { gpu, queue, only_copies: number >= gpu.profile.compute_streams, fence, semaphore, held_back })
+    }
+
+    fn send(&self, Submission { buffers, serial, after }: Submission) -> Result<()> {
+        let (waits, wait_values): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) =
+            after.iter().map(|(other, serial)| (other.semaphore, *serial)).unzip();
+        let stages = SmallVec::<[_; 2]>::from_elem(vk::PipelineStageFlags::ALL_COMMANDS, waits.len());
+        let (signals, signal_values) = ([self.semaphore], [serial]);
+        let values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&wait_values);
+        let mut values = values.signal_semaphore_values(&signal_values);
+        let info = vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&stages);
+        let info = info.command_buffers(&buffers).signal_semaphores(&signals).push_next(&mut values);
+        let queue = self.gpu.lock_queue(self.queue);
+        // SAFETY: the queue is locked, and the caller of `submit` keeps the commands' resources alive.
+        Ok(unsafe { self.gpu.raw().queue_submit(*queue, &[info], vk::Fence::null()) }?)
+    }
+
+    /// Sends what was held back up to `serial`, each after what it waits for.
+    fn catch_up(&self, serial: u64) -> Result<()> {
+        /// Keeps the submissions of two threads in order.
+        static CATCHING_UP: parking_lot::ReentrantMutex<()> = parking_lot::ReentrantMutex::new(());
+        let Some(held_back) = &self.held_back else { return Ok(()) };
+        let _turn = CATCHING_UP.lock();
+        let next = || {
+            let mut held_back = held_back.lock();
+            held_back.front().is_some_and(|first| first.serial <= serial).then(|| held_back.pop_front())?
+        };
+        std::iter::from_fn(next).try_for_each(|submission| {
+            submission.after.iter().try_for_each(|(other, serial)| other.catch_up(*serial))?;
+            self.send(submission)
+        })
+    }
+}
+
+impl DeviceStream for VulkanStream {
+    fn encoder(&self) -> Result<Box<dyn Encoder>> {
+        Ok(Box::new(VulkanEncoder::new(self.gpu, self.queue.family, self.only_copies)?))
+    }
+
+    unsafe fn submit(
+        &self,
+        encoder: &mut dyn Encoder,
+        serial: u64,
+        after: &[(&'static dyn DeviceStream, u64)],
+    ) -> Result<()> {
+        let encoder: &mut VulkanEncoder = (encoder as &mut dyn Any).downcast_mut().expect(MIXED_UP);
+        let own = |&(other, serial): &(&'static dyn DeviceStream, u64)| {
+            ((other as &dyn Any).downcast_ref().expect(MIXED_UP), serial)
+        };
+        let submission = Submission { buffers: encoder.end()?.into(), serial, after: after.iter().map(own).collect() };
+        match &self.held_back {
+            Some(held_back) => held_back.lock().push_back(submission),
+            None => self.send(submission)?,
+        }
+        Ok(())
+    }
+
+    fn completed(&self) -> Result<u64> {
+        self.catch_up(u64::MAX)?;
+        // SAFETY: the fence belongs to this device.
+        match unsafe { self.gpu.device().get_fence_value(&self.fence) }? {
+            // Some drivers release the waiters of a lost device this way.
+            u64::MAX => Err(device_lost()),
+            serial => Ok(serial),
+        }
+    }
+
+    fn wait(&self, serial: u64, limit: Duration) -> Result<()> {
+        self.catch_up(serial)?;
+        // SAFETY: the fence belongs to this device.
+        unsafe { self.gpu.device().wait(&self.fence, serial, Some(limit)) }?;
+        Ok(())
+    }
+}

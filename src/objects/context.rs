@@ -1,0 +1,62 @@
+//! Contexts.
+
+use std::sync::Arc;
+
+use crate::cl::*;
+use crate::objects::device::Device;
+use crate::objects::header::{Destructors, Header, ObjectKind};
+use crate::objects::memory::LentBuffers;
+use crate::objects::shared::SharedMemory;
+use crate::{Result, ensure};
+
+/// Is told the reason of each failed call.
+pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+#[repr(C)]
+pub struct Context {
+    pub header: Header,
+    pub devices: Vec<&'static Device>,
+    /// As the application gave them.
+    pub properties: Vec<cl_context_properties>,
+    listener: Option<Listener>,
+    pub destructors: Destructors,
+    pub shared: SharedMemory,
+    pub(crate) lent: LentBuffers,
+}
+
+impl Context {
+    /// A device that is listed twice counts once.
+    pub fn new(
+        listed: &[&'static Device],
+        properties: Vec<cl_context_properties>,
+        listener: Option<Listener>,
+    ) -> Result<Arc<Self>> {
+        let mut devices = Vec::new();
+        for &device in listed {
+            device.open()?;
+            ensure!(device.is_available(), CL_DEVICE_NOT_AVAILABLE, "{} was lost", device.name());
+            if !devices.contains(&device) {
+                devices.push(device);
+            }
+        }
+        ensure!(!devices.is_empty(), CL_INVALID_VALUE, "a context needs a device");
+        ensure!(devices.len() <= 64, CL_OUT_OF_RESOURCES, "a context holds at most 64 devices");
+        let (header, (destructors, shared, lent)) = (Header::new(ObjectKind::Context), Default::default());
+        Ok(Arc::new(Context { header, devices, properties, listener, destructors, shared, lent }))
+    }
+
+    pub fn index_of(&self, device: &Device) -> Option<usize> {
+        self.devices.iter().position(|&own| own == device)
+    }
+
+    pub fn notify(&self, message: &str) {
+        if let Some(listener) = &self.listener {
+            listener(message);
+        }
+    }
+
+    /// Sees to it that all commands issued so far let go of what they hold, even if nobody waits for them.
+    pub fn watch(&self) {
+        self.devices.iter().for_each(|device| device.engine().watch());
+    }
+}

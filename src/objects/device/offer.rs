@@ -1,0 +1,125 @@
+//! What a device offers. This one table drives both the info queries and what the front end defines.
+
+use pyroclast_compiler::Target;
+use pyroclast_compiler::target::Language;
+
+use crate::cl::*;
+use crate::hal::Profile;
+
+/// An extension or an OpenCL C feature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extension {
+    pub name: &'static str,
+    pub version: cl_uint,
+}
+
+impl Extension {
+    pub const ICD: Extension = Extension { name: "cl_khr_icd", version: V1 };
+}
+
+const V1: cl_uint = make_version(1, 0, 0);
+
+/// The platform's version of OpenCL, as major and minor.
+pub const OPENCL_VERSION: (u32, u32) = (3, 1);
+
+/// Of what OpenCL 3.1 makes mandatory, only sub-groups depend on the hardware.
+pub fn version(target: &Target) -> (u32, u32) {
+    if target.sub_group_sizes.is_empty() { (3, 0) } else { OPENCL_VERSION }
+}
+
+/// `cl_intel_subgroups` is not among them, though its functions work: programs take it to mean Intel's hardware, and
+/// count on sub-groups of 8 and 16 without asking.
+pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
+    let sub_groups = !target.sub_group_sizes.is_empty();
+    let table = [
+        (Extension::ICD.name, V1, true),
+        ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
+        ("cl_intel_devicelib_assert", V1, true),
+        ("cl_intel_global_variable_access", V1, true),
+        ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
+        ("cl_khr_3d_image_writes", V1, target.images),
+        ("cl_khr_byte_addressable_store", V1, true),
+        ("cl_khr_command_buffer", make_version(0, 9, 8), true),
+        ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5), true),
+        ("cl_khr_create_command_queue", V1, true),
+        ("cl_khr_depth_images", V1, target.images),
+        ("cl_khr_device_uuid", V1, true),
+        ("cl_khr_extended_versioning", V1, true),
+        ("cl_khr_expect_assume", V1, true),
+        ("cl_khr_extended_bit_ops", V1, true),
+        ("cl_khr_fp16", V1, target.half.is_some()),
+        ("cl_khr_fp64", V1, target.double.is_some()),
+        ("cl_khr_global_int32_base_atomics", V1, true),
+        ("cl_khr_global_int32_extended_atomics", V1, true),
+        ("cl_khr_il_program", V1, true),
+        ("cl_khr_image2d_from_buffer", V1, target.images),
+        ("cl_khr_int64_base_atomics", V1, target.int64_atomics),
+        ("cl_khr_int64_extended_atomics", V1, target.int64_atomics),
+        ("cl_khr_integer_dot_product", make_version(2, 0, 0), true),
+        ("cl_khr_local_int32_base_atomics", V1, true),
+        ("cl_khr_local_int32_extended_atomics", V1, true),
+        ("cl_khr_spirv_linkonce_odr", V1, true),
+        ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
+        ("cl_khr_spirv_queries", V1, true),
+        ("cl_khr_subgroup_ballot", V1, sub_groups),
+        ("cl_khr_subgroup_clustered_reduce", V1, sub_groups),
+        ("cl_khr_subgroup_extended_types", V1, sub_groups),
+        ("cl_khr_subgroup_non_uniform_arithmetic", V1, sub_groups),
+        ("cl_khr_subgroup_non_uniform_vote", V1, sub_groups),
+        ("cl_khr_subgroup_rotate", V1, sub_groups),
+        ("cl_khr_subgroup_shuffle", V1, sub_groups),
+        ("cl_khr_subgroup_shuffle_relative", V1, sub_groups),
+        // Unlike the core feature, this extension promises independent forward progress.
+        ("cl_khr_subgroups", V1, sub_groups && hardware.independent_sub_groups),
+        ("cl_khr_suggested_local_work_size", V1, true),
+        ("cl_ext_cxx_for_opencl", V1, true),
+        ("cl_ext_float_atomics", V1, true),
+        ("cl_intel_required_subgroup_size", V1, sub_groups),
+    ];
+    table.into_iter().filter(|&(.., offered)| offered).map(|(name, version, _)| Extension { name, version }).collect()
+}
+
+pub fn features(target: &Target) -> Vec<Extension> {
+    let double_atomics = target.double.is_some() && target.int64_atomics;
+    let table = [
+        ("__opencl_c_3d_image_writes", target.images),
+        ("__opencl_c_atomic_order_acq_rel", true),
+        ("__opencl_c_atomic_order_seq_cst", true),
+        ("__opencl_c_atomic_scope_all_devices", true),
+        ("__opencl_c_atomic_scope_device", true),
+        ("__opencl_c_ext_fp32_global_atomic_add", true),
+        ("__opencl_c_ext_fp32_global_atomic_min_max", true),
+        ("__opencl_c_ext_fp32_local_atomic_add", true),
+        ("__opencl_c_ext_fp32_local_atomic_min_max", true),
+        ("__opencl_c_ext_fp64_global_atomic_add", double_atomics),
+        ("__opencl_c_ext_fp64_global_atomic_min_max", double_atomics),
+        ("__opencl_c_ext_fp64_local_atomic_add", double_atomics),
+        ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
+        ("__opencl_c_fp64", target.double.is_some()),
+        ("__opencl_c_generic_address_space", true),
+        ("__opencl_c_images", target.images),
+        ("__opencl_c_int64", true),
+        ("__opencl_c_integer_dot_product_input_4x8bit", true),
+        ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
+        ("__opencl_c_program_scope_global_variables", true),
+        ("__opencl_c_read_write_images", target.read_write_images),
+        ("__opencl_c_subgroups", !target.sub_group_sizes.is_empty()),
+        ("__opencl_c_work_group_collective_functions", true),
+    ];
+    let version = make_version(3, 0, 0);
+    table.into_iter().filter(|&(_, offered)| offered).map(|(name, _)| Extension { name, version }).collect()
+}
+
+/// The part of what the hardware could do that is offered to applications.
+pub fn target(hardware: &Profile) -> Target {
+    let mut target = hardware.target.clone();
+    target.double = target.double.filter(|double| double.keeps_denormals || crate::settings().flushing_fp64);
+    let (major, minor) = version(&target);
+    let names = |list: Vec<Extension>| list.into_iter().map(|extension| extension.name.into()).collect();
+    target.language = Language {
+        version: major * 100 + minor * 10,
+        extensions: names(extensions(&target, hardware)),
+        features: names(features(&target)),
+    };
+    target
+}

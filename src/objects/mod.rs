@@ -1,0 +1,13 @@
+//! The objects that commands work on.
+
+pub mod context;
+pub mod device;
+pub(crate) mod faults;
+pub mod header;
+pub mod image;
+pub mod kernel;
+pub mod memory;
+pub mod platform;
+pub mod program;
+pub mod shared;
+pub mod site;

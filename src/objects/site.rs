@@ -1,0 +1,36 @@
+//! Where the commands of a queue run.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::device::Device;
+use super::faults::Faults;
+use crate::cl::*;
+use crate::engine::{Engine, Seat, Stream};
+use crate::{Result, error};
+
+/// All that a command needs to know of its queue.
+pub struct Site {
+    pub context: Arc<Context>,
+    pub device: &'static Device,
+    /// The device's place in the context.
+    pub(crate) device_index: usize,
+    seat: Seat,
+    pub(crate) faults: Arc<Faults>,
+}
+
+impl Site {
+    pub(crate) fn new(context: Arc<Context>, device: &'static Device) -> Result<Self> {
+        let device_index =
+            context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
+        Ok(Site { context, device, device_index, seat: device.engine().take_seat(), faults: Arc::default() })
+    }
+
+    pub(crate) fn stream(&self) -> Stream {
+        self.seat.stream()
+    }
+
+    pub(crate) fn engine(&self) -> &'static Engine {
+        self.stream().engine
+    }
+}
