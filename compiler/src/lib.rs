@@ -1,10 +1,11 @@
-//! Pyroclast's compiler: OpenCL C or Kernel SPIR-V in, Vulkan SPIR-V and kernel descriptors out.
+//! Pyroclast's compiler: OpenCL C or Kernel SPIR-V in, code for a device and kernel descriptors out.
 //!
 //! This crate serves the driver only; its interface is not stable.
 #![forbid(unsafe_code)]
 
 mod error;
 mod limits;
+mod stack;
 
 // Each folder imports only those before it.
 mod ir;
@@ -17,16 +18,23 @@ mod abi;
 
 mod front;
 
-mod back;
+pub mod back;
 
 pub mod program;
 
-pub use abi::{MathMode, ProgramData, Target, descriptor, image, printf, target};
-pub use back::{Executable, executable};
+pub use abi::{FloatSupport, Language, Machine, MathMode, ProgramData, descriptor, image, printf};
+pub use back::{Executable, Target, executable};
 pub use error::{Error, Result};
 pub use front::spirv::il;
 pub use front::{Unit, clang, options};
 pub use program::{binary, cache, lower, service};
+pub use stack::{ThreadFailure, on_large_stack};
+
+/// For the tests of the folders that come before the back ends.
+#[cfg(test)]
+fn generic_machine() -> Machine {
+    Machine::clone(&Target::generic())
+}
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

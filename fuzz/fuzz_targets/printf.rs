@@ -1,8 +1,8 @@
 //! The printf decoder, on a record that has the given format, followed by records of any contents.
 #![no_main]
 
-use pyroclast_compiler::descriptor::{PrintfArgument, PrintfCall};
 use pyroclast_compiler::ProgramData;
+use pyroclast_compiler::descriptor::{PrintfArgument, PrintfCall};
 use pyroclast_compiler::printf;
 
 /// Small, so that the fuzzer's words are often addresses of strings.

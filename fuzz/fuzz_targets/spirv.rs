@@ -1,7 +1,7 @@
 //! The SPIR-V reader and every pass behind it. Input may be refused, but never with an internal error.
 #![no_main]
 
-use pyroclast_compiler::target::Quirks;
+use pyroclast_compiler::back::vulkan::{Quirks, VulkanTarget};
 use pyroclast_compiler::{Error, Target, Unit, il, lower};
 
 /// Every workaround runs.
@@ -32,7 +32,9 @@ const QUIRKS: Quirks = Quirks {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(spirv) = il::decode(bytes) else { return };
     _ = il::spec_constant_sizes(&spirv);
-    let target = Target { pairs_work_groups: true, adds_on_multiplier: true, quirks: QUIRKS, ..Target::generic() };
+    let target =
+        VulkanTarget { pairs_work_groups: true, adds_on_multiplier: true, quirks: QUIRKS, ..VulkanTarget::generic() };
+    let target = Target::Vulkan(target);
     if let Err(Error::Internal(reason)) = lower::lower(&[Unit { spirv, ..Unit::default() }], &target, None) {
         panic!("{reason}");
     }

@@ -69,8 +69,6 @@ impl Profile {
     pub(super) fn with_forced_traits(mut self) -> Self {
         if settings().forces(Forced::GpuTuning) {
             (self.copies_with_kernels, self.filters_with_samplers, self.items_worth_pairing) = (true, true, 0);
-            self.target.pairs_work_groups = !self.target.quirks.loop_budget;
-            self.target.adds_on_multiplier = true;
         }
         self
     }

@@ -48,8 +48,8 @@ impl Platform {
 fn find() -> Found {
     let mut found = Found::default();
     let mut adapters = Vec::new();
-    let listed =
-        fork::shut_out_children().and_then(|()| libraries::loading_driver(|| threads::on_large_stack(hal::adapters)));
+    let listed = fork::shut_out_children()
+        .and_then(|()| libraries::loading_driver(|| Ok(threads::on_large_stack(hal::adapters)?)));
     for adapter in listed.unwrap_or_else(|error| vec![Err(error.reason.into())]) {
         match adapter {
             Ok(adapter) => adapters.push(Some(adapter)),
@@ -86,7 +86,7 @@ fn find() -> Found {
 }
 
 fn cuts_loops(profile: &Profile) -> bool {
-    profile.target.quirks.loop_budget
+    profile.target.cuts_loops_short()
 }
 
 fn is_chosen(choice: &str, number: usize, profile: &Profile) -> bool {

@@ -181,7 +181,7 @@ impl Program {
         for index in indices {
             let device = self.devices[index];
             let made = threads::on_large_stack(|| self.make_for(step, index, options, &spec_constants));
-            let made = made.unwrap_or_else(|error| Err(BuildError::Failed(format!("error: {}\n", error.reason))));
+            let made = made.unwrap_or_else(|error| Err(BuildError::Failed(format!("error: {error}\n"))));
             let mut state = self.state.lock();
             let build = &mut state.builds[index];
             build.options = options.to_vec();

@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::sync::{LazyLock, mpsc};
 
+use pyroclast_compiler::ThreadFailure;
+pub use pyroclast_compiler::on_large_stack;
+
 use super::exit::Permit;
 use crate::cl::*;
 use crate::{Error, Result, error};
 
-/// Compilers recurse deeply. Only the pages that get touched cost anything.
-const LARGE_STACK_BYTES: usize = 256 << 20;
 /// What an application's main thread usually has, and so what its callbacks may expect.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -16,17 +17,13 @@ thread_local! {
     static IN_BACKGROUND: Cell<bool> = const { Cell::new(false) };
 }
 
-fn cannot_start(cause: std::io::Error) -> Error {
-    error!(CL_OUT_OF_HOST_MEMORY, "cannot start a thread: {cause}")
-}
-
-/// Runs `work` to its end on a stack that is large whatever the caller's is.
-pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("pyroclast-build".into()).stack_size(LARGE_STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, work).map_err(cannot_start)?;
-        thread.join().map_err(|_| error!(CL_OUT_OF_RESOURCES, "internal error: a thread of the driver panicked"))
-    })
+impl From<ThreadFailure> for Error {
+    fn from(failure: ThreadFailure) -> Self {
+        match failure {
+            ThreadFailure::CannotStart(_) => error!(CL_OUT_OF_HOST_MEMORY, "{failure}"),
+            ThreadFailure::Panicked => error!(CL_OUT_OF_RESOURCES, "internal error: {failure}"),
+        }
+    }
 }
 
 /// Turns a panic into an error, for work that others wait on.
@@ -42,7 +39,7 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
         IN_BACKGROUND.set(true);
         work();
     });
-    thread.map(drop).map_err(cannot_start)
+    thread.map(drop).map_err(|cause| ThreadFailure::CannotStart(cause).into())
 }
 
 pub fn is_in_background() -> bool {

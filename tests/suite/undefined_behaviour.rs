@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use pyroclast_compiler::Target;
+use pyroclast_compiler::back::vulkan::VulkanTarget;
 use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::program::{Compiler, Input, Settings};
 use spirv::{Decoration, ExecutionMode, Op};
@@ -64,7 +65,10 @@ fn only_arithmetic_is_marked_as_exact() {
 
 #[test]
 fn the_newer_float_controls_cover_every_instruction() {
-    let code = emitted("*in = fmin(*in, 0.0f) + 1;", &Target { float_controls2: true, ..Target::generic() });
+    let code = emitted(
+        "*in = fmin(*in, 0.0f) + 1;",
+        &Target::Vulkan(VulkanTarget { float_controls2: true, ..VulkanTarget::generic() }),
+    );
     let (_, mode) = &code[first(&code, Op::ExecutionModeId).expect("there is a default")];
     assert_eq!(mode[1], ExecutionMode::FPFastMathDefault as u32);
     assert!(code.iter().any(|(op, words)| *op == Op::Constant && words[1..] == [mode[3], 0]), "it allows nothing");

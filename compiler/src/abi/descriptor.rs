@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::abi::image::{Binding, ImageType};
+use crate::analysis::PointerArguments;
+pub use crate::ir::Implicit;
+use crate::ir::Space;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelDescriptor {
@@ -22,10 +25,10 @@ pub struct KernelDescriptor {
     pub is_initialiser: bool,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
-    /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Vulkan then runs
-    /// each work-group as one row.
+    /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Each work-group
+    /// then runs as one row.
     pub uses_sub_groups: bool,
-    /// Present if the kernel has a second module, in which Vulkan's work-group `g` of this dimension runs the
+    /// Present if the kernel has a second module, in which the device's work-group `g` of this dimension runs the
     /// dispatch's work-groups `2g` and `2g + 1`.
     pub paired_axis: Option<u8>,
     /// Whether the kernel may reach global memory through addresses that are not based on an argument.
@@ -34,6 +37,17 @@ pub struct KernelDescriptor {
     pub printf_calls: Vec<PrintfCall>,
     /// Descriptor set 0, by binding number. Only kernels that reach an image have one.
     pub bindings: Vec<Binding>,
+}
+
+impl KernelDescriptor {
+    pub(crate) fn pointer_arguments(&self) -> PointerArguments {
+        let pointer = |argument: &Argument| match argument.kind {
+            ArgumentKind::Global { .. } | ArgumentKind::Constant => Some((argument.offset, Space::Global)),
+            ArgumentKind::Local { .. } => Some((argument.offset, Space::Local)),
+            _ => None,
+        };
+        self.arguments.iter().filter_map(pointer).collect()
+    }
 }
 
 /// How the payload reaches the kernel.
@@ -87,42 +101,6 @@ pub struct ArgumentInfo {
 pub struct ImplicitArgument {
     pub value: Implicit,
     pub offset: u32,
-}
-
-/// A range runs as one or more Vulkan dispatches, each a box of equal work-groups. No dispatch is wider than 2^31
-/// work-items in any dimension. The `u8` is a dimension; past the work dimension, sizes are 1 and offsets 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Implicit {
-    WorkDimension,
-    GlobalOffset(u8),
-    GlobalSize(u8),
-    /// Of the whole range.
-    GroupCount(u8),
-    EnqueuedLocalSize(u8),
-    /// The group id of this dispatch's first work-group.
-    FirstGroup(u8),
-    /// The global id of this dispatch's first work-item, the global offset included.
-    FirstGlobalId(u8),
-    /// The device address of the program's data.
-    ProgramData,
-    /// The device address of the printf buffer, a multiple of 8. See [`PrintfCall`].
-    PrintfBuffer,
-    /// The device address of a 32-bit word that the kernel sets to 1 if the driver cut a loop short.
-    LoopBudgetFlag,
-    /// The device address of a [`FailedAssertion`], a multiple of 8.
-    AssertionRecord,
-    /// Always 0, but the Vulkan driver cannot know that.
-    Zero,
-    /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
-    ImageWidthAndHeight(u32),
-    /// The pitch is in pixels, and matters only for an image in a buffer.
-    ImageDepthAndPitch(u32),
-}
-
-impl Implicit {
-    pub fn is_address(self) -> bool {
-        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord)
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

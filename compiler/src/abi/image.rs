@@ -1,14 +1,11 @@
 //! The part of the kernel descriptor that concerns images and samplers.
 //!
 //! A kernel is compiled for any image and sampler. Each such argument has a *mode*, a word that is a specialisation
-//! constant, and a binding for each way in which the kernel may reach it. [`specialise`] keeps the ways that apply.
+//! constant, and a binding for each way in which the kernel may reach it. Specialising keeps the ways that apply.
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use spirv::{Decoration, Op};
 
-/// The specialisation constant of an argument's mode has this id, plus the argument's index.
-pub(crate) const FIRST_MODE_SPEC_ID: u32 = 16;
+pub use crate::ir::{Channels, Route, Wrap};
 
 /// The library numbers these alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -56,43 +53,6 @@ pub enum Class {
     Float,
     Signed,
     Unsigned,
-}
-
-/// The form in which a kernel gets an image's channels, and gives them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Channels {
-    /// As floats, where the format's class is that.
-    Converted,
-    /// As they are stored, in any format.
-    Bits,
-    /// As `Bits`, for a built-in that wants floats and finds integers.
-    BitsOfIntegers,
-}
-
-/// One way to reach an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Route {
-    pub channels: Channels,
-    /// As a texel buffer, in which the kernel works out each pixel's place.
-    pub in_buffer: bool,
-}
-
-/// What a linear filter finds beyond the image. The border is transparent black.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Wrap {
-    Edge,
-    Border,
-    Repeat,
-    Mirror,
-    /// Unlike the others, this and the next take unnormalised coordinates.
-    EdgeInPixels,
-    BorderInPixels,
-}
-
-impl Wrap {
-    pub fn is_in_pixels(self) -> bool {
-        matches!(self, Self::EdgeInPixels | Self::BorderInPixels)
-    }
 }
 
 /// A binding of descriptor set 0.
@@ -150,55 +110,4 @@ impl ImageMode {
 /// The mode of a sampler: its value in OpenCL C. `addressing` is as SPIR-V numbers it.
 pub fn sampler_mode(normalised: bool, addressing: u32, linear: bool) -> u32 {
     u32::from(normalised) | addressing << 1 | if linear { 0x20 } else { 0x10 }
-}
-
-/// The module for arguments of these modes, without the bindings that do not apply. Vulkan would want a descriptor
-/// for those even though no execution reaches them, and count it against the device's limits.
-pub fn specialise(module: &[u32], bindings: &[Binding], modes: &[u32]) -> Vec<u32> {
-    let (header, body) = module.split_at(module.len().min(5));
-    let (mut values, mut removed) = (FxHashMap::default(), FxHashSet::default());
-    for (op, words) in instructions(body) {
-        match (op, words) {
-            (Some(Op::Decorate), &[_, id, decoration, spec_id]) if decoration == Decoration::SpecId as u32 => {
-                let mode = spec_id.checked_sub(FIRST_MODE_SPEC_ID).and_then(|index| modes.get(index as usize));
-                values.extend(mode.map(|&mode| (id, mode)));
-            }
-            (Some(Op::Decorate), &[_, id, decoration, number]) if decoration == Decoration::Binding as u32 => {
-                removed.extend(bindings.get(number as usize).filter(|binding| !binding.applies(modes)).map(|_| id));
-            }
-            _ => {}
-        }
-    }
-    let mut kept = header.to_vec();
-    let mut push = |op: Op, operands: &[u32]| {
-        kept.push((operands.len() as u32 + 1) << 16 | op as u32);
-        kept.extend(operands);
-    };
-    for (op, words) in instructions(body) {
-        let Some(op) = op else { continue };
-        match (op, &words[1..]) {
-            (Op::SpecConstant, &[ty, id, default]) => push(op, &[ty, id, *values.get(&id).unwrap_or(&default)]),
-            // The model, the function and the two words of its name come before the interface.
-            (Op::EntryPoint, operands @ [_, _, _, _, interface @ ..]) => {
-                let interface = interface.iter().filter(|id| !removed.contains(id));
-                push(op, &operands[..4].iter().chain(interface).copied().collect::<Vec<_>>());
-            }
-            (Op::Decorate | Op::ImageWrite, [id, ..]) | (Op::Variable, [_, id, ..]) if removed.contains(id) => {}
-            (Op::Load | Op::SampledImage, &[_, id, from, ..]) if removed.contains(&from) => _ = removed.insert(id),
-            (Op::ImageFetch | Op::ImageRead | Op::ImageSampleExplicitLod, &[ty, id, image, ..])
-                if removed.contains(&image) =>
-            {
-                push(Op::Undef, &[ty, id]);
-            }
-            (_, operands) => push(op, operands),
-        }
-    }
-    kept
-}
-
-fn instructions(mut words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
-    std::iter::from_fn(move || {
-        let head = *words.first()?;
-        Some((Op::from_u32(head & 0xffff), words.split_off(..(head as usize >> 16).max(1))?))
-    })
 }

@@ -3,12 +3,12 @@
 pub mod descriptor;
 #[doc(hidden)]
 pub mod image;
+mod machine;
 mod math;
 pub mod printf;
-pub mod target;
 pub mod written_arguments;
 
+pub use machine::{FloatSupport, Language, Machine};
 pub use math::MathMode;
-pub use target::Target;
 
 pub use crate::ir::ProgramData;

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Cfg;
-use crate::ir::{Function, Type, Value};
+use crate::ir::{Cfg, Function, Type, Value};
 
 /// `sources`, and the numbers that they flow into through pure instructions and block parameters.
 pub fn derived_from(function: &Function, sources: impl IntoIterator<Item = Value>) -> FxHashSet<Value> {

@@ -2,8 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Cfg, Dominators};
-use crate::ir::{Block, Function, Unroll};
+use crate::ir::{Block, Cfg, Dominators, Function, Unroll};
 use crate::{Result, limits};
 
 pub struct Loop {

@@ -7,9 +7,10 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::Cfg;
-use crate::abi::descriptor::{Argument, ArgumentKind};
-use crate::ir::{Base, Def, Function, Op, Slot, Space, Value};
+use crate::ir::{Base, Cfg, Def, Function, Op, Slot, Space, Value};
+
+/// The space of each of a kernel's pointer arguments, by its offset in the payload.
+pub type PointerArguments = FxHashMap<u32, Space>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Object {
@@ -44,7 +45,7 @@ pub struct Origins {
 }
 
 impl Origins {
-    pub fn new(function: &Function, arguments: &[Argument]) -> Self {
+    pub fn new(function: &Function, arguments: &PointerArguments) -> Self {
         let cfg = Cfg::new(function);
         let mut origins = Self { of_value: SecondaryMap::new(), parent: FxHashMap::default(), escaped_kinds: 0 };
         let mut changed = true;
@@ -157,13 +158,10 @@ impl Origins {
     }
 }
 
-fn of_payload(offset: u32, arguments: &[Argument]) -> Origin {
-    let argument = arguments.binary_search_by_key(&offset, |argument| argument.offset).map(|index| &arguments[index]);
-    match argument.map(|argument| argument.kind) {
-        Ok(ArgumentKind::Global { .. } | ArgumentKind::Constant) => {
-            Origin { object: Some(Object::Argument(offset)), kinds: GLOBAL }
-        }
-        Ok(ArgumentKind::Local { .. }) => Origin { object: None, kinds: LOCAL },
-        _ => Origin { object: None, kinds: FROM_HOST },
+fn of_payload(offset: u32, arguments: &PointerArguments) -> Origin {
+    match arguments.get(&offset) {
+        Some(Space::Local) => Origin { object: None, kinds: LOCAL },
+        Some(_) => Origin { object: Some(Object::Argument(offset)), kinds: GLOBAL },
+        None => Origin { object: None, kinds: FROM_HOST },
     }
 }

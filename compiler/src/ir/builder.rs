@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, Edge, Function, Inst, Op, Terminator, Type, Value, Values, fold, verify};
-use crate::analysis::Dominators;
+use super::{Block, Dominators, Edge, Function, Inst, Op, Terminator, Type, Value, Values, fold, verify};
 
 /// Folding rules build further instructions, which fold in turn; this bounds the recursion.
 const MAX_FOLD_DEPTH: u32 = 24;

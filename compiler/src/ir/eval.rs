@@ -1,9 +1,8 @@
 //! Evaluates pure operations on constants.
 
 use half::f16;
-use spirv::GlslStd450Op;
 
-use super::{Cast, FloatOp, FloatTest, IntOp, IntTest, Op, Type};
+use super::{Cast, FloatOp, FloatTest, IntOp, IntTest, MathOp, Op, Type};
 
 /// The result's bits, unless the result is undefined or may differ from the device's. `operand` is the type of the
 /// first operand.
@@ -33,12 +32,12 @@ pub fn evaluate(op: Op, args: &[u64], operand: Type, ty: Type) -> Option<u64> {
                 FloatTest::LessEqual => left <= right,
             })
         }
-        (Op::Glsl(GlslStd450Op::FAbs), &[value]) => value & !ty.sign_bit(),
-        (Op::Glsl(GlslStd450Op::Trunc), &[value]) => encode(decode(value, ty)?.trunc(), ty)?,
-        (Op::Glsl(GlslStd450Op::Floor), &[value]) => encode(decode(value, ty)?.floor(), ty)?,
-        (Op::Glsl(GlslStd450Op::Ceil), &[value]) => encode(decode(value, ty)?.ceil(), ty)?,
-        (Op::Glsl(GlslStd450Op::RoundEven), &[value]) => encode(decode(value, ty)?.round_ties_even(), ty)?,
-        (Op::Glsl(GlslStd450Op::FindUMsb), &[value]) => value.checked_ilog2().map_or(u64::MAX, u64::from),
+        (Op::Math(MathOp::Abs), &[value]) => value & !ty.sign_bit(),
+        (Op::Math(MathOp::Trunc), &[value]) => encode(decode(value, ty)?.trunc(), ty)?,
+        (Op::Math(MathOp::Floor), &[value]) => encode(decode(value, ty)?.floor(), ty)?,
+        (Op::Math(MathOp::Ceil), &[value]) => encode(decode(value, ty)?.ceil(), ty)?,
+        (Op::Math(MathOp::RoundEven), &[value]) => encode(decode(value, ty)?.round_ties_even(), ty)?,
+        (Op::Math(MathOp::HighestBit), &[value]) => value.checked_ilog2().map_or(u64::MAX, u64::from),
         (Op::BitCount, &[value]) => value.count_ones().into(),
         (Op::Cast(cast), &[value]) => convert(cast, value, operand, ty)?,
         (Op::Concat, &[low, high]) => low | high << operand.bits(),

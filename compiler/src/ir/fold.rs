@@ -1,4 +1,4 @@
-//! Algebraic simplification of one instruction. The Vulkan driver knows many more such rules; these are the ones
+//! Algebraic simplification of one instruction. A device's compiler knows many more such rules; these are the ones
 //! that expose constant addresses and trip counts, or undo what splitting and joining scalars leaves behind.
 
 use smallvec::SmallVec;
@@ -194,7 +194,7 @@ fn narrow_arithmetic(builder: &mut Builder, op: IntOp, left: Value, right: Value
 fn concat(builder: &mut Builder, low: Value, high: Value, ty: Type) -> Option<Value> {
     match (builder.function.def(low), builder.function.def(high)) {
         (Def::Undef, Def::Undef) => return Some(builder.function.undef(ty)),
-        // A Vulkan driver may take a value with one undefined half as undefined throughout.
+        // A device's compiler may take a value with one undefined half as undefined throughout.
         (_, Def::Undef) => return Some(builder.cast(Cast::ZeroExtend, low, ty)),
         (Def::Undef, _) => {
             let zero = builder.constant(builder.ty(low), 0);

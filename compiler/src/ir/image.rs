@@ -1,7 +1,45 @@
 //! The operations on images. The first operand of each is the index of an image argument, as an `I32`.
 
+use serde::{Deserialize, Serialize};
+
 use super::Type;
-use crate::abi::image::{Channels, Route, Wrap};
+
+/// The form in which a kernel gets an image's channels, and gives them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Channels {
+    /// As floats, where the format's class is that.
+    Converted,
+    /// As they are stored, in any format.
+    Bits,
+    /// As `Bits`, for a built-in that wants floats and finds integers.
+    BitsOfIntegers,
+}
+
+/// One way to reach an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Route {
+    pub channels: Channels,
+    /// As a texel buffer, in which the kernel works out each pixel's place.
+    pub in_buffer: bool,
+}
+
+/// What a linear filter finds beyond the image. The border is transparent black.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Wrap {
+    Edge,
+    Border,
+    Repeat,
+    Mirror,
+    /// Unlike the others, this and the next take unnormalised coordinates.
+    EdgeInPixels,
+    BorderInPixels,
+}
+
+impl Wrap {
+    pub fn is_in_pixels(self) -> bool {
+        matches!(self, Self::EdgeInPixels | Self::BorderInPixels)
+    }
+}
 
 /// Three coordinates follow the image, whatever its shape. A texel is the bits of four 32-bit channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,11 +4,14 @@
 //! whose top bits name its address space, so casts between pointer types change nothing.
 
 mod builder;
+mod cfg;
 mod data;
+mod dominators;
 pub mod eval;
 mod fold;
 mod function;
 mod image;
+mod implicit;
 mod op;
 mod print;
 mod shorthand;
@@ -17,13 +20,16 @@ mod types;
 pub mod verify;
 
 pub use builder::Builder;
+pub use cfg::Cfg;
 pub use data::{DataImage, ProgramData, ProgramVariable};
+pub use dominators::Dominators;
 pub use fold::possible_bits;
 pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll, Value,
     Values,
 };
-pub use image::{ImageFact, ImageOp};
-pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, ORDERS, Op, Place};
+pub use image::{Channels, ImageFact, ImageOp, Route, Wrap};
+pub use implicit::Implicit;
+pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

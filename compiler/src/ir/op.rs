@@ -2,8 +2,7 @@
 
 use spirv::MemorySemantics;
 
-use super::{ImageFact, ImageOp, Space, SubGroupOp, Type};
-use crate::abi::descriptor::Implicit;
+use super::{ImageFact, ImageOp, Implicit, Space, SubGroupOp, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -13,14 +12,13 @@ pub enum Op {
     /// `(base, byte offset)`. Unlike an addition, the result points into the same object as `base`.
     Offset,
     IntTest(IntTest),
-    /// `exact` forbids the Vulkan driver to fuse or reassociate.
+    /// `exact` forbids the device's compiler to fuse or reassociate.
     Float {
         op: FloatOp,
         exact: bool,
     },
     FloatTest(FloatTest),
-    /// An instruction of GLSL.std.450 whose operands and result share one type.
-    Glsl(spirv::GlslStd450Op),
+    Math(MathOp),
     BitCount,
     BitReverse,
     /// The dot product of the bytes of two `I32`. The second is `signed` only if the first is.
@@ -152,6 +150,41 @@ pub enum FloatOp {
     Negate,
 }
 
+/// What devices have an instruction for. The operands and the result share one type. The target says how exact the
+/// roots, `Fma` and the transcendental functions are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MathOp {
+    Abs,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+    Sqrt,
+    InverseSqrt,
+    Fma,
+    Sin,
+    Cos,
+    Exp2,
+    Log2,
+    /// This and `Max` give the other operand where one is a NaN.
+    Min,
+    Max,
+    /// The position of an integer's highest set bit, or -1.
+    HighestBit,
+    /// The position of an integer's lowest set bit, or -1.
+    LowestBit,
+}
+
+impl MathOp {
+    pub fn operand_count(self) -> usize {
+        match self {
+            Self::Fma => 3,
+            Self::Min | Self::Max => 2,
+            _ => 1,
+        }
+    }
+}
+
 /// All but `NotEqual` are false when an operand is a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatTest {
@@ -176,7 +209,7 @@ pub enum Cast {
     FloatToUnsigned,
 }
 
-/// An `I32` that Vulkan gives each invocation. The `u8` is a dimension.
+/// An `I32` that the device gives each work-item. The `u8` is a dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     /// Within the dispatch.

@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Base, Def, Exit, Function, Type, Value, eval};
-use crate::analysis::Cfg;
+use super::{Base, Cfg, Def, Exit, Function, Type, Value, eval};
 
 impl Function {
     fn operand(&self, value: Value) -> String {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use spirv::Scope;
 
-use super::{Access, AtomicOp, Builder, Cast, IntOp, IntTest, Op, Place, Space, Type, Value, Values};
+use super::{Access, AtomicOp, Builder, Cast, FloatOp, IntOp, IntTest, Op, Place, Space, Type, Value, Values};
 
 impl Builder<'_> {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -204,6 +204,22 @@ impl Builder<'_> {
     ) -> Values {
         let args: Values = [at.1].into_iter().chain(order).chain(operands.iter().copied()).collect();
         self.effect(Op::Atomic(op, at.0), &args, ty, usize::from(op != AtomicOp::Store))
+    }
+
+    /// What an atomic leaves in memory.
+    pub fn updated(&mut self, op: AtomicOp, before: Value, operands: &[Value]) -> Value {
+        match op {
+            AtomicOp::Load => before,
+            AtomicOp::Store | AtomicOp::Exchange => operands[0],
+            AtomicOp::Update(op) => self.int(op, before, operands[0]),
+            AtomicOp::FloatAdd => {
+                self.op(Op::Float { op: FloatOp::Add, exact: true }, &[before, operands[0]], self.ty(before))
+            }
+            AtomicOp::CompareExchange => {
+                let matches = self.test(IntTest::Equal, before, operands[1]);
+                self.select(matches, operands[0], before)
+            }
+        }
     }
 
     /// Atomically replaces an integer by a function of it, and returns what it was.

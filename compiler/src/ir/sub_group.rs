@@ -1,8 +1,6 @@
 //! The operations between the active work-items of a sub-group. All others are built from these.
 
-use spirv::GlslStd450Op as Glsl;
-
-use super::{FloatOp, IntOp, Op, Type};
+use super::{FloatOp, IntOp, MathOp, Op, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SubGroupOp {
@@ -47,8 +45,8 @@ impl Combiner {
             Self::Int(op) => Op::Int(op),
             Self::FloatAdd => Op::Float { op: FloatOp::Add, exact: true },
             Self::FloatMul => Op::Float { op: FloatOp::Mul, exact: true },
-            Self::FloatMin => Op::Glsl(Glsl::NMin),
-            Self::FloatMax => Op::Glsl(Glsl::NMax),
+            Self::FloatMin => Op::Math(MathOp::Min),
+            Self::FloatMax => Op::Math(MathOp::Max),
         }
     }
 

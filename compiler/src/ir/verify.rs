@@ -9,8 +9,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use super::{AtomicOp, Block, Cast, Def, Exit, FloatOp, Function, IntOp, Op, Place, Type, Value};
-use crate::analysis::{Cfg, Dominators};
+use super::{AtomicOp, Block, Cast, Cfg, Def, Dominators, Exit, FloatOp, Function, IntOp, Op, Place, Type, Value};
 
 pub fn verify(function: &Function) -> Result<(), String> {
     let cfg = Cfg::new(function);
@@ -76,7 +75,7 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
         (Op::IntTest(_), &[left, right]) => left == right && left.is_int() && ty == Bool,
         (Op::Float { op, .. }, _) => all_of(if op == FloatOp::Negate { 1 } else { 2 }) && ty.is_float(),
         (Op::FloatTest(_), &[left, right]) => left == right && left.is_float() && ty == Bool,
-        (Op::Glsl(_), [_, ..]) => all_of(types.len()) && ty != Bool,
+        (Op::Math(op), _) => all_of(op.operand_count()) && ty != Bool,
         (Op::BitCount | Op::BitReverse, _) => all_of(1) && ty == I32,
         (Op::Cast(cast), &[from]) => is_valid_cast(cast, from, ty),
         (Op::Concat, &[low, high]) => low == high && is_valid_cast(Cast::High, ty, low),

@@ -2,8 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::analysis::Cfg;
-use crate::ir::{Def, Function, Value};
+use crate::ir::{Cfg, Def, Function, Value};
 
 pub fn run(function: &mut Function) {
     let cfg = Cfg::new(function);

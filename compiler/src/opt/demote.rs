@@ -3,8 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Cfg;
-use crate::ir::{Access, Block, Builder, Function, IntTest, Space, Type, Value};
+use crate::ir::{Access, Block, Builder, Cfg, Function, IntTest, Space, Type, Value};
 
 /// Demotes each value for the uses for which `is_apart(defining block, using block)` holds.
 pub fn run(function: &mut Function, is_apart: impl Fn(Block, Block) -> bool) {

@@ -1,11 +1,10 @@
 //! Replaces a load by what an earlier load or store of the same address had, if nothing can have changed it since.
-//! Vulkan drivers rarely dare to, because addresses reach them as integers.
+//! Drivers rarely dare to, because addresses reach them as integers.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Cfg, Dominators};
-use crate::ir::{Block, Builder, Function, Op, Place, Space, Type, Value, Values};
+use crate::ir::{Block, Builder, Cfg, Dominators, Function, Op, Place, Space, Type, Value, Values};
 
 /// For each of the three spaces, a number that changes whenever its memory may.
 type Versions = [u32; 3];

@@ -1,7 +1,6 @@
 //! Folds every instruction again, shares equal ones, and removes parameters that have only one value.
 
-use crate::analysis::{Cfg, Dominators};
-use crate::ir::{Base, Block, Builder, DataImage, Def, Function, Inst, Op, Value, Values};
+use crate::ir::{Base, Block, Builder, Cfg, DataImage, Def, Dominators, Function, Inst, Op, Value, Values};
 use crate::opt::dce::retain_params;
 
 /// Returns whether running it again may achieve more.

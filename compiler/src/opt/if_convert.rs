@@ -2,10 +2,9 @@
 //! structuriser from dispatching on a label where two branches share a target.
 
 use cranelift_entity::SecondaryMap;
-use spirv::GlslStd450Op::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
 
-use crate::analysis::Cfg;
-use crate::ir::{Block, Builder, Cast, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
+use crate::ir::MathOp::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
+use crate::ir::{Block, Builder, Cast, Cfg, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
 
 /// The most instructions that may run needlessly, for each arm.
 const MAX_SPECULATED: usize = 8;
@@ -83,7 +82,7 @@ impl Flattener<'_> {
             Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => {
                 false
             }
-            Op::Glsl(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
+            Op::Math(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
             // The branch may be what keeps the number in range.
             Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) => false,
             op => op.is_pure(),

@@ -2,8 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Cfg, Dominators};
-use crate::ir::{Block, DataImage, Edge, Exit, Function, Terminator, Type, Values};
+use crate::ir::{Block, Cfg, DataImage, Dominators, Edge, Exit, Function, Terminator, Type, Values};
 use crate::opt::{clean_up, demote};
 use crate::{Result, limits};
 

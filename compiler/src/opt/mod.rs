@@ -16,8 +16,7 @@ pub mod unroll;
 
 pub use clone::{compacted, inline};
 
-use crate::analysis::Cfg;
-use crate::ir::{Builder, DataImage, Function, Inst, Values};
+use crate::ir::{Builder, Cfg, DataImage, Function, Inst, Values};
 
 /// Each round enables less than the one before, and stopping early costs only speed.
 const MAX_ROUNDS: usize = 12;

@@ -2,13 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::abi::descriptor::Argument;
-use crate::analysis::Origins;
-use crate::back::vulkan::legalise::array_access::updated;
+use crate::analysis::{Origins, PointerArguments};
 use crate::ir::{Access, AtomicOp, Builder, Function, Inst, Op, Place, Space, Values};
 use crate::opt::rewrite_all;
 
-pub fn run(function: &mut Function, arguments: &[Argument]) {
+pub fn run(function: &mut Function, arguments: &PointerArguments) {
     let has_slots = !function.slots.is_empty();
     let needs_work = |op: Op| match op.place() {
         Some(Place::Memory(Space::Generic)) => true,
@@ -52,12 +50,12 @@ fn dispatch(builder: &mut Builder, inst: Inst, spaces: &[Space]) -> Values {
     }
 }
 
-/// No other work-item can see private memory, and Vulkan has no atomics on it.
+/// No other work-item can see private memory, and devices have no atomics on it.
 fn private_atomic(builder: &mut Builder, inst: Inst, op: AtomicOp) -> Values {
     let (args, (ty, _)) = (builder.function.insts[inst].args.clone(), builder.function.accessed(inst));
     let access = Access::plain(Space::Private, ty.bytes());
     let before = builder.load(access, args[0], ty, 1);
-    let after = updated(builder, op, before[0], &args[3..]);
+    let after = builder.updated(op, before[0], &args[3..]);
     builder.store(access, args[0], &[after]);
     if op == AtomicOp::Store { Values::new() } else { before }
 }

@@ -4,8 +4,8 @@
 //! inner cycle more often would reach the barrier in a later iteration than the others.
 
 use crate::Result;
-use crate::analysis::{Cfg, Dominators, Loops};
-use crate::ir::{Block, Edge, Function, Terminator};
+use crate::analysis::Loops;
+use crate::ir::{Block, Cfg, Dominators, Edge, Function, Terminator};
 
 pub fn run(function: &mut Function) -> Result<()> {
     let cfg = Cfg::new(function);

@@ -1,7 +1,6 @@
 //! Joins straight runs of blocks, bypasses empty blocks, and empties unreachable ones.
 
-use crate::analysis::Cfg;
-use crate::ir::{Block, Exit, Function};
+use crate::ir::{Block, Cfg, Exit, Function};
 
 /// Returns whether any edge changed.
 pub fn run(function: &mut Function) -> bool {

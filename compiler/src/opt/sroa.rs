@@ -7,8 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::{Cfg, Dominators};
-use crate::ir::{Base, Block, Builder, Def, Function, Inst, Op, Slot, Type, Value, Values};
+use crate::ir::{Base, Block, Builder, Cfg, Def, Dominators, Function, Inst, Op, Slot, Type, Value, Values};
 
 /// A part of a variable that no access cuts. Its index among all pieces names it.
 #[derive(Clone, Copy)]

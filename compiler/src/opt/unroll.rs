@@ -1,13 +1,14 @@
 //! Unrolls the loops of constant length that index private variables, so that those end in registers, the ones for
-//! which the source asks it, and short ones, which Vulkan drivers leave rolled if they hold a barrier or a branch.
+//! which the source asks it, and short ones, which drivers leave rolled if they hold a barrier or a branch.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Result;
-use crate::analysis::{Cfg, Dominators, Loop, Loops};
+use crate::analysis::{Loop, Loops};
 use crate::ir::{
-    Base, Block, Builder, DataImage, Def, Exit, Function, IntOp, Op, Terminator, Type, Unroll, Value, Values, eval,
+    Base, Block, Builder, Cfg, DataImage, Def, Dominators, Exit, Function, IntOp, Op, Terminator, Type, Unroll, Value,
+    Values, eval,
 };
 use crate::opt::{clean_up, clone, compacted, demote, simplify_cfg};
 

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use self::cache::{Cache, Includes, Key, KeyBuilder};
 use crate::Error;
-use crate::abi::{MathMode, Target};
-use crate::back::Executable;
+use crate::abi::MathMode;
+use crate::back::{Executable, Target};
 use crate::front::Unit;
 use crate::front::clang::{self, Source, Tools};
 use crate::front::options::{InvalidOptions, Options, Stage};

@@ -3,7 +3,7 @@
 use pyroclast::commands::PRINTF_BUFFER_BYTES;
 use pyroclast::hal::BASE_ALIGNMENT;
 use pyroclast::hal::DeviceKind;
-use pyroclast_compiler::target::FloatSupport;
+use pyroclast_compiler::FloatSupport;
 
 use super::platform::{self, DRIVER_VERSION, NAME, PROFILE};
 use super::prelude::*;

@@ -64,7 +64,7 @@ fn check_devices(report: &mut Report) -> io::Result<bool> {
     let devices = Platform::get().devices();
     for (number, device) in devices.iter().enumerate() {
         report.line("ok", device.profile().back_end, &format!("device {number}: {}", device.name()))?;
-        if device.target.quirks.loop_budget {
+        if device.target.cuts_loops_short() {
             let advice = "Its driver cuts loops short after 65,535 iterations, and such kernels fail.\n\
                 Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports).";
             report.line("note", "", advice)?;

@@ -3,8 +3,8 @@
 use std::ffi::CStr;
 
 use ash::{amd, ext, khr, nv, vk};
-use pyroclast_compiler::Target;
-use pyroclast_compiler::target::{FloatSupport, Language};
+use pyroclast_compiler::back::vulkan::VulkanTarget;
+use pyroclast_compiler::{FloatSupport, Language, Machine, Target};
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
@@ -28,6 +28,7 @@ pub struct Details {
     /// Equal on devices that can use each other's pipeline caches.
     pub pipeline_cache_uuid: [u8; 16],
     pub can_require_sub_group_size: bool,
+    pub push_constant_bytes: u32,
     /// The most that one Vulkan allocation holds.
     pub max_block_bytes: u64,
     /// Whether a buffer in device memory can be made of several allocations.
@@ -145,18 +146,28 @@ impl Properties {
         }
     }
 
-    fn target(&self, features: &Features, images: Option<&ImageSupport>) -> Target {
+    fn target(&self, features: &Features, images: Option<&ImageSupport>) -> VulkanTarget {
         let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
         let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
         let narrow_integers =
             all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
-        Target {
+        let machine = Machine {
             language: Language::default(),
             half: (narrow_integers && all([v12.shader_float16])).then(|| self.float_support(16, driver.half)),
             single: self.float_support(32, driver.single),
             double: all([core.shader_float64]).then(|| self.float_support(64, driver.double)),
             narrow_integers,
             int64_atomics: all([v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
+            sub_group_sizes: sub_groups.sizes(),
+            sub_group_arithmetic: sub_groups.have_arithmetic(),
+            packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
+            max_work_group_size: self.core.limits.max_compute_work_group_invocations,
+            images: images.is_some(),
+            read_write_images: images.is_some_and(|images| images.read_write),
+            local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
+        };
+        VulkanTarget {
+            machine,
             float_atomic_add: all([
                 atomic_float.shader_buffer_float32_atomic_add,
                 atomic_float.shader_shared_float32_atomic_add,
@@ -169,16 +180,10 @@ impl Properties {
             ]),
             maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
             float_controls2: all([features.float_controls2.shader_float_controls2]),
-            sub_group_sizes: sub_groups.sizes(),
-            sub_group_arithmetic: sub_groups.have_arithmetic(),
-            packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
-            pairs_work_groups: self.kind() != DeviceKind::Cpu && !driver.quirks.loop_budget,
-            adds_on_multiplier: self.has_fast_multiplier,
-            max_work_group_size: self.core.limits.max_compute_work_group_invocations,
-            images: images.is_some(),
-            read_write_images: images.is_some_and(|images| images.read_write),
+            pairs_work_groups: (self.kind() != DeviceKind::Cpu || settings().forces(Forced::GpuTuning))
+                && !driver.quirks.loop_budget,
+            adds_on_multiplier: self.has_fast_multiplier || settings().forces(Forced::GpuTuning),
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
-            local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
             quirks: if settings().forces(Forced::NvidiaDefects) {
                 quirks::with_nvidia_defects(driver.quirks)
             } else {
@@ -223,6 +228,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let largest = max_block_bytes.max(sparse);
     let images = image_support::query(adapter, features, &core.limits);
     let is_gpu = properties.kind() != DeviceKind::Cpu;
+    let target = properties.target(features, images.as_ref());
+    let push_constant_bytes = target.push_constant_bytes;
     let profile = Profile {
         back_end: "Vulkan",
         is_driver_chosen: ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
@@ -252,7 +259,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         .map(|accelerated| all([accelerated])),
         timestamp_period: core.limits.timestamp_period.into(),
         timestamp_bits: family.timestamp_valid_bits,
-        target: properties.target(features, images.as_ref()),
+        target: Target::Vulkan(target),
         images,
         compute_streams: queues.compute.len(),
         copy_streams: queues.copy.len(),
@@ -264,6 +271,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let details = Details {
         pipeline_cache_uuid: core.pipeline_cache_uuid,
         can_require_sub_group_size: properties.sub_groups(features).have_a_choice_of_size(),
+        push_constant_bytes,
         max_block_bytes,
         binds_sparsely,
         texture_granularity: core.limits.buffer_image_granularity,

@@ -48,7 +48,7 @@ impl Layouts {
         // SAFETY: the bindings have distinct numbers.
         let sets = [unsafe { gpu.raw().create_descriptor_set_layout(&info, None) }?];
         let mut layouts = Layouts { gpu, set: sets[0], pipeline: vk::PipelineLayout::null() };
-        let ranges = [vk::PushConstantRange::default().stage_flags(stage).size(gpu.profile.target.push_constant_bytes)];
+        let ranges = [vk::PushConstantRange::default().stage_flags(stage).size(gpu.details.push_constant_bytes)];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&ranges);
         // SAFETY: the range is within the device's limit, and launches check the number of their images.
         layouts.pipeline = unsafe { gpu.raw().create_pipeline_layout(&info, None) }?;

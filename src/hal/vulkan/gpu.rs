@@ -78,7 +78,7 @@ impl VulkanGpu {
         let queue = |id: QueueId| (id, Mutex::new(unsafe { raw.get_device_queue(id.family, id.index) }));
         let ranges = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
-            .size(profile.target.push_constant_bytes)];
+            .size(details.push_constant_bytes)];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
         let calibration = (extensions.contains(&ext::calibrated_timestamps::NAME) && knows_host_clock(adapter))
             .then(|| ext::calibrated_timestamps::Device::new(instance, &raw));

@@ -3,9 +3,9 @@
 use std::ffi::CString;
 
 use ash::vk;
+use pyroclast_compiler::back::vulkan::{ENTRY_POINT, Specialisation, specialise};
+use pyroclast_compiler::binary;
 use pyroclast_compiler::cache::KeyBuilder;
-use pyroclast_compiler::executable::ENTRY_POINT;
-use pyroclast_compiler::{binary, image};
 use wgpu_hal::{Device as _, vulkan};
 
 use super::descriptors::Layouts;
@@ -36,10 +36,7 @@ impl Drop for VulkanPipeline {
 
 pub fn create(gpu: &'static VulkanGpu, source: &PipelineSource) -> Result<Pipeline> {
     let Form { local_size, local_bytes, paired } = source.form;
-    let mut spirv = source.kernel.specialise(local_size, local_bytes, paired);
-    if !source.modes.is_empty() {
-        spirv = image::specialise(&spirv, &source.kernel.descriptor.bindings, source.modes);
-    }
+    let spirv = specialise(source.kernel, &Specialisation { local_size, local_bytes, paired, modes: source.modes });
     // Software drivers put nothing in a pipeline cache.
     let on_disk = source.cache.filter(|_| gpu.profile.kind != DeviceKind::Cpu).map(|cache| {
         let mut key = KeyBuilder::new("pipeline");

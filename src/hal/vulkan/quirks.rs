@@ -1,7 +1,7 @@
 //! What Vulkan cannot be asked: how each driver really computes, and its defects.
 
 use ash::vk;
-use pyroclast_compiler::target::Quirks;
+use pyroclast_compiler::back::vulkan::Quirks;
 
 /// The measured behaviour of one floating-point width.
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,6 @@
 //! What a device offers. This one table drives both the info queries and what the front end defines.
 
-use pyroclast_compiler::Target;
-use pyroclast_compiler::target::Language;
+use pyroclast_compiler::{Language, Target};
 
 use crate::cl::*;
 use crate::hal::Profile;

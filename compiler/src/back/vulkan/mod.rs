@@ -1,13 +1,21 @@
 //! The back end that writes SPIR-V for Vulkan.
 
-pub mod emit;
-pub mod legalise;
-pub mod quirks;
-pub mod structurise;
-pub mod tune;
+mod emit;
+mod generic;
+mod legalise;
+mod pipeline;
+mod quirks;
+mod specialise;
+mod structurise;
+mod target;
+mod tune;
 
-use crate::abi::descriptor::Implicit;
-use crate::ir::{Builder, Op, Type, Value};
+pub(crate) use pipeline::Pipeline;
+pub use quirks::Quirks;
+pub use specialise::{ENTRY_POINT, Specialisation, specialise};
+pub use target::VulkanTarget;
+
+use crate::ir::{Builder, Implicit, Op, Type, Value};
 
 /// A word that is 0, though the Vulkan driver cannot know it.
 fn opaque_zero(builder: &mut Builder) -> Value {

@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use cranelift_entity::EntitySet;
 
 use crate::Result;
-use crate::analysis::{Cfg, Dominators, Loops};
-use crate::ir::{Block, Exit, Function, Unroll, Value};
+use crate::analysis::Loops;
+use crate::ir::{Block, Cfg, Dominators, Exit, Function, Unroll, Value};
 
 /// Arms nested deeper than this hold no blocks; those follow behind tests of the label instead. Some drivers
 /// miscompile or crash at 80 levels, and each loop takes up to two more.

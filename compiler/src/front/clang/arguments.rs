@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::tools::Installation;
-use crate::abi::Target;
+use crate::abi::Machine;
 use crate::front::options::{Macro, Options, Standard};
 
 /// LLVM's optimiser stays off, because llvm-spirv cannot translate all that it produces. `-O2` only makes clang emit
@@ -27,13 +27,13 @@ const EXTENSION_FEATURES: [&str; 3] =
 /// Its functions work wherever there are sub-groups, but a source that finds its macro would assume Intel's hardware.
 const UNLISTED: &str = "cl_intel_subgroups";
 
-fn extensions(target: &Target) -> impl Iterator<Item = &str> {
+fn extensions(target: &Machine) -> impl Iterator<Item = &str> {
     let unlisted = (!target.sub_group_sizes.is_empty()).then_some(UNLISTED);
     target.language.extensions.iter().map(String::as_str).chain(unlisted)
 }
 
 /// Lacks only the option that chooses the form of the output.
-pub fn clang(program: &Path, installation: &Installation, options: &Options, target: &Target) -> Command {
+pub fn clang(program: &Path, installation: &Installation, options: &Options, target: &Machine) -> Command {
     let mut command = Command::new(program);
     command.args(CLANG.split_whitespace()).arg("-internal-isystem").arg(&installation.include_folder);
     if installation.version == 15 {
@@ -79,7 +79,7 @@ pub fn llvm_spirv(program: &Path) -> Command {
 }
 
 /// What must come after clang's own header.
-pub fn prelude(options: &Options, target: &Target) -> String {
+pub fn prelude(options: &Options, target: &Machine) -> String {
     let mut text = String::from("# 1 \"<prelude>\" 3\n");
     for name in extensions(target) {
         // Makes clang accept the pragma that enables an extension which it does not know.
@@ -108,7 +108,7 @@ fn standard_name(standard: Standard) -> &'static str {
 }
 
 /// clang defines the macros of only some extensions and features itself; repeating those does no harm.
-fn predefined_macros(options: &Options, target: &Target) -> Vec<String> {
+fn predefined_macros(options: &Options, target: &Machine) -> Vec<String> {
     let language = &target.language;
     let has_optional_features = matches!(options.standard, Standard::C3_0 | Standard::C3_1 | Standard::Cxx2021);
     let features = (language.features.iter())

@@ -14,7 +14,7 @@ use process::Finished;
 pub use source::{Header, Source};
 pub use tools::Tools;
 
-use crate::abi::Target;
+use crate::abi::Machine;
 use crate::front::options::{Options, Standard};
 use crate::{Error, Result};
 
@@ -27,7 +27,7 @@ pub struct Translation {
 }
 
 /// Compiles one source. The message of an [`Error::Program`] is clang's diagnostics.
-pub fn translate(source: &Source, options: &Options, target: &Target, tools: &Tools) -> Result<Translation> {
+pub fn translate(source: &Source, options: &Options, target: &Machine, tools: &Tools) -> Result<Translation> {
     if options.standard == Standard::C3_1 && target.language.version < 310 {
         return Err(Error::Unsupported("OpenCL C 3.1 on this device".into()));
     }

@@ -13,7 +13,7 @@ fn tools() -> Tools {
 }
 
 fn translate_with(source: &Source, options: &str, tools: &Tools) -> Result<Translation> {
-    translate(source, &Options::parse(options.as_bytes(), Stage::Compile).unwrap(), &Target::generic(), tools)
+    translate(source, &Options::parse(options.as_bytes(), Stage::Compile).unwrap(), &crate::generic_machine(), tools)
 }
 
 #[track_caller]

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use container::Sections;
 pub use container::seal;
 
-use crate::abi::Target;
-use crate::back::Executable;
+use crate::back::{Executable, Target};
 use crate::program::{BinaryType, Program};
 
 /// Identifies a compiler together with a target.

@@ -43,7 +43,8 @@ fn a_program_survives_the_round_trip() {
 
 #[test]
 fn another_target_gets_only_the_portable_part() {
-    let other = Target { push_constant_bytes: 256, ..Target::generic() };
+    let mut other = Target::generic();
+    other.local_memory_bytes *= 2;
     assert_eq!(read(&write(&sample(), &other), &Target::generic()), Ok(Program { executable: None, ..sample() }));
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cache, Includes, Key};
-use crate::abi::Target;
+use crate::back::Target;
 use crate::program::{Built, binary};
 
 #[derive(Serialize, Deserialize)]

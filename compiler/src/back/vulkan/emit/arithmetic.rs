@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spirv::{Capability, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat, Word};
 
 use super::Emitter;
-use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, Op, Type, Value};
+use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, MathOp, Op, Type, Value};
 
 impl Emitter<'_> {
     pub(super) fn arithmetic(&mut self, op: Op, args: &[Value], ty: Type) -> Word {
@@ -13,9 +13,9 @@ impl Emitter<'_> {
             Op::Int(int_op) | Op::NoWrap(int_op) => return self.integer(int_op, &ids, ty),
             Op::Offset => Spv::IAdd,
             Op::Float { op, exact } => return self.float(op, exact, &ids, ty),
-            Op::Glsl(instruction) => {
-                let id = self.out.glsl(instruction, ty, &ids);
-                if instruction == Glsl::Fma {
+            Op::Math(instruction) => {
+                let id = self.out.glsl(glsl(instruction), ty, &ids);
+                if instruction == MathOp::Fma {
                     self.mark_exactness(id, ty, true);
                 }
                 return id;
@@ -144,5 +144,26 @@ impl Emitter<'_> {
         let bits = self.out.word(ty.bits() / 2);
         let high = self.out.scalar_op(Spv::ShiftLeftLogical, ty, &[high, bits]);
         self.out.scalar_op(Spv::BitwiseOr, ty, &[low, high])
+    }
+}
+
+fn glsl(op: MathOp) -> Glsl {
+    match op {
+        MathOp::Abs => Glsl::FAbs,
+        MathOp::Floor => Glsl::Floor,
+        MathOp::Ceil => Glsl::Ceil,
+        MathOp::Trunc => Glsl::Trunc,
+        MathOp::RoundEven => Glsl::RoundEven,
+        MathOp::Sqrt => Glsl::Sqrt,
+        MathOp::InverseSqrt => Glsl::InverseSqrt,
+        MathOp::Fma => Glsl::Fma,
+        MathOp::Sin => Glsl::Sin,
+        MathOp::Cos => Glsl::Cos,
+        MathOp::Exp2 => Glsl::Exp2,
+        MathOp::Log2 => Glsl::Log2,
+        MathOp::Min => Glsl::NMin,
+        MathOp::Max => Glsl::NMax,
+        MathOp::HighestBit => Glsl::FindUMsb,
+        MathOp::LowestBit => Glsl::FindILsb,
     }
 }

@@ -4,7 +4,7 @@ use rspirv::dr::Operand;
 use spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode as Freedom, Word};
 
 use super::Emitter;
-use crate::abi::target::FloatSupport;
+use crate::abi::FloatSupport;
 use crate::ir::Type;
 
 impl Emitter<'_> {

@@ -4,7 +4,8 @@ use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op, Scope, 
 
 use super::Emitter;
 use crate::abi::descriptor::ArgumentKind;
-use crate::abi::image::{Binding, Channels, FIRST_MODE_SPEC_ID, ImageAccess, Shape};
+use crate::abi::image::{Binding, Channels, ImageAccess, Shape};
+use crate::back::vulkan::specialise::FIRST_MODE_SPEC_ID;
 use crate::ir::{ImageOp, Type, Value};
 
 impl Emitter<'_> {

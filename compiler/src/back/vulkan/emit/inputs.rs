@@ -7,7 +7,7 @@ use spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass, Word};
 
 use super::Emitter;
 use super::writer::Writer;
-use crate::back::executable::{LOCAL_BYTES_SPEC_ID, ROW_SPEC_ID};
+use crate::back::vulkan::specialise::{LOCAL_BYTES_SPEC_ID, ROW_SPEC_ID};
 use crate::ir::{Function, Input, Op, Type};
 
 pub struct Inputs {

@@ -17,9 +17,10 @@ use spirv::{Capability, ExecutionMode, Word};
 use self::control::Bindings;
 use self::lifetimes::{Lifetimes, Name};
 use self::writer::Writer;
+use crate::abi::MathMode;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::image::Binding;
-use crate::abi::{MathMode, Target};
+use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::structurise::Structure;
 use crate::ir::{Array, Def, Function, Inst, Op, Value};
 use crate::{Error, Result};
@@ -27,7 +28,7 @@ use crate::{Error, Result};
 struct Emitter<'a> {
     function: &'a Function,
     structure: &'a Structure,
-    target: &'a Target,
+    target: &'a VulkanTarget,
     math: MathMode,
     descriptor: &'a KernelDescriptor,
     out: Writer,
@@ -42,7 +43,7 @@ pub fn emit(
     structure: &Structure,
     descriptor: &KernelDescriptor,
     math: MathMode,
-    target: &Target,
+    target: &VulkanTarget,
 ) -> Result<Vec<u32>> {
     let mut out = Writer::new(target.vulkan_memory_model);
     let inputs = inputs::Inputs::declare(&mut out, function, descriptor.uses_sub_groups);

@@ -11,7 +11,7 @@ use spirv::{
     StorageClass, Word,
 };
 
-use crate::back::executable::ENTRY_POINT;
+use crate::back::vulkan::specialise::ENTRY_POINT;
 use crate::ir::Type;
 
 const MAIN: Word = 1;

@@ -1,7 +1,7 @@
 //! Turns accesses to bytes into accesses to the elements of Vulkan arrays and buffers.
 
 use crate::back::vulkan::legalise::address::{Chunk, Index, chunks};
-use crate::ir::{Access, Array, AtomicOp, Builder, FloatOp, Inst, IntOp, IntTest, Op, Place, Type, Value, Values};
+use crate::ir::{Access, Array, AtomicOp, Builder, Inst, IntOp, Op, Place, Type, Value, Values};
 
 /// Makes a load or store chunk by chunk. `locate` gives each chunk's access and its address or index.
 pub fn in_chunks(
@@ -109,29 +109,13 @@ impl Elements {
             _ => builder.atomic_update(at, order, self.element, |builder, whole| {
                 let before = field.read(builder, whole);
                 let before = builder.bitcast(before, ty);
-                let after = updated(builder, op, before, &data.args[3..]);
+                let after = builder.updated(op, before, &data.args[3..]);
                 let after = builder.as_int(after);
                 field.write(builder, whole, after)
             }),
         };
         let before = field.read(builder, whole);
         Values::from_elem(builder.bitcast(before, ty), data.results().len())
-    }
-}
-
-/// What an atomic leaves in memory.
-pub fn updated(builder: &mut Builder, op: AtomicOp, before: Value, operands: &[Value]) -> Value {
-    match op {
-        AtomicOp::Load => before,
-        AtomicOp::Store | AtomicOp::Exchange => operands[0],
-        AtomicOp::Update(op) => builder.int(op, before, operands[0]),
-        AtomicOp::FloatAdd => {
-            builder.op(Op::Float { op: FloatOp::Add, exact: true }, &[before, operands[0]], builder.ty(before))
-        }
-        AtomicOp::CompareExchange => {
-            let matches = builder.test(IntTest::Equal, before, operands[1]);
-            builder.select(matches, operands[0], before)
-        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Makes each operation on an image name one argument, choosing among them at run time where folding has left
 //! several possible, and lists the bindings that the kernel needs.
 
-use crate::abi::descriptor::{ArgumentKind, Implicit, KernelDescriptor};
+use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
 use crate::abi::image::{Binding, ImageAccess, ImageType, Shape};
-use crate::ir::{Builder, Cast, Function, ImageFact, ImageOp, IntTest, Op, Type, Value, Values};
+use crate::ir::{Builder, Cast, Function, ImageFact, ImageOp, Implicit, IntTest, Op, Type, Value, Values};
 use crate::opt::rewrite_all;
 
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor) {

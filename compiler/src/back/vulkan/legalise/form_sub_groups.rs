@@ -5,13 +5,13 @@
 
 use spirv::Scope;
 
-use crate::abi::Target;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::back::vulkan::VulkanTarget;
 use crate::ir::{Builder, Function, Input, IntOp, IntTest, Op, Type, Value, Values};
 use crate::opt::rewrite_all;
 use crate::{Error, Result};
 
-pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &Target) -> Result<()> {
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) -> Result<()> {
     let (required, offered) = (descriptor.attributes.required_sub_group_size, &target.sub_group_sizes);
     if let Some(size) = required.filter(|size| !offered.contains(size)) {
         return Err(Error::Program(format!(

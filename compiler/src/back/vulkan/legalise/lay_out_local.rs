@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::abi::Target;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::legalise::address::Index;
 use crate::back::vulkan::legalise::array_access::{Elements, element_for, in_chunks};
 use crate::ir::{
@@ -21,7 +21,7 @@ pub fn run(
     function: &mut Function,
     descriptor: &mut KernelDescriptor,
     variables: &PrimaryMap<LocalVariable, SlotData>,
-    target: &Target,
+    target: &VulkanTarget,
 ) -> Result<()> {
     descriptor.local_memory_size = place_variables(function, variables)?;
     let single_view = (!target.aliases_local_memory()).then(|| single_view(function, target));
@@ -64,7 +64,7 @@ fn view(element: Type) -> Elements {
 }
 
 /// The element type for a device on which local memory cannot be aliased.
-fn single_view(function: &Function, target: &Target) -> Type {
+fn single_view(function: &Function, target: &VulkanTarget) -> Type {
     let (mut accesses, mut atomic_bytes) = (Vec::new(), 0);
     for inst in function.placed_insts().filter(|&inst| function.insts[inst].op.place() == LOCAL) {
         let (ty, _) = function.accessed(inst);
@@ -82,7 +82,7 @@ fn single_view(function: &Function, target: &Target) -> Type {
     if is_mixed { Type::int(element.bytes().max(4)) } else { element }
 }
 
-fn through_own_view(builder: &mut Builder, inst: Inst, target: &Target) -> Values {
+fn through_own_view(builder: &mut Builder, inst: Inst, target: &VulkanTarget) -> Values {
     let (op, address) = (builder.function.insts[inst].op, builder.function.insts[inst].args[0]);
     match op {
         Op::Load(access) | Op::Store(access) => in_chunks(builder, inst, access.align, |builder, chunk| {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::abi::Target;
-use crate::abi::descriptor::{Implicit, ImplicitArgument, KernelDescriptor, PayloadRoute};
-use crate::ir::{Access, Base, Builder, Function, Op, Space, Type, Values};
+use crate::abi::descriptor::{ImplicitArgument, KernelDescriptor, PayloadRoute};
+use crate::back::vulkan::VulkanTarget;
+use crate::ir::{Access, Base, Builder, Function, Implicit, Op, Space, Type, Values};
 use crate::opt::rewrite_all;
 
 const IMPLICIT_BYTES: u32 = 8;
@@ -21,7 +21,7 @@ pub fn locate_program_data(function: &mut Function) {
     function.resolve_aliases();
 }
 
-pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &Target) {
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) {
     let implicit = |inst| if let Op::Implicit(value) = function.insts[inst].op { Some(value) } else { None };
     for value in function.placed_insts().filter_map(implicit).collect::<BTreeSet<_>>() {
         let offset = descriptor.payload_size.next_multiple_of(IMPLICIT_BYTES);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::abi::Target;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::analysis::{Object, Origins};
+use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::legalise::array_access::{Elements, element_for};
 use crate::ir::{Access, Array, Base, Builder, Function, Inst, IntOp, Op, Place, Slot, Space, Type, Value};
 use crate::opt::rewrite_all;
@@ -18,7 +18,7 @@ struct Class {
     accesses: Vec<(Type, u32)>,
 }
 
-pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &Target) -> Result<()> {
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) -> Result<()> {
     let is_private = |&inst: &Inst| function.insts[inst].op.place() == Some(Place::Memory(Space::Private));
     let accesses: Vec<Inst> = function.placed_insts().filter(is_private).collect();
     let slots: BTreeSet<Slot> =
@@ -26,7 +26,7 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &
     if accesses.is_empty() && slots.is_empty() {
         return Ok(());
     }
-    let mut origins = Origins::new(function, &descriptor.arguments);
+    let mut origins = Origins::new(function, &descriptor.pointer_arguments());
     accesses.iter().for_each(|&inst| origins.note_access(function, function.insts[inst].args[0]));
     let mut classes: BTreeMap<Object, Class> = BTreeMap::new();
     for slot in slots {

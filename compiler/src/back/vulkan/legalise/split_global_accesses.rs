@@ -1,7 +1,7 @@
 //! Cuts global accesses into those that Vulkan has, and brings the constant part of each address to the outside,
 //! where the Vulkan driver can put it into the instruction and share the rest between neighbouring accesses.
 
-use crate::abi::Target;
+use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::legalise::address::split_constant;
 use crate::back::vulkan::legalise::array_access::{Elements, in_chunks};
 use crate::ir::{Access, AtomicOp, Function, Op, Place, Space, Type};
@@ -9,7 +9,7 @@ use crate::opt::rewrite_all;
 
 const GLOBAL: Place = Place::Memory(Space::Global);
 
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, target: &VulkanTarget) {
     let words = Elements { place: GLOBAL, element: Type::I32, start: 0 };
     rewrite_all(function, |builder, inst| {
         let op = builder.function.insts[inst].op;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::EntityRef;
 
-use crate::analysis::{Cfg, Dominators, Loop, Loops};
+use crate::analysis::{Loop, Loops};
 use crate::back::vulkan::opaque_zero;
-use crate::ir::{Block, Builder, Edge, Function, IntOp, IntTest, Terminator, Type, Value};
+use crate::ir::{Block, Builder, Cfg, Dominators, Edge, Function, IntOp, IntTest, Terminator, Type, Value};
 use crate::opt::demote;
 
 /// One such exit is enough, since the driver may find that the others are never taken.

@@ -4,9 +4,9 @@
 use cranelift_entity::EntityRef;
 
 use super::patterns::hidden;
-use crate::analysis::{Cfg, Dominators, Loops};
+use crate::analysis::Loops;
 use crate::back::vulkan::opaque_zero;
-use crate::ir::{Array, Base, Def, Edge, Function, Op, Place, Space, Terminator};
+use crate::ir::{Array, Base, Cfg, Def, Dominators, Edge, Function, Op, Place, Space, Terminator};
 use crate::opt::{demote, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {

@@ -1,5 +1,6 @@
-//! The code that makes up for the defects in [`crate::abi::target::Quirks`].
+//! The code that makes up for the defects in [`Quirks`].
 
+mod defects;
 mod loop_exits;
 mod loop_results;
 mod patterns;
@@ -7,18 +8,17 @@ mod private_arrays;
 
 use spirv::Scope;
 
-use crate::abi::Target;
-use crate::abi::descriptor::Implicit;
-use crate::analysis::Cfg;
-use crate::back::vulkan::opaque_zero;
+pub use self::defects::Quirks;
+use crate::back::vulkan::{VulkanTarget, opaque_zero};
 use crate::ir::{
-    Access, Array, Builder, Exit, Function, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type, Values,
+    Access, Array, Builder, Cfg, Exit, Function, Implicit, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type,
+    Values,
 };
 use crate::opt::rewrite_all;
 
 type Workaround = fn(&mut Function);
 
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, target: &VulkanTarget) {
     let quirks = target.quirks;
     let workarounds: [(bool, Workaround); _] = [
         (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),

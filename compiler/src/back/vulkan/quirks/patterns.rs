@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use crate::abi::descriptor::Implicit;
-use crate::analysis::{Cfg, derived_from};
+use crate::analysis::derived_from;
 use crate::back::vulkan::opaque_zero;
-use crate::ir::{Builder, Cast, Function, InstData, IntOp, IntTest, Op, Type, Value, Values, possible_bits};
+use crate::ir::{
+    Builder, Cast, Cfg, Function, Implicit, InstData, IntOp, IntTest, Op, Type, Value, Values, possible_bits,
+};
 use crate::opt::rewrite_all;
 
 /// The same integer, in a form that the driver cannot see through.

@@ -3,9 +3,8 @@
 //! On some GPUs one unit adds, shifts and does logic, and another multiplies and adds at the same rate. Such code
 //! leaves the second idle. `a * one + b` runs there, if the driver cannot see that `one` is 1.
 
-use crate::analysis::Cfg;
 use crate::back::vulkan::opaque_zero;
-use crate::ir::{Block, Builder, Function, IntOp, Op, Type, Value, Values};
+use crate::ir::{Block, Builder, Cfg, Function, IntOp, Op, Type, Value, Values};
 
 /// A shorter block gains too little for the register that holds the factor.
 const MIN_BIT_OPERATIONS: usize = 32;
@@ -54,7 +53,7 @@ fn spare_products(function: &Function, block: Block) -> usize {
             Op::Int(And | Or | Xor | Shl | LShr | AShr) if function.result_type(inst) != Type::Bool => {
                 bit_operations += 1;
             }
-            Op::Float { .. } | Op::Glsl(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..) => others += 1,
+            Op::Float { .. } | Op::Math(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..) => others += 1,
             op if matches!(op.int_op(), Some(Mul | UMulHigh | SMulHigh)) => products += 1,
             _ => {}
         }

@@ -10,10 +10,9 @@ use std::ops::{Range, RangeInclusive};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Cfg;
 use crate::ir::{
-    Block, Builder, Cast, Def, Edge, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Terminator, Type, Unroll,
-    Value, Values,
+    Block, Builder, Cast, Cfg, Def, Edge, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Terminator, Type,
+    Unroll, Value, Values,
 };
 use crate::opt::{inline, rewrite_all};
 

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and logic.
 
-use spirv::{Decoration, GlslStd450Op, Op};
+use spirv::{Decoration, Op};
 
 use super::Translator;
 use super::types::Ty;
@@ -122,10 +122,10 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn mad(&mut self, args: [Value; 3]) -> Value {
-        self.builder.op(ir::Op::Glsl(GlslStd450Op::Fma), &args, self.builder.ty(args[0]))
+        self.builder.op(ir::Op::Math(ir::MathOp::Fma), &args, self.builder.ty(args[0]))
     }
 
-    /// Vulkan has one switch for both fusing and reassociating, so where only fusing is allowed we do it ourselves.
+    /// The IR has one switch for both fusing and reassociating, so where only fusing is allowed we do it ourselves.
     fn float_sum(&mut self, id: Id, op: FloatOp, left: Value, right: Value) -> Value {
         let factors = |value| match self.builder.function.source(value) {
             Some((ir::Op::Float { op: FloatOp::Mul, .. }, &[first, second])) => Some((first, second)),
@@ -224,7 +224,7 @@ fn is_float_comparison(op: Op) -> bool {
         || (Op::FOrdEqual as u32..=Op::FUnordGreaterThanEqual as u32).contains(&(op as u32))
 }
 
-/// Vulkan drivers are least reliable on the rarer comparisons, so all are built from the four of C.
+/// Drivers are least reliable on the rarer comparisons, so all are built from the four of C.
 fn compare_floats(builder: &mut Builder, op: Op, left: Value, right: Value) -> Value {
     let mut test = |test, left, right| builder.op(ir::Op::FloatTest(test), &[left, right], Type::Bool);
     let opposite = match op {

@@ -2,9 +2,9 @@
 
 use super::Translator;
 use crate::Result;
-use crate::abi::descriptor::{FailedAssertion, Implicit};
+use crate::abi::descriptor::FailedAssertion;
 use crate::front::spirv::reader::invalid;
-use crate::ir::{Access, AtomicOp, IntTest, Place, Space, Type, Value, Values};
+use crate::ir::{Access, AtomicOp, Implicit, IntTest, Place, Space, Type, Value, Values};
 
 pub const FUNCTION: &str = "__devicelib_assert_fail";
 

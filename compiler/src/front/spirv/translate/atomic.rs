@@ -1,6 +1,6 @@
 //! Atomics, barriers and fences.
 
-use spirv::{GlslStd450Op, MemorySemantics, Op, Scope};
+use spirv::{MemorySemantics, Op, Scope};
 
 use super::Translator;
 use super::types::Ty;
@@ -66,8 +66,8 @@ impl Translator<'_, '_> {
                 return Ok(self.builder.atomic(AtomicOp::FloatAdd, at, order, &[operand], ty)[0]);
             }
             Op::AtomicFAddEXT => ir::Op::Float { op: FloatOp::Add, exact: true },
-            Op::AtomicFMinEXT => ir::Op::Glsl(GlslStd450Op::NMin),
-            _ => ir::Op::Glsl(GlslStd450Op::NMax),
+            Op::AtomicFMinEXT => ir::Op::Math(ir::MathOp::Min),
+            _ => ir::Op::Math(ir::MathOp::Max),
         };
         Ok(self.builder.atomic_float_update(at, order, combine, operand))
     }

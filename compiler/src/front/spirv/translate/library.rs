@@ -1,10 +1,10 @@
 //! Calls: to the program's own functions, to the libraries behind the built-ins, and to the libraries' intrinsics.
 
-use spirv::{GlslStd450Op as Glsl, Op};
+use spirv::Op;
 
 use super::types::Ty;
 use super::{Translator, assertion};
-use crate::abi::target::FloatSupport;
+use crate::abi::FloatSupport;
 use crate::front::spirv::reader::{Instruction, invalid};
 use crate::front::spirv::symbols::{Role, Symbol};
 use crate::ir::{self, Access, Function, IntOp, IntTest, Space, Type, Value, Values};
@@ -233,24 +233,24 @@ fn property_of(support: FloatSupport, property: &str) -> Option<bool> {
 }
 
 fn primitive(operation: &str) -> Option<ir::Op> {
-    use ir::Op::{BitCount, BitReverse, Glsl as G, Int};
+    use ir::Op::{BitCount, BitReverse, Int, Math};
     Some(match operation {
-        "fabs" => G(Glsl::FAbs),
-        "floor" => G(Glsl::Floor),
-        "ceil" => G(Glsl::Ceil),
-        "trunc" => G(Glsl::Trunc),
-        "roundeven" => G(Glsl::RoundEven),
-        "sqrt" => G(Glsl::Sqrt),
-        "rsqrt" => G(Glsl::InverseSqrt),
-        "fma" => G(Glsl::Fma),
-        "sin" => G(Glsl::Sin),
-        "cos" => G(Glsl::Cos),
-        "exp2" => G(Glsl::Exp2),
-        "log2" => G(Glsl::Log2),
-        "nmin" => G(Glsl::NMin),
-        "nmax" => G(Glsl::NMax),
-        "findmsb" => G(Glsl::FindUMsb),
-        "findlsb" => G(Glsl::FindILsb),
+        "fabs" => Math(ir::MathOp::Abs),
+        "floor" => Math(ir::MathOp::Floor),
+        "ceil" => Math(ir::MathOp::Ceil),
+        "trunc" => Math(ir::MathOp::Trunc),
+        "roundeven" => Math(ir::MathOp::RoundEven),
+        "sqrt" => Math(ir::MathOp::Sqrt),
+        "rsqrt" => Math(ir::MathOp::InverseSqrt),
+        "fma" => Math(ir::MathOp::Fma),
+        "sin" => Math(ir::MathOp::Sin),
+        "cos" => Math(ir::MathOp::Cos),
+        "exp2" => Math(ir::MathOp::Exp2),
+        "log2" => Math(ir::MathOp::Log2),
+        "nmin" => Math(ir::MathOp::Min),
+        "nmax" => Math(ir::MathOp::Max),
+        "findmsb" => Math(ir::MathOp::HighestBit),
+        "findlsb" => Math(ir::MathOp::LowestBit),
         "smin" => Int(IntOp::SMin),
         "smax" => Int(IntOp::SMax),
         "umin" => Int(IntOp::UMin),

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Translator;
 use super::forecast::FIRST_FORECAST;
 use super::types::Ty;
-use crate::abi::Target;
+use crate::abi::Machine;
 use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
@@ -21,7 +21,7 @@ pub struct Linker<'p> {
     pub data: DataImage,
     pub locals: PrimaryMap<LocalVariable, SlotData>,
     pub printf_calls: Vec<PrintfCall>,
-    pub(super) target: &'p Target,
+    pub(super) target: &'p Machine,
     pub(super) symbols: Symbols<'p>,
     pub(super) types: FxHashMap<(Role, Id), Rc<Ty>>,
     pub(super) variables: FxHashMap<(Role, Id), Def>,
@@ -38,7 +38,7 @@ pub struct Linker<'p> {
 }
 
 impl<'p> Linker<'p> {
-    pub fn new(units: &[Unit], target: &'p Target, libclc_path: Option<&'p Path>) -> Result<Self> {
+    pub fn new(units: &[Unit], target: &'p Machine, libclc_path: Option<&'p Path>) -> Result<Self> {
         Ok(Self {
             data: DataImage::default(),
             locals: PrimaryMap::new(),

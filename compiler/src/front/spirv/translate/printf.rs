@@ -2,9 +2,9 @@
 
 use super::Translator;
 use crate::Result;
-use crate::abi::descriptor::{Implicit, PrintfArgument, PrintfCall};
+use crate::abi::descriptor::{PrintfArgument, PrintfCall};
 use crate::front::spirv::reader::Instruction;
-use crate::ir::{Access, IntOp, IntTest, Place, Space, Type, Value, Values};
+use crate::ir::{Access, Implicit, IntOp, IntTest, Place, Space, Type, Value, Values};
 
 const HEADER_BYTES: u64 = 8;
 const WORD_BYTES: u32 = 8;

@@ -1,12 +1,11 @@
-//! The work-item functions, from Vulkan's inputs and the implicit arguments.
+//! The work-item functions, from the device's inputs and the implicit arguments.
 
 use spirv::BuiltIn;
 
 use super::Translator;
 use super::types::Ty;
-use crate::abi::descriptor::Implicit;
 use crate::front::spirv::reader::invalid;
-use crate::ir::{Cast, Input, IntOp, Op, Type, Value, Values};
+use crate::ir::{Cast, Implicit, Input, IntOp, Op, Type, Value, Values};
 use crate::{Error, Result};
 
 /// What a work-item function returns for a dimension past the third.

@@ -1,6 +1,6 @@
 //! Votes, ballots and masks of lanes. A mask is four words, of which those past the device's lanes are zero.
 
-use spirv::{BuiltIn, GlslStd450Op as Glsl, GroupOperation, Op};
+use spirv::{BuiltIn, GroupOperation, Op};
 
 use super::{Translator, Ty};
 use crate::Result;
@@ -157,10 +157,11 @@ impl Translator<'_, '_> {
 
     /// The lowest or the highest lane of a mask that has one.
     fn find_lane(&mut self, mask: Mask, lowest: bool) -> Value {
-        let (find, pick) = if lowest { (Glsl::FindILsb, IntOp::UMin) } else { (Glsl::FindUMsb, IntOp::SMax) };
+        let (find, pick) =
+            if lowest { (ir::MathOp::LowestBit, IntOp::UMin) } else { (ir::MathOp::HighestBit, IntOp::SMax) };
         let found = std::array::from_fn(|index| {
             // An empty word gives all ones, which stays so and loses to every lane.
-            let bit = self.builder.op(ir::Op::Glsl(find), &[mask[index]], Type::I32);
+            let bit = self.builder.op(ir::Op::Math(find), &[mask[index]], Type::I32);
             self.builder.int_with(IntOp::Or, bit, 32 * index as u64)
         });
         self.fold_words(pick, found)

@@ -4,8 +4,7 @@ use spirv::BuiltIn;
 
 use super::Translator;
 use crate::Result;
-use crate::abi::descriptor::Implicit;
-use crate::ir::{Input, IntOp, IntTest, Type, Value, Values};
+use crate::ir::{Implicit, Input, IntOp, IntTest, Type, Value, Values};
 
 impl Translator<'_, '_> {
     /// `None` for the variables that are not about sub-groups.

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Edge, Function};
+use super::{Block, Edge, Function};
 
 pub struct Cfg {
     /// Reverse postorder.

@@ -1,6 +1,7 @@
 //! The target for compiling without a device.
 
-use super::{FloatSupport, Language, Quirks, Target};
+use super::{Quirks, VulkanTarget};
+use crate::abi::{FloatSupport, Language, Machine};
 
 const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 cl_khr_3d_image_writes \
     cl_khr_depth_images cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics \
@@ -18,13 +19,13 @@ const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes gene
     ext_fp32_global_atomic_min_max ext_fp32_local_atomic_min_max ext_fp64_global_atomic_add \
     ext_fp64_local_atomic_add ext_fp64_global_atomic_min_max ext_fp64_local_atomic_min_max";
 
-impl Target {
+impl VulkanTarget {
     /// A Vulkan 1.2 device with every arithmetic type and the whole language, but no Vulkan extension, and no more
     /// accuracy than Vulkan promises.
     pub fn generic() -> Self {
         let float = FloatSupport { can_preserve_specials: true, ..FloatSupport::default() };
         let with_denormals = FloatSupport { keeps_denormals: true, can_preserve_denormals: true, ..float };
-        Self {
+        let machine = Machine {
             language: Language {
                 version: 310,
                 extensions: EXTENSIONS.split_whitespace().map(String::from).collect(),
@@ -35,21 +36,24 @@ impl Target {
             double: Some(with_denormals),
             narrow_integers: true,
             int64_atomics: true,
+            sub_group_sizes: vec![32],
+            sub_group_arithmetic: true,
+            packed_dot_product: false,
+            max_work_group_size: 1024,
+            images: true,
+            read_write_images: true,
+            local_memory_bytes: 32 << 10,
+        };
+        Self {
+            machine,
             float_atomic_add: false,
             vulkan_memory_model: true,
             explicit_workgroup_layout: false,
             maximal_reconvergence: false,
             float_controls2: false,
-            sub_group_sizes: vec![32],
-            sub_group_arithmetic: true,
-            packed_dot_product: false,
             pairs_work_groups: false,
             adds_on_multiplier: false,
-            max_work_group_size: 1024,
-            images: true,
-            read_write_images: true,
             push_constant_bytes: 128,
-            local_memory_bytes: 32 << 10,
             quirks: Quirks::default(),
         }
     }

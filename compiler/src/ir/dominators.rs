@@ -2,8 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::Cfg;
-use crate::ir::{Block, Function};
+use super::{Block, Cfg, Function};
 
 pub struct Dominators {
     /// Each block comes before those that it dominates, and after its predecessors by forward edges.

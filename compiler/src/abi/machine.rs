@@ -1,0 +1,59 @@
+//! What every stage knows of the device that it compiles for.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Machine {
+    pub language: Language,
+    /// `None` where the device lacks the type, or does not offer it.
+    pub half: Option<FloatSupport>,
+    pub single: FloatSupport,
+    pub double: Option<FloatSupport>,
+    /// Arithmetic on 8 and 16-bit integers, and buffer accesses of those widths.
+    pub narrow_integers: bool,
+    /// 64-bit atomics on both buffers and workgroup memory.
+    pub int64_atomics: bool,
+    /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
+    pub sub_group_sizes: Vec<u32>,
+    /// Sub-groups reduce and scan values of 32 and 64 bits, in clusters too. Elsewhere shuffles do that.
+    pub sub_group_arithmetic: bool,
+    /// The dot product of four packed bytes is an instruction.
+    pub packed_dot_product: bool,
+    pub max_work_group_size: u32,
+    pub images: bool,
+    /// Whether a kernel can both read and write one image.
+    pub read_write_images: bool,
+    pub local_memory_bytes: u32,
+}
+
+/// What the front end defines for OpenCL C sources.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Language {
+    /// The value of `__OPENCL_VERSION__`, such as 300.
+    pub version: u32,
+    /// Names such as `cl_khr_fp64`.
+    pub extensions: Vec<String>,
+    /// Names such as `__opencl_c_fp64`.
+    pub features: Vec<String>,
+}
+
+/// How a device treats one floating-point width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatSupport {
+    /// Kernels see denormals, be it by default or through `can_preserve_denormals`.
+    pub keeps_denormals: bool,
+    /// `Fma` rounds once.
+    pub fused_fma: bool,
+    /// Division is correctly rounded, given rounding to nearest where that can be asked for.
+    pub exact_divide: bool,
+    /// `Sqrt` is correctly rounded.
+    pub exact_sqrt: bool,
+    /// `Exp2`, `Log2`, `Sin`, `Cos` and `InverseSqrt` are a GPU's special-function unit.
+    pub hardware_transcendentals: bool,
+    /// Denormals can be asked for at this width alone.
+    pub can_preserve_denormals: bool,
+    /// Signed zeros, infinities and NaNs can be asked for.
+    pub can_preserve_specials: bool,
+    /// Rounding to nearest can be asked for at this width alone.
+    pub can_round_to_nearest: bool,
+}

@@ -1,0 +1,45 @@
+//! The device to compile for, and with it the back end.
+
+use std::ops::{Deref, DerefMut};
+
+use serde::{Deserialize, Serialize};
+
+use super::vulkan::VulkanTarget;
+use crate::abi::Machine;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Vulkan(VulkanTarget),
+}
+
+impl Target {
+    /// The target for compiling without a device.
+    pub fn generic() -> Self {
+        Self::Vulkan(VulkanTarget::generic())
+    }
+
+    /// Whether the device's driver ends loops early, which kernels then report.
+    pub fn cuts_loops_short(&self) -> bool {
+        match self {
+            Self::Vulkan(target) => target.quirks.loop_budget,
+        }
+    }
+}
+
+impl Deref for Target {
+    type Target = Machine;
+
+    fn deref(&self) -> &Machine {
+        match self {
+            Self::Vulkan(target) => &target.machine,
+        }
+    }
+}
+
+impl DerefMut for Target {
+    fn deref_mut(&mut self) -> &mut Machine {
+        match self {
+            Self::Vulkan(target) => &mut target.machine,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What this back end must know of a device and its driver.
+
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+
+use super::Quirks;
+use crate::abi::Machine;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct VulkanTarget {
+    pub machine: Machine,
+    /// Native `f32` atomic addition on both buffers and workgroup memory.
+    pub float_atomic_add: bool,
+    /// The Vulkan memory model, with device scope.
+    pub vulkan_memory_model: bool,
+    /// Explicit workgroup layout, with its 8 and 16-bit accesses.
+    pub explicit_workgroup_layout: bool,
+    pub maximal_reconvergence: bool,
+    /// `SPV_KHR_float_controls2`, which can ask every instruction to keep to IEEE 754.
+    pub float_controls2: bool,
+    /// Whether small kernels also get a form that runs two work-groups as one, which suits GPUs.
+    pub pairs_work_groups: bool,
+    /// Whether a unit apart from the adder multiplies and adds words at the same rate.
+    pub adds_on_multiplier: bool,
+    pub push_constant_bytes: u32,
+    pub quirks: Quirks,
+}
+
+impl Deref for VulkanTarget {
+    type Target = Machine;
+
+    fn deref(&self) -> &Machine {
+        &self.machine
+    }
+}
+
+impl VulkanTarget {
+    /// Whether local memory is seen through aliased views of each width, rather than as one array.
+    pub(crate) fn aliases_local_memory(&self) -> bool {
+        self.explicit_workgroup_layout && self.narrow_integers
+    }
+}

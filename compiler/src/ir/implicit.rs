@@ -1,0 +1,39 @@
+//! What a kernel reads of its launch, beyond its arguments.
+
+use serde::{Deserialize, Serialize};
+
+/// A range runs as one or more dispatches, each a box of equal work-groups. No dispatch is wider than 2^31
+/// work-items in any dimension. The `u8` is a dimension; past the work dimension, sizes are 1 and offsets 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Implicit {
+    WorkDimension,
+    GlobalOffset(u8),
+    GlobalSize(u8),
+    /// Of the whole range.
+    GroupCount(u8),
+    EnqueuedLocalSize(u8),
+    /// The group id of this dispatch's first work-group.
+    FirstGroup(u8),
+    /// The global id of this dispatch's first work-item, the global offset included.
+    FirstGlobalId(u8),
+    /// The device address of the program's data.
+    ProgramData,
+    /// The device address of the printf buffer, a multiple of 8.
+    PrintfBuffer,
+    /// The device address of a 32-bit word that the kernel sets to 1 if the driver cut a loop short.
+    LoopBudgetFlag,
+    /// The device address of the record of a failed assertion, a multiple of 8.
+    AssertionRecord,
+    /// Always 0, but the device's compiler cannot know that.
+    Zero,
+    /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
+    ImageWidthAndHeight(u32),
+    /// The pitch is in pixels, and matters only for an image in a buffer.
+    ImageDepthAndPitch(u32),
+}
+
+impl Implicit {
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord)
+    }
+}
