@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::images::{self, ImageArguments};
 use super::{Command, reports};
 use crate::cl::*;
-use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Shape};
+use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Reuse, Shape};
 use crate::engine::{Access, Recorder};
 use crate::objects::kernel::{Kernel, Value, place_local};
 use crate::objects::memory::Window;
@@ -42,7 +42,7 @@ fn reads(code: &Code, value: Implicit) -> bool {
 
 impl Kernel {
     /// The command that runs the kernel over `range`.
-    pub fn launch(&self, site: &Site, range: &NdRange) -> Result<Command> {
+    pub fn launch(&self, site: &Site, range: &NdRange, reuse: Reuse) -> Result<Command> {
         let code = self.code_for(site.device)?;
         let kernel = code.descriptor();
         let mut payload = Payload::new(kernel);
@@ -123,7 +123,7 @@ impl Kernel {
             }
         }
         let images = images.resolve(site, kernel, &mut payload)?;
-        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images)?;
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images, reuse)?;
         Ok(Command::Launch(Launch {
             dispatches,
             payload,
@@ -141,7 +141,7 @@ impl Launch {
     fn of_initialiser(code: Code) -> Result<Self> {
         let (payload, local_bytes) = (Payload::new(code.descriptor()), code.descriptor().local_memory_size);
         let shape = Shape { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-        let dispatches = Dispatches::new(code, shape, local_bytes, BoundImages::default())?;
+        let dispatches = Dispatches::new(code, shape, local_bytes, BoundImages::default(), Reuse::Once)?;
         Ok(Launch {
             dispatches,
             payload,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pyroclast_compiler::{lower, service};
 use smallvec::SmallVec;
 
-use super::kernels::{Dispatches, Module, Payload, Shape};
+use super::kernels::{Dispatches, Module, Payload, Reuse, Shape};
 use super::layout::{Extent, Layout, merge_rows};
 use super::{Engine, Recorder, texture_copy};
 use crate::cl::*;
@@ -179,7 +179,7 @@ fn kernel(engine: &'static Engine, name: &str, size: Extent) -> Result<Dispatche
     let threads = engine.profile.max_work_group_size.min(256).into();
     let local = if size[0] >= threads { [threads, 1, 1] } else { [16, threads / 16, 1] };
     let global = std::array::from_fn(|axis| size[axis].next_multiple_of(local[axis]));
-    Dispatches::new(code, Shape { dimensions: 3, offset: [0; 3], global, local }, 0, Default::default())
+    Dispatches::new(code, Shape { dimensions: 3, offset: [0; 3], global, local }, 0, Default::default(), Reuse::Often)
 }
 
 /// Every argument of a service kernel is 64 bits wide.

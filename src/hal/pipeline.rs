@@ -12,6 +12,8 @@ pub struct Form {
     pub local_size: [u32; 3],
     pub local_bytes: u32,
     pub paired: bool,
+    /// Whether each row of `local_size` runs a tile, whatever the launch's own local size.
+    pub tiled: bool,
 }
 
 pub struct PipelineSource<'a> {

@@ -62,6 +62,10 @@ pub struct Profile {
     pub filters_with_samplers: bool,
     /// Work-groups run in pairs only in a launch of this many work-items.
     pub items_worth_pairing: u64,
+    /// Whether a build starts on its kernels' pipelines, which takes no time from the device.
+    pub compiles_ahead: bool,
+    /// Whether a launch waits for the pipeline that suits it best, rather than use a general one meanwhile.
+    pub refines_at_once: bool,
 }
 
 impl Profile {
@@ -69,6 +73,7 @@ impl Profile {
     pub(super) fn with_forced_traits(mut self) -> Self {
         if settings().forces(Forced::GpuTuning) {
             (self.copies_with_kernels, self.filters_with_samplers, self.items_worth_pairing) = (true, true, 0);
+            (self.compiles_ahead, self.refines_at_once) = (true, true);
         }
         self
     }

@@ -189,6 +189,7 @@ impl Program {
                 Ok(Built { program, log }) => {
                     build.module =
                         program.executable.clone().map(|executable| Module::new(device.engine(), executable));
+                    build.module.iter().for_each(Module::compile_ahead);
                     (build.status, build.log, build.product) = (CL_BUILD_SUCCESS, log, Some(Arc::new(program)));
                 }
                 Err(failure) => {
@@ -266,7 +267,10 @@ impl Program {
         ensure!(!codes.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel named {name}");
         let agree = codes.len() == modules.len() && codes.iter().all(|code| signature(code).eq(signature(&codes[0])));
         ensure!(agree, CL_INVALID_KERNEL_DEFINITION, "the kernel {name} differs between the program's devices");
-        Ok(Kernel::new(self.clone(), codes, self.attachment.clone()))
+        let kernel = Kernel::new(self.clone(), codes, self.attachment.clone());
+        drop(state);
+        kernel.codes().iter().for_each(Code::await_first_pipeline);
+        Ok(kernel)
     }
 }
 

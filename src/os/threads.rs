@@ -66,6 +66,17 @@ pub fn call_back(callback: Callback) {
     }
 }
 
+/// Compiles on another thread, or never if there can be none. Whoever needs the result makes it if it is missing.
+pub fn compile_in_background(work: impl FnOnce() -> Result<()> + Send + 'static) {
+    static POOL: LazyLock<Option<rayon_core::ThreadPool>> =
+        LazyLock::new(|| rayon_core::ThreadPoolBuilder::new().thread_name(|_| "pyroclast-ahead".into()).build().ok());
+    let Some(pool) = POOL.as_ref() else { return };
+    pool.spawn_fifo(|| {
+        let _permit = Permit::take();
+        guarded(work).unwrap_or_else(|error| log::info!("a kernel was not compiled ahead: {}", error.reason));
+    });
+}
+
 /// Runs `work` on up to `lanes` threads at once, the caller's among them. Each must take its share from a common pile.
 pub fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
     /// More threads than this add nothing, as the bus or the memory is then the limit.

@@ -29,3 +29,4 @@ mod shared_memory;
 mod sycl_modules;
 mod transfers;
 mod undefined_behaviour;
+mod variants;

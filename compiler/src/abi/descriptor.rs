@@ -19,6 +19,8 @@ pub struct KernelDescriptor {
     /// The bytes at the start of the local block that the kernel's own variables take.
     pub local_memory_size: u32,
     pub private_memory_size: u32,
+    /// The size of its code, which tells how long the device will take to compile it.
+    pub operations: u32,
     pub attributes: Attributes,
     /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
     /// any other reads the program's data. The application does not see them.
@@ -40,6 +42,11 @@ pub struct KernelDescriptor {
 }
 
 impl KernelDescriptor {
+    /// Whether it has a variant that serves every local size. See [`crate::tiles`].
+    pub fn can_run_in_tiles(&self) -> bool {
+        self.implicit_arguments.iter().any(|argument| argument.value == Implicit::Tiles)
+    }
+
     pub(crate) fn pointer_arguments(&self) -> PointerArguments {
         let pointer = |argument: &Argument| match argument.kind {
             ArgumentKind::Global { .. } | ArgumentKind::Constant => Some((argument.offset, Space::Global)),

@@ -16,6 +16,10 @@ pub enum Implicit {
     FirstGroup(u8),
     /// The global id of this dispatch's first work-item, the global offset included.
     FirstGlobalId(u8),
+    /// The work-items of this dispatch and the sides of a tile, where the kernel runs in tiles.
+    Tiles,
+    /// The size of this dispatch's work-groups in every dimension, for the same case.
+    TiledLocalSize,
     /// The device address of the program's data.
     ProgramData,
     /// The device address of the printf buffer, a multiple of 8.

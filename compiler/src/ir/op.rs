@@ -219,6 +219,8 @@ pub enum Input {
     LocalId(u8),
     LocalSize(u8),
     LocalIndex,
+    /// 1 in the variant that runs in tiles, and 0 in the others.
+    Tiled,
     SubGroupLane,
     /// Of a full sub-group. It becomes a constant once the kernel is known.
     SubGroupSize,

@@ -1,6 +1,6 @@
 //! Creating kernels, setting their arguments and launching them.
 
-use pyroclast::engine::kernels::NdRange;
+use pyroclast::engine::kernels::{NdRange, Reuse};
 use pyroclast::objects::image::Sampler;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
@@ -118,7 +118,7 @@ pub extern "C" fn clEnqueueNDRangeKernel(
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
         let kernel = kernel.get_in(&enqueue.queue.site.context)?;
         let range = read_range(dimensions, offset, global, local)?;
-        enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&enqueue.queue.site, &range)?)
+        enqueue.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&enqueue.queue.site, &range, Reuse::Once)?)
     })
 }
 
@@ -132,8 +132,10 @@ pub extern "C" fn clEnqueueTask(
     call("clEnqueueTask", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-        enqueue
-            .submit(CL_COMMAND_TASK, kernel.get_in(&enqueue.queue.site.context)?.launch(&enqueue.queue.site, &range)?)
+        enqueue.submit(
+            CL_COMMAND_TASK,
+            kernel.get_in(&enqueue.queue.site.context)?.launch(&enqueue.queue.site, &range, Reuse::Once)?,
+        )
     })
 }
 

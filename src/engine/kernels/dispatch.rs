@@ -1,11 +1,14 @@
 //! Running a range as dispatches, each a box of equal work-groups within the device's limits.
 
+use std::array::from_fn;
+use std::mem::take;
 use std::sync::Arc;
 
 use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
+use pyroclast_compiler::tiles::{local_size_word, max_extent, tiles_word};
 use smallvec::SmallVec;
 
-use super::{Code, Shape};
+use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
 use crate::engine::Recorder;
 use crate::hal::{Descriptor, Form, Pipeline};
@@ -39,20 +42,45 @@ impl Payload {
 }
 
 /// What the images and samplers of one launch come to. All is empty for a kernel that has neither.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BoundImages {
     /// By argument index, up to the last image or sampler.
     pub modes: Vec<u32>,
     pub descriptors: Vec<Descriptor>,
 }
 
-/// The work-groups of one size. A range has several parts only where its last groups are smaller, or have no partner.
+/// How the device's work-groups map to the range's.
+#[derive(Clone, Copy)]
+enum Cover {
+    /// Each runs this many neighbouring work-groups.
+    Groups([u64; 3]),
+    /// Each runs a tile, whose sides have these logarithms.
+    Tiles([u32; 3]),
+}
+
+/// A box of work-groups of one size.
+#[derive(Clone, Copy)]
+struct Groups {
+    first: [u64; 3],
+    count: [u64; 3],
+    size: [u64; 3],
+}
+
+impl Groups {
+    fn extent(&self) -> [u64; 3] {
+        from_fn(|axis| self.count[axis] * self.size[axis])
+    }
+
+    fn items(&self) -> u64 {
+        self.extent().iter().product()
+    }
+}
+
+/// A range has several parts only where its last groups are smaller, or have no partner.
 struct Part {
     pipeline: Arc<Pipeline>,
-    first_group: [u64; 3],
-    groups: [u64; 3],
-    /// How many of those one of the device's work-groups runs.
-    together: [u64; 3],
+    groups: Groups,
+    cover: Cover,
 }
 
 pub struct Dispatches {
@@ -62,40 +90,50 @@ pub struct Dispatches {
     descriptors: Vec<Descriptor>,
 }
 
-fn axis_to_pair(code: &Code, shape: &Shape) -> Option<usize> {
-    let axis = code.descriptor().paired_axis?;
-    (shape.global.iter().product::<u64>() >= code.module.engine.profile.items_worth_pairing).then_some(axis.into())
+fn axis_to_pair(code: &Code, groups: &Groups) -> Option<usize> {
+    let (axis, device) = (usize::from(code.descriptor().paired_axis?), code.module.engine.profile);
+    let fills_lanes = groups.size.iter().product::<u64>().is_multiple_of(device.lanes.into());
+    let pays = groups.items() >= device.items_worth_pairing && (fills_lanes || device.refines_at_once);
+    (pays && groups.count[axis] > 1).then_some(axis)
 }
 
 impl Dispatches {
-    pub fn new(code: Code, shape: Shape, local_bytes: u32, images: BoundImages) -> Result<Self> {
+    pub fn new(code: Code, shape: Shape, local_bytes: u32, images: BoundImages, reuse: Reuse) -> Result<Self> {
         let Shape { global, local, .. } = shape;
         // In each dimension, the first group, the count and the size of the whole groups, and then of the rest.
-        let runs: [[(u64, u64, u64); 2]; 3] = std::array::from_fn(|axis| {
+        let runs: [[(u64, u64, u64); 2]; 3] = from_fn(|axis| {
             let (whole, rest) = (global[axis] / local[axis], global[axis] % local[axis]);
             [(0, whole, local[axis]), (whole, rest.min(1), rest)]
         });
         let mut parts = SmallVec::new();
         for corner in 0..8 {
-            let run: [_; 3] = std::array::from_fn(|axis| runs[axis][corner >> axis & 1]);
-            let (mut first_group, mut groups) = (run.map(|run| run.0), run.map(|run| run.1));
-            let local_size = run.map(|(.., size)| size as u32);
-            let mut add = |first_group, groups: [u64; 3], together| -> Result<()> {
-                if !groups.contains(&0) {
-                    let form = Form { local_size, local_bytes, paired: together != [1; 3] };
-                    parts.push(Part { pipeline: code.pipeline(form, &images)?, first_group, groups, together });
-                }
-                Ok(())
-            };
+            let run: [_; 3] = from_fn(|axis| runs[axis][corner >> axis & 1]);
+            let mut groups =
+                Groups { first: run.map(|run| run.0), count: run.map(|run| run.1), size: run.map(|run| run.2) };
+            let exact =
+                Form { local_size: groups.size.map(|size| size as u32), local_bytes, paired: false, tiled: false };
+            // The work counts towards one exact form only.
+            let mut items = groups.items();
             if corner == 0
-                && let Some(axis) = axis_to_pair(&code, &shape)
+                && let Some(axis) = axis_to_pair(&code, &groups)
+                && let Some(pipeline) =
+                    code.refined(Form { paired: true, ..exact }, &images, take(&mut items), reuse)?
             {
                 let (mut even, mut together) = (groups, [1; 3]);
-                (even[axis], together[axis]) = (groups[axis] / 2 * 2, 2);
-                add(first_group, even, together)?;
-                (first_group[axis], groups[axis]) = (even[axis], groups[axis] % 2);
+                (even.count[axis], together[axis]) = (groups.count[axis] / 2 * 2, 2);
+                parts.push(Part { pipeline, groups: even, cover: Cover::Groups(together) });
+                (groups.first[axis], groups.count[axis]) = (even.count[axis], groups.count[axis] % 2);
             }
-            add(first_group, groups, [1; 3])?;
+            if groups.items() > 0 {
+                let (form, pipeline) = code.choose(exact, &images, items, reuse)?;
+                let cover = if form.tiled {
+                    let units = code.module.engine.profile.compute_units;
+                    Cover::Tiles(tiles::side_logs(groups.extent(), groups.size, form.local_size[0], units))
+                } else {
+                    Cover::Groups([1; 3])
+                };
+                parts.push(Part { pipeline, groups, cover });
+            }
         }
         Ok(Dispatches { code, shape, parts, descriptors: images.descriptors })
     }
@@ -105,21 +143,22 @@ impl Dispatches {
         let module = &self.code.module;
         recorder.keep(module, &module.lease);
         recorder.add_weight(self.shape.global.iter().product::<u64>() / ITEMS_PER_WEIGHT);
-        let limits = module.engine.profile.max_group_count;
-        // Even, so that no pair is split.
-        let step: [u64; 3] =
-            std::array::from_fn(|axis| (MAX_DISPATCH_WIDTH / self.shape.local[axis]).min(limits[axis].into()) & !1);
+        let limits = module.engine.profile.max_group_count.map(u64::from);
         for part in &self.parts {
+            let Groups { first, count, size } = part.groups;
+            let step: [u64; 3] = from_fn(|axis| match part.cover {
+                // Even, so that no pair is split.
+                Cover::Groups(_) => (MAX_DISPATCH_WIDTH / size[axis]).min(limits[axis]) & !1,
+                Cover::Tiles(logs) => max_extent(axis).min(limits[axis] << logs[axis]) / size[axis],
+            });
             recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
-            let starts = |axis: usize| (0..part.groups[axis]).step_by(step[axis] as usize);
+            let starts = |axis: usize| (0..count[axis]).step_by(step[axis] as usize);
             for z in starts(2) {
                 for y in starts(1) {
                     for start in starts(0).map(|x| [x, y, z]) {
-                        let first = std::array::from_fn(|axis| part.first_group[axis] + start[axis]);
-                        let groups = std::array::from_fn(|axis| {
-                            ((part.groups[axis] - start[axis]).min(step[axis]) / part.together[axis]) as u32
-                        });
-                        self.dispatch(recorder, payload, &part.pipeline, first, groups)?;
+                        let first = from_fn(|axis| first[axis] + start[axis]);
+                        let count = from_fn(|axis| (count[axis] - start[axis]).min(step[axis]));
+                        self.dispatch(recorder, payload, part, Groups { first, count, size })?;
                     }
                 }
             }
@@ -127,34 +166,34 @@ impl Dispatches {
         Ok(())
     }
 
-    fn dispatch(
-        &self,
-        recorder: &mut Recorder,
-        payload: &mut Payload,
-        pipeline: &Pipeline,
-        first_group: [u64; 3],
-        groups: [u32; 3],
-    ) -> Result<()> {
+    fn dispatch(&self, recorder: &mut Recorder, payload: &mut Payload, part: &Part, groups: Groups) -> Result<()> {
         let Shape { dimensions, offset, global, local } = self.shape;
-        let kernel = self.code.descriptor();
+        let (kernel, extent) = (self.code.descriptor(), groups.extent());
         payload.set_implicit(kernel, |value| {
             let at = |values: [u64; 3], axis: u8| values[usize::from(axis)];
-            Some(match value {
-                Implicit::WorkDimension => dimensions.into(),
-                Implicit::GlobalOffset(axis) => at(offset, axis),
-                Implicit::GlobalSize(axis) => at(global, axis),
-                Implicit::GroupCount(axis) => at(global, axis).div_ceil(at(local, axis)),
-                Implicit::EnqueuedLocalSize(axis) => at(local, axis),
-                Implicit::FirstGroup(axis) => at(first_group, axis),
-                Implicit::FirstGlobalId(axis) => at(offset, axis) + at(first_group, axis) * at(local, axis),
+            Some(match (value, part.cover) {
+                (Implicit::WorkDimension, _) => dimensions.into(),
+                (Implicit::GlobalOffset(axis), _) => at(offset, axis),
+                (Implicit::GlobalSize(axis), _) => at(global, axis),
+                (Implicit::GroupCount(axis), _) => at(global, axis).div_ceil(at(local, axis)),
+                (Implicit::EnqueuedLocalSize(axis), _) => at(local, axis),
+                (Implicit::FirstGroup(axis), _) => at(groups.first, axis),
+                (Implicit::FirstGlobalId(axis), _) => at(offset, axis) + at(groups.first, axis) * at(local, axis),
+                (Implicit::Tiles, Cover::Tiles(logs)) => tiles_word(extent, logs),
+                // An exact form may still divide by it.
+                (Implicit::TiledLocalSize, _) => local_size_word(groups.size),
                 _ => return None,
             })
         });
+        let counts = from_fn(|axis| match part.cover {
+            Cover::Groups(together) => (groups.count[axis] / together[axis]) as u32,
+            Cover::Tiles(logs) => extent[axis].div_ceil(1 << logs[axis]) as u32,
+        });
         match kernel.payload_route {
-            PayloadRoute::PushConstants => recorder.encoder().dispatch(pipeline, &payload.0, groups),
+            PayloadRoute::PushConstants => recorder.encoder().dispatch(&part.pipeline, &payload.0, counts),
             PayloadRoute::Buffer => {
                 let address = recorder.payload(&payload.0)?.address();
-                recorder.encoder().dispatch(pipeline, &address.to_ne_bytes(), groups);
+                recorder.encoder().dispatch(&part.pipeline, &address.to_ne_bytes(), counts);
             }
         }
         Ok(())

@@ -3,7 +3,10 @@
 mod dispatch;
 mod module;
 mod range;
+mod tiles;
+mod variants;
 
 pub(crate) use dispatch::{BoundImages, Dispatches, Payload};
 pub use module::{Code, Module};
 pub use range::{NdRange, Shape};
+pub use variants::Reuse;

@@ -1,36 +1,26 @@
-//! An executable loaded on a device: its program-scope data, and its pipelines.
+//! An executable loaded on a device: its program-scope data, and its kernels.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use pyroclast_compiler::Executable;
 use pyroclast_compiler::descriptor::KernelDescriptor;
-use rustc_hash::FxHashMap;
 
 use super::BoundImages;
+use super::variants::Variants;
 use crate::engine::layout::Layout;
-use crate::engine::{Engine, HostWindow, Lease, Storage, recorder, transfer};
-use crate::hal::{self, Form, Pipeline, PipelineSource};
-use crate::os::{exit, threads};
-use crate::{Result, settings};
+use crate::engine::{Engine, HostWindow, Lease, Storage, transfer};
+use crate::{Result, hal};
 
-type Variant = (Form, Vec<u32>);
-
-/// Those of one kernel.
-#[derive(Default)]
-struct Pipelines {
-    made: Mutex<FxHashMap<Variant, Arc<Pipeline>>>,
-    /// Held while one is compiled, so that none is made twice, and those that exist can be had meanwhile.
-    making: Mutex<()>,
-}
+/// A program with more is likely a library, of which few kernels ever run.
+const MAX_KERNELS_AHEAD: usize = 64;
 
 pub struct Module {
     pub engine: &'static Engine,
     pub executable: Arc<Executable>,
     /// For each kernel.
-    pipelines: Vec<Pipelines>,
+    variants: Vec<Variants>,
     data: OnceLock<Data>,
     /// Whether the initialisers have been recorded.
     pub(crate) initialised: AtomicBool,
@@ -46,15 +36,26 @@ pub(crate) struct Data {
 
 impl Module {
     pub(crate) fn new(engine: &'static Engine, executable: Arc<Executable>) -> Arc<Self> {
-        let pipelines = executable.kernels.iter().map(|_| Pipelines::default()).collect();
+        let variants = executable.kernels.iter().map(|_| Variants::default()).collect();
         Arc::new(Module {
             engine,
             executable,
-            pipelines,
+            variants,
             data: OnceLock::new(),
             initialised: false.into(),
             lease: Lease::default(),
         })
+    }
+
+    fn compiles_ahead(&self) -> bool {
+        self.engine.profile.compiles_ahead && self.executable.kernels.len() <= MAX_KERNELS_AHEAD
+    }
+
+    /// Starts on the pipelines that the kernels' first launches will need, on all cores.
+    pub(crate) fn compile_ahead(self: &Arc<Self>) {
+        for code in self.codes(false).filter(|_| self.compiles_ahead()) {
+            code.first_form().into_iter().for_each(|form| code.compile_in_background(form, BoundImages::default()));
+        }
     }
 
     pub fn code(self: &Arc<Self>, name: &str) -> Option<Code> {
@@ -101,7 +102,7 @@ impl Module {
 #[derive(Clone)]
 pub struct Code {
     pub module: Arc<Module>,
-    index: usize,
+    pub(super) index: usize,
 }
 
 impl Code {
@@ -115,37 +116,15 @@ impl Code {
         self.descriptor().attributes.required_sub_group_size.or(offered)
     }
 
-    /// It may have to compile, so a thread that has a recorder may ask only for one that exists.
-    pub(super) fn pipeline(&self, form: Form, images: &BoundImages) -> Result<Arc<Pipeline>> {
-        let (pipelines, variant) = (&self.module.pipelines[self.index], (form, images.modes.clone()));
-        let existing = || pipelines.made.lock().get(&variant).cloned();
-        if let Some(pipeline) = existing() {
-            return Ok(pipeline);
-        }
-        debug_assert!(!recorder::is_recording(), "{} is compiled under the engine's lock", self.descriptor().name);
-        let _making = pipelines.making.lock();
-        if let Some(pipeline) = existing() {
-            return Ok(pipeline);
-        }
-        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(form, images))??);
-        pipelines.made.lock().insert(variant, pipeline.clone());
-        static CREATED: AtomicU64 = AtomicU64::new(0);
-        exit::arm(CREATED.fetch_add(1, Relaxed) + 1);
-        Ok(pipeline)
+    pub(super) fn variants(&self) -> &Variants {
+        &self.module.variants[self.index]
     }
 
-    fn create_pipeline(&self, form: Form, images: &BoundImages) -> Result<Pipeline> {
-        let (engine, started) = (self.module.engine, std::time::Instant::now());
-        let pipeline = engine.gpu.create_pipeline(&PipelineSource {
-            kernel: &self.module.executable.kernels[self.index],
-            target: engine.target,
-            form,
-            modes: &images.modes,
-            sub_group_size: self.sub_group_size().filter(|_| self.descriptor().uses_sub_groups),
-            descriptors: &images.descriptors,
-            cache: settings().compiler.cache.as_ref(),
-        })?;
-        log::debug!("made the pipeline of {} for {form:?} in {:?}", self.descriptor().name, started.elapsed());
-        Ok(pipeline)
+    /// Waits for what [`Module::compile_ahead`] began, since applications time their first launch too.
+    pub(crate) fn await_first_pipeline(&self) {
+        if let Some(form) = self.first_form().filter(|_| self.module.compiles_ahead()) {
+            // The launch tries again, and can report a failure.
+            let _ = self.pipeline(form, &BoundImages::default());
+        }
     }
 }

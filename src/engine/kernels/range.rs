@@ -80,7 +80,7 @@ fn default_local(global: [u64; 3], uniform: bool, device: &Profile) -> [u64; 3] 
         let rows_allowed = axis == 0 && global[1].is_multiple_of((room / SMALL_GROUP).max(1));
         let limit = if rows_allowed { room.min(SMALL_GROUP) } else { room }.min(device.max_local_size[axis].into());
         let size = global[axis];
-        // Each local size costs a pipeline, and an application may use many global sizes. So a power of two is best,
+        // A local size may cost a pipeline, and an application may use many global sizes. So a power of two is best,
         // unless that leaves lanes empty in more groups than the device can run at once.
         let power = (1 << size.trailing_zeros()).min(1 << limit.ilog2());
         let all_resident = items / (power * local[0] * local[1]) <= RESIDENT_GROUPS * u64::from(device.compute_units);

@@ -267,6 +267,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         copies_with_kernels: is_gpu,
         filters_with_samplers: is_gpu,
         items_worth_pairing: ITEMS_WORTH_PAIRING * u64::from(properties.compute_units()),
+        compiles_ahead: is_gpu,
+        refines_at_once: false,
     };
     let details = Details {
         pipeline_cache_uuid: core.pipeline_cache_uuid,

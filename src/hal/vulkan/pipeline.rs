@@ -35,8 +35,9 @@ impl Drop for VulkanPipeline {
 }
 
 pub fn create(gpu: &'static VulkanGpu, source: &PipelineSource) -> Result<Pipeline> {
-    let Form { local_size, local_bytes, paired } = source.form;
-    let spirv = specialise(source.kernel, &Specialisation { local_size, local_bytes, paired, modes: source.modes });
+    let Form { local_size, local_bytes, paired, tiled } = source.form;
+    let spirv =
+        specialise(source.kernel, &Specialisation { local_size, local_bytes, paired, tiled, modes: source.modes });
     // Software drivers put nothing in a pipeline cache.
     let on_disk = source.cache.filter(|_| gpu.profile.kind != DeviceKind::Cpu).map(|cache| {
         let mut key = KeyBuilder::new("pipeline");

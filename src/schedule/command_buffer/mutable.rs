@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{CommandBuffer, Entry, SyncPoint, property};
 use crate::cl::*;
-use crate::engine::kernels::NdRange;
+use crate::engine::kernels::{NdRange, Reuse};
 use crate::objects::header::{Header, ObjectKind};
 use crate::objects::kernel::Kernel;
 use crate::schedule::queue::Queue;
@@ -68,7 +68,7 @@ impl CommandBuffer {
             range.shape(kernel.code_for(device)?.descriptor(), device.profile())?;
             return Ok(Entry::Incomplete);
         }
-        Entry::ready(&self.queue.site, kernel.launch(&self.queue.site, range)?)
+        Entry::ready(&self.queue.site, kernel.launch(&self.queue.site, range, Reuse::Often)?)
     }
 
     pub fn add_launch(&self, kernel: &Kernel, range: &NdRange, properties: &[cl_ulong]) -> Result<SyncPoint> {

@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use super::legalise::{
-    bind_images, form_sub_groups, lay_out_local, lay_out_payload, lay_out_private, split_global_accesses,
+    bind_images, form_sub_groups, lay_out_local, lay_out_payload, lay_out_private, run_in_tiles, split_global_accesses,
     widen_integers,
 };
 use super::structurise::structurise;
@@ -39,7 +39,7 @@ impl<'a> Pipeline<'a> {
 
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
         self.run_passes(&mut kernel)?;
-        let paired = self.pair(&mut kernel)?;
+        let paired = self.make_forms(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
         let emit = |function: &Function| emit::emit(function, &structurise(function)?, &descriptor, math, self.target);
         let (spirv, paired_spirv) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
@@ -48,7 +48,7 @@ impl<'a> Pipeline<'a> {
 
     pub fn print(&self, mut kernel: TranslatedKernel) -> Result<String> {
         self.run_passes(&mut kernel)?;
-        let paired = self.pair(&mut kernel)?.map(|function| format!("in pairs\n{function}"));
+        let paired = self.make_forms(&mut kernel)?.map(|function| format!("in pairs\n{function}"));
         Ok(format!("kernel {}\n{}{}", kernel.descriptor.name, kernel.function, paired.unwrap_or_default()))
     }
 
@@ -85,15 +85,23 @@ impl<'a> Pipeline<'a> {
         if target.adds_on_multiplier {
             add_on_multiplier::run(function);
         }
+        Ok(())
+    }
 
-        lay_out_payload::run(function, descriptor, target);
+    /// Gives the paired form, if there is one. All forms of a kernel read the same payload.
+    fn make_forms(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
+        let mut paired = self.pair(kernel)?;
+        let TranslatedKernel { function, descriptor, .. } = kernel;
+        descriptor.operations = function.placed_insts().count() as u32;
+        run_in_tiles::run(function, descriptor);
+        lay_out_payload::run(function, descriptor, self.target);
+        paired.iter_mut().for_each(|paired| lay_out_payload::read(paired, descriptor));
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
             descriptor.printf_calls = self.printf_calls.to_vec();
         }
-        check(function, "laying out the payload")
+        check(function, "laying out the payload").map(|()| paired)
     }
 
-    /// Comes after all other passes, so that both forms of a kernel read the same payload.
     fn pair(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
         let wanted = self.target.pairs_work_groups && !kernel.descriptor.uses_sub_groups;
         let Some((mut paired, axis)) = wanted.then(|| pair_work_groups::run(&kernel.function)).flatten() else {

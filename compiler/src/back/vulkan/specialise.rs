@@ -13,6 +13,7 @@ pub const ENTRY_POINT: &str = "main";
 pub(super) const LOCAL_BYTES_SPEC_ID: u32 = 3;
 /// The number of work-items in a work-group that Vulkan runs as one row.
 pub(super) const ROW_SPEC_ID: u32 = 4;
+pub(super) const TILED_SPEC_ID: u32 = 5;
 /// The specialisation constant of an argument's mode has this id, plus the argument's index.
 pub(super) const FIRST_MODE_SPEC_ID: u32 = 16;
 
@@ -25,6 +26,8 @@ pub struct Specialisation<'a> {
     pub local_bytes: u32,
     /// Whether to take the form that runs work-groups in pairs.
     pub paired: bool,
+    /// Whether each work-group runs a tile.
+    pub tiled: bool,
     /// The mode of each image and sampler, by the index of its argument.
     pub modes: &'a [u32],
 }
@@ -34,6 +37,7 @@ impl Specialisation<'_> {
         match spec_id {
             LOCAL_BYTES_SPEC_ID => Some(self.local_bytes.max(1)),
             ROW_SPEC_ID => Some(self.local_size.iter().product()),
+            TILED_SPEC_ID => Some(self.tiled.into()),
             FIRST_MODE_SPEC_ID.. => self.modes.get((spec_id - FIRST_MODE_SPEC_ID) as usize).copied(),
             _ => self.local_size.get(spec_id as usize).copied(),
         }

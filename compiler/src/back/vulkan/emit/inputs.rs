@@ -7,12 +7,13 @@ use spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass, Word};
 
 use super::Emitter;
 use super::writer::Writer;
-use crate::back::vulkan::specialise::{LOCAL_BYTES_SPEC_ID, ROW_SPEC_ID};
+use crate::back::vulkan::specialise::{LOCAL_BYTES_SPEC_ID, ROW_SPEC_ID, TILED_SPEC_ID};
 use crate::ir::{Function, Input, Op, Type};
 
 pub struct Inputs {
     local_size: [Word; 3],
     local_bytes: Option<Word>,
+    tiled: Option<Word>,
     built_ins: FxHashMap<BuiltIn, Word>,
     /// The variable, and the payload offset of each of its members.
     push_constants: Option<(Word, Vec<u32>)>,
@@ -41,6 +42,7 @@ impl Inputs {
         Self {
             local_size,
             local_bytes: None,
+            tiled: None,
             built_ins: FxHashMap::default(),
             push_constants: push_constants(out, function),
         }
@@ -74,6 +76,9 @@ impl Emitter<'_> {
     pub(super) fn input(&mut self, input: Input) -> Word {
         let (built_in, dimension) = match input {
             Input::LocalSize(dimension) => return self.inputs.local_size[usize::from(dimension)],
+            Input::Tiled => {
+                return *self.inputs.tiled.get_or_insert_with(|| spec_constant(&mut self.out, TILED_SPEC_ID));
+            }
             Input::GlobalId(dimension) => (BuiltIn::GlobalInvocationId, Some(dimension)),
             Input::GroupId(dimension) => (BuiltIn::WorkgroupId, Some(dimension)),
             Input::LocalId(dimension) => (BuiltIn::LocalInvocationId, Some(dimension)),

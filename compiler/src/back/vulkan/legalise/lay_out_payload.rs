@@ -31,6 +31,11 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &
     if descriptor.payload_size > target.push_constant_bytes {
         descriptor.payload_route = PayloadRoute::Buffer;
     }
+    read(function, descriptor);
+}
+
+/// Makes the function read a payload that is laid out already.
+pub fn read(function: &mut Function, descriptor: &KernelDescriptor) {
     rewrite_all(function, |builder, inst| {
         let ty = builder.function.result_type(inst);
         let offset = match (builder.function.insts[inst].op, descriptor.payload_route) {

@@ -1,0 +1,200 @@
+//! Which pipeline runs a launch, so that a launch seldom compiles.
+//!
+//! A *general* form serves many launches: it runs in tiles, or has local memory to spare. An *exact* form serves one
+//! local size and amount of local memory a little faster, and is compiled in the background once it has had enough work.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use pyroclast_compiler::descriptor::ArgumentKind;
+use rustc_hash::FxHashMap;
+
+use super::{BoundImages, Code, tiles};
+use crate::engine::recorder;
+use crate::hal::{Form, Pipeline, PipelineSource};
+use crate::os::{exit, threads};
+use crate::{Result, settings};
+
+/// The work-items after which a kernel's first exact form is compiled. Each later one takes four times as many.
+const FIRST_REFINEMENT: u64 = 1 << 24;
+/// A launch counts for this many more, as a small range may still run long.
+const ITEMS_PER_LAUNCH: u64 = 1 << 17;
+/// Less local memory than this lets no more work-groups run at once.
+const LEAST_ROOM: u32 = 2 << 10;
+/// A larger kernel is compiled only for a launch that needs it: the exit would have to wait for it, and exact forms gain
+/// it little.
+const MAX_OPERATIONS_UNASKED: u32 = 20_000;
+
+/// How often the pipeline that is chosen now will run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reuse {
+    Once,
+    /// So an exact form is worth waiting for.
+    Often,
+}
+
+#[derive(Default)]
+struct Variant {
+    pipeline: OnceLock<Arc<Pipeline>>,
+    /// Held while it is compiled, so that it is made once.
+    making: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Known {
+    variant: Arc<Variant>,
+    /// The work-items that a general form has run in its place, or `None` once it is being compiled.
+    missed_work: Option<u64>,
+}
+
+/// Those of one kernel.
+#[derive(Default)]
+pub(super) struct Variants(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// By form, and by the modes of images and samplers.
+    known: FxHashMap<(Form, Vec<u32>), Known>,
+    refinements: u32,
+}
+
+impl State {
+    fn of(&mut self, form: Form, images: &BoundImages) -> &mut Known {
+        let unused = || Known { variant: Arc::default(), missed_work: Some(0) };
+        self.known.entry((form, images.modes.clone())).or_insert_with(unused)
+    }
+}
+
+impl Code {
+    /// The form and pipeline for `items` work-items that `exact` would suit.
+    pub(super) fn choose(
+        &self,
+        exact: Form,
+        images: &BoundImages,
+        items: u64,
+        reuse: Reuse,
+    ) -> Result<(Form, Arc<Pipeline>)> {
+        let general = self.general_form(exact);
+        // Tiles fill the lanes that such a local size would leave empty.
+        let fills_lanes = exact.local_size.iter().product::<u32>().is_multiple_of(self.module.engine.profile.lanes);
+        if general != exact
+            && (fills_lanes || !general.tiled)
+            && let Some(pipeline) = self.refined(exact, images, items, reuse)?
+        {
+            return Ok((exact, pipeline));
+        }
+        Ok((general, self.pipeline(general, images)?))
+    }
+
+    fn general_form(&self, exact: Form) -> Form {
+        let (kernel, engine) = (self.descriptor(), self.module.engine);
+        if kernel.can_run_in_tiles() {
+            return tiles::form(engine.profile);
+        }
+        // Most kernels see only one size of their local arguments.
+        if exact.local_bytes == kernel.local_memory_size || self.variants().0.lock().known.is_empty() {
+            return exact;
+        }
+        let room = exact.local_bytes.next_power_of_two().max(LEAST_ROOM);
+        Form { local_bytes: room.min(engine.target.local_memory_bytes), ..exact }
+    }
+
+    /// The pipeline of an exact form if that is ready, or worth waiting for.
+    pub(super) fn refined(
+        &self,
+        form: Form,
+        images: &BoundImages,
+        items: u64,
+        reuse: Reuse,
+    ) -> Result<Option<Arc<Pipeline>>> {
+        if self.module.engine.profile.refines_at_once || reuse == Reuse::Often && self.is_small() {
+            return self.pipeline(form, images).map(Some);
+        }
+        let mut state = self.variants().0.lock();
+        let enough = FIRST_REFINEMENT.saturating_mul(4_u64.saturating_pow(state.refinements));
+        let Known { variant, missed_work } = state.of(form, images);
+        if let Some(pipeline) = variant.pipeline.get() {
+            return Ok(Some(pipeline.clone()));
+        }
+        *missed_work = missed_work.map(|work| work.saturating_add(items).saturating_add(ITEMS_PER_LAUNCH));
+        if self.is_small() && missed_work.take_if(|work| *work >= enough).is_some() {
+            state.refinements += 1;
+            drop(state);
+            self.compile_in_background(form, images.clone());
+        }
+        Ok(None)
+    }
+
+    /// The form that the first launch will need, where that is known before it.
+    pub(super) fn first_form(&self) -> Option<Form> {
+        let kernel = self.descriptor();
+        if !self.is_small()
+            || kernel
+                .arguments
+                .iter()
+                .any(|argument| matches!(argument.kind, ArgumentKind::Image(_) | ArgumentKind::Sampler))
+        {
+            return None;
+        }
+        if kernel.can_run_in_tiles() {
+            return Some(tiles::form(self.module.engine.profile));
+        }
+        let (profile, local_bytes) = (self.module.engine.profile, kernel.local_memory_size);
+        let local_size = kernel.attributes.required_work_group_size?;
+        let fits = (0..3).all(|axis| (1..=profile.max_local_size[axis]).contains(&local_size[axis]))
+            && local_size.map(u64::from).iter().product::<u64>() <= profile.max_work_group_size.into()
+            && local_bytes <= self.module.engine.target.local_memory_bytes;
+        let is_known = !kernel.arguments.iter().any(|argument| matches!(argument.kind, ArgumentKind::Local { .. }));
+        (fits && is_known).then_some(Form { local_size, local_bytes, paired: false, tiled: false })
+    }
+
+    fn is_small(&self) -> bool {
+        self.descriptor().operations <= MAX_OPERATIONS_UNASKED
+    }
+
+    /// Nothing is compiled for a program that has been released by then.
+    pub(super) fn compile_in_background(&self, form: Form, images: BoundImages) {
+        let (module, index) = (Arc::downgrade(&self.module), self.index);
+        threads::compile_in_background(move || {
+            let Some(module) = module.upgrade() else { return Ok(()) };
+            Code { module, index }.pipeline(form, &images).map(drop)
+        });
+    }
+
+    /// It may have to compile, so a thread that has a recorder may ask only for one that exists.
+    pub(super) fn pipeline(&self, form: Form, images: &BoundImages) -> Result<Arc<Pipeline>> {
+        let variant = {
+            let mut state = self.variants().0.lock();
+            let variant = &state.of(form, images).variant;
+            if let Some(pipeline) = variant.pipeline.get() {
+                return Ok(pipeline.clone());
+            }
+            variant.clone()
+        };
+        debug_assert!(!recorder::is_recording(), "{} is compiled under the engine's lock", self.descriptor().name);
+        let _making = variant.making.lock();
+        if let Some(pipeline) = variant.pipeline.get() {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(form, images))??);
+        static CREATED: AtomicU64 = AtomicU64::new(0);
+        exit::arm(CREATED.fetch_add(1, Relaxed) + 1);
+        Ok(variant.pipeline.get_or_init(|| pipeline).clone())
+    }
+
+    fn create_pipeline(&self, form: Form, images: &BoundImages) -> Result<Pipeline> {
+        let (engine, started) = (self.module.engine, std::time::Instant::now());
+        let pipeline = engine.gpu.create_pipeline(&PipelineSource {
+            kernel: &self.module.executable.kernels[self.index],
+            target: engine.target,
+            form,
+            modes: &images.modes,
+            sub_group_size: self.sub_group_size().filter(|_| self.descriptor().uses_sub_groups),
+            descriptors: &images.descriptors,
+            cache: settings().compiler.cache.as_ref(),
+        })?;
+        log::debug!("made the pipeline of {} for {form:?} in {:?}", self.descriptor().name, started.elapsed());
+        Ok(pipeline)
+    }
+}
