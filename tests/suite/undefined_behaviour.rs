@@ -19,7 +19,8 @@ fn emitted(body: &str, target: &Target) -> Vec<(Op, Vec<u32>)> {
         Settings { clang: path("PYROCLAST_CLANG"), llvm_spirv: path("PYROCLAST_LLVM_SPIRV"), ..Settings::default() };
     let built = Compiler { target, settings: &settings }.build(Input::Source(Source::new(source.as_bytes())), b"");
     let executable = built.expect("the kernel builds").program.executable.expect("a build gives an executable");
-    let mut words = &executable.kernels[0].spirv[5..];
+    let module: Vec<u32> = executable.kernels[0].code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let mut words = &module[5..];
     let next = || {
         let instruction = words.split_off(..*words.first()? as usize >> 16)?;
         Some((Op::from_u32(instruction[0] & 0xffff)?, instruction[1..].to_vec()))

@@ -19,6 +19,8 @@ pub struct KernelDescriptor {
     /// The bytes at the start of the local block that the kernel's own variables take.
     pub local_memory_size: u32,
     pub private_memory_size: u32,
+    /// Whether it calls functions that call themselves, so that it needs a stack beyond its private memory.
+    pub is_recursive: bool,
     /// The size of its code, which tells how long the device will take to compile it.
     pub operations: u32,
     pub attributes: Attributes,
@@ -61,8 +63,8 @@ impl KernelDescriptor {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PayloadRoute {
     #[default]
-    PushConstants,
-    /// The push constants hold only the payload's device address, which is a multiple of 16.
+    Direct,
+    /// The kernel is given only the payload's device address, which is a multiple of 16.
     Buffer,
 }
 

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::ir::{Channels, Route, Wrap};
+pub use crate::ir::{Channels, Handle, Route, Wrap};
 
 /// The library numbers these alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

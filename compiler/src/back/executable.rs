@@ -12,8 +12,14 @@ pub struct Executable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kernel {
     pub descriptor: KernelDescriptor,
-    /// Vulkan SPIR-V 1.5, to be specialised before use.
-    pub spirv: Vec<u32>,
+    /// A module in the back end's language, which that back end specialises before use.
+    pub code: Vec<u8>,
     /// The same for pairs of work-groups, where the descriptor has a `paired_axis`.
-    pub paired_spirv: Option<Vec<u32>>,
+    pub paired_code: Option<Vec<u8>>,
+}
+
+impl Kernel {
+    pub(super) fn form(&self, paired: bool) -> &[u8] {
+        self.paired_code.as_ref().filter(|_| paired).unwrap_or(&self.code)
+    }
 }

@@ -1,6 +1,8 @@
 //! From the IR to code for a device.
 
+mod common;
 pub mod executable;
+pub mod ptx;
 mod target;
 pub mod vulkan;
 

@@ -4,12 +4,14 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
+use super::ptx::PtxTarget;
 use super::vulkan::VulkanTarget;
 use crate::abi::Machine;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
     Vulkan(VulkanTarget),
+    Ptx(PtxTarget),
 }
 
 impl Target {
@@ -22,6 +24,7 @@ impl Target {
     pub fn cuts_loops_short(&self) -> bool {
         match self {
             Self::Vulkan(target) => target.quirks.loop_budget,
+            Self::Ptx(_) => false,
         }
     }
 }
@@ -32,6 +35,7 @@ impl Deref for Target {
     fn deref(&self) -> &Machine {
         match self {
             Self::Vulkan(target) => &target.machine,
+            Self::Ptx(target) => &target.machine,
         }
     }
 }
@@ -40,6 +44,7 @@ impl DerefMut for Target {
     fn deref_mut(&mut self) -> &mut Machine {
         match self {
             Self::Vulkan(target) => &mut target.machine,
+            Self::Ptx(target) => &mut target.machine,
         }
     }
 }

@@ -24,7 +24,7 @@ pub struct Route {
 }
 
 /// What a linear filter finds beyond the image. The border is transparent black.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Wrap {
     Edge,
     Border,
@@ -39,6 +39,18 @@ impl Wrap {
     pub fn is_in_pixels(self) -> bool {
         matches!(self, Self::EdgeInPixels | Self::BorderInPixels)
     }
+}
+
+/// How a kernel reaches an image on a device that has no bindings: a word of the payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Handle {
+    /// Gives single pixels, as floats where the format's class is that.
+    Texture,
+    Filtered(Wrap),
+    /// Loads and stores a pixel's bytes.
+    Surface,
+    /// Of the first pixel of an image in a buffer.
+    Address,
 }
 
 /// Three coordinates follow the image, whatever its shape. A texel is the bits of four 32-bit channels.

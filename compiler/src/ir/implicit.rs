@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Handle;
+
 /// A range runs as one or more dispatches, each a box of equal work-groups. No dispatch is wider than 2^31
 /// work-items in any dimension. The `u8` is a dimension; past the work dimension, sizes are 1 and offsets 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub enum Implicit {
     ImageWidthAndHeight(u32),
     /// The pitch is in pixels, and matters only for an image in a buffer.
     ImageDepthAndPitch(u32),
+    /// Zero where the image has no such handle.
+    ImageHandle(u32, Handle),
 }
 
 impl Implicit {

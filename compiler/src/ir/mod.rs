@@ -28,7 +28,7 @@ pub use function::{
     Base, Block, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll, Value,
     Values,
 };
-pub use image::{Channels, ImageFact, ImageOp, Route, Wrap};
+pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
 pub use implicit::Implicit;
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};

@@ -141,7 +141,7 @@ fn write_kernels(arguments: &Arguments, program: &Program, out: &mut dyn Write) 
     match chosen.as_slice() {
         _ if all.is_empty() => Err(Failure::Refused("the program has no kernel".into())),
         [] => Err(Failure::Usage(format!("there is no such kernel; the program has {names}"))),
-        [kernel] if !output.is_dir() => write(output, &binary::to_bytes(&kernel.spirv), out),
+        [kernel] if !output.is_dir() => write(output, &kernel.code, out),
         _ if output == Path::new(STANDARD_STREAM) => {
             Err(Failure::Usage(format!("name a folder with -o, or choose with --kernel among {names}")))
         }
@@ -150,7 +150,7 @@ fn write_kernels(arguments: &Arguments, program: &Program, out: &mut dyn Write) 
             kernels.iter().try_for_each(|kernel| {
                 // SPIR-V lets a kernel have any name.
                 let file_name = format!("{}.spv", kernel.descriptor.name.replace('/', "%2F"));
-                write(&output.join(file_name), &binary::to_bytes(&kernel.spirv), out)
+                write(&output.join(file_name), &kernel.code, out)
             })
         }
     }

@@ -76,7 +76,7 @@ fn write_tables(contents: &Contents, rebuilt: bool, out: &mut dyn Write) -> io::
 
 fn write_kernel(kernel: &KernelDescriptor, out: &mut dyn Write) -> io::Result<()> {
     let route = match kernel.payload_route {
-        PayloadRoute::PushConstants => "push constants",
+        PayloadRoute::Direct => "push constants",
         PayloadRoute::Buffer => "a buffer",
     };
     writeln!(out, "\nKernel {}", kernel.name)?;

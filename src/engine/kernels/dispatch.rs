@@ -190,7 +190,7 @@ impl Dispatches {
             Cover::Tiles(logs) => extent[axis].div_ceil(1 << logs[axis]) as u32,
         });
         match kernel.payload_route {
-            PayloadRoute::PushConstants => recorder.encoder().dispatch(&part.pipeline, &payload.0, counts),
+            PayloadRoute::Direct => recorder.encoder().dispatch(&part.pipeline, &payload.0, counts),
             PayloadRoute::Buffer => {
                 let address = recorder.payload(&payload.0)?.address();
                 recorder.encoder().dispatch(&part.pipeline, &address.to_ne_bytes(), counts);

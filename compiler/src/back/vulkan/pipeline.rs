@@ -2,16 +2,13 @@
 
 use cranelift_entity::PrimaryMap;
 
-use super::legalise::{
-    bind_images, form_sub_groups, lay_out_local, lay_out_payload, lay_out_private, run_in_tiles, split_global_accesses,
-    widen_integers,
-};
+use super::legalise::{form_sub_groups, lay_out_local, lay_out_private, run_in_tiles, split_global_accesses};
 use super::structurise::structurise;
-use super::tune::{add_on_multiplier, pair_work_groups};
 use super::{VulkanTarget, emit, quirks};
 use crate::abi::descriptor::PrintfCall;
 use crate::abi::written_arguments;
 use crate::back::Target;
+use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{DataImage, Function, Implicit, LocalVariable, SlotData, verify};
@@ -33,7 +30,7 @@ impl<'a> Pipeline<'a> {
         locals: &'a PrimaryMap<LocalVariable, SlotData>,
         printf_calls: &'a [PrintfCall],
     ) -> Self {
-        let Target::Vulkan(target) = target;
+        let Target::Vulkan(target) = target else { unreachable!("another back end lowers for it") };
         Self { target, data, locals, printf_calls }
     }
 
@@ -42,8 +39,8 @@ impl<'a> Pipeline<'a> {
         let paired = self.make_forms(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
         let emit = |function: &Function| emit::emit(function, &structurise(function)?, &descriptor, math, self.target);
-        let (spirv, paired_spirv) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
-        Ok(Kernel { descriptor, spirv, paired_spirv })
+        let (code, paired_code) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
+        Ok(Kernel { descriptor, code, paired_code })
     }
 
     pub fn print(&self, mut kernel: TranslatedKernel) -> Result<String> {
@@ -94,7 +91,7 @@ impl<'a> Pipeline<'a> {
         let TranslatedKernel { function, descriptor, .. } = kernel;
         descriptor.operations = function.placed_insts().count() as u32;
         run_in_tiles::run(function, descriptor);
-        lay_out_payload::run(function, descriptor, self.target);
+        lay_out_payload::run(function, descriptor, self.target.push_constant_bytes);
         paired.iter_mut().for_each(|paired| lay_out_payload::read(paired, descriptor));
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
             descriptor.printf_calls = self.printf_calls.to_vec();

@@ -47,7 +47,7 @@ impl Specialisation<'_> {
 /// The bindings that do not apply are removed. Vulkan would want a descriptor for those even though no execution
 /// reaches them, and count it against the device's limits.
 pub fn specialise(kernel: &Kernel, to: &Specialisation) -> Vec<u32> {
-    let module = kernel.paired_spirv.as_ref().filter(|_| to.paired).unwrap_or(&kernel.spirv);
+    let module: Vec<u32> = kernel.form(to.paired).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let (header, body) = module.split_at(module.len().min(HEADER_WORDS));
     let (mut values, mut removed) = (FxHashMap::default(), FxHashSet::default());
     for (op, operands) in instructions(body).take_while(|&(op, _)| op != Op::Function) {

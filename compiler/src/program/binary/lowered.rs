@@ -1,7 +1,7 @@
 //! The part of a binary that only the compiler that wrote it reads, so its form is free to change.
 
 use super::container::{NewSection, Sections};
-use super::{InvalidBinary, to_bytes, to_json};
+use super::{InvalidBinary, to_json};
 use crate::abi::ProgramData;
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
 use crate::back::Executable;
@@ -27,8 +27,8 @@ pub fn write(executable: &Executable, sections: &mut Vec<NewSection>) {
     sections.push((DATA_LAYOUT.into(), to_json(data)));
     sections.push((DATA.into(), data.bytes.clone()));
     for (index, kernel) in kernels.iter().enumerate() {
-        sections.push((kernel_section(index), to_bytes(&kernel.spirv)));
-        sections.extend(kernel.paired_spirv.as_ref().map(|spirv| (paired_section(index), to_bytes(spirv))));
+        sections.push((kernel_section(index), kernel.code.clone()));
+        sections.extend(kernel.paired_code.clone().map(|code| (paired_section(index), code)));
     }
 }
 
@@ -41,8 +41,9 @@ pub fn read(sections: &Sections) -> Result<Option<Executable>, InvalidBinary> {
         if !payload_is_sound(&descriptor) {
             return Err(InvalidBinary(format!("the payload layout of kernel '{}' is impossible", descriptor.name)));
         }
-        let paired_spirv = descriptor.paired_axis.map(|_| sections.spirv(&paired_section(index))).transpose()?;
-        kernels.push(Kernel { descriptor, spirv: sections.spirv(&kernel_section(index))?, paired_spirv });
+        let code = |name: String| sections.bytes(&name).map(<[u8]>::to_vec);
+        let paired_code = descriptor.paired_axis.map(|_| code(paired_section(index))).transpose()?;
+        kernels.push(Kernel { descriptor, code: code(kernel_section(index))?, paired_code });
     }
     let data = ProgramData { bytes: sections.bytes(DATA)?.to_vec(), ..sections.json(DATA_LAYOUT)? };
     if !data_is_sound(&data) {

@@ -27,7 +27,7 @@ fn sample() -> Program {
         accepts_link_options: false,
         argument_info: true,
         executable: Some(Arc::new(Executable {
-            kernels: vec![Kernel { descriptor, spirv: module, paired_spirv: None }],
+            kernels: vec![Kernel { descriptor, code: to_bytes(&module), paired_code: None }],
             data,
         })),
     }

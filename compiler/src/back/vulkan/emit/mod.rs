@@ -44,7 +44,7 @@ pub fn emit(
     descriptor: &KernelDescriptor,
     math: MathMode,
     target: &VulkanTarget,
-) -> Result<Vec<u32>> {
+) -> Result<Vec<u8>> {
     let mut out = Writer::new(target.vulkan_memory_model);
     let inputs = inputs::Inputs::declare(&mut out, function, descriptor.uses_sub_groups);
     let bindings = Bindings::new(Lifetimes::of(function, structure));
@@ -67,7 +67,7 @@ pub fn emit(
         emitter.out.extension("SPV_KHR_maximal_reconvergence");
         emitter.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
     }
-    Ok(emitter.out.finish())
+    Ok(emitter.out.finish().into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
 impl Emitter<'_> {

@@ -1,31 +1,7 @@
 //! Turns accesses to bytes into accesses to the elements of Vulkan arrays and buffers.
 
-use crate::back::vulkan::legalise::address::{Chunk, Index, chunks};
+use crate::back::common::address::Index;
 use crate::ir::{Access, Array, AtomicOp, Builder, Inst, IntOp, Op, Place, Type, Value, Values};
-
-/// Makes a load or store chunk by chunk. `locate` gives each chunk's access and its address or index.
-pub fn in_chunks(
-    builder: &mut Builder,
-    inst: Inst,
-    align: u32,
-    locate: impl Fn(&mut Builder, Chunk) -> (Access, Value),
-) -> Values {
-    let (ty, count) = builder.function.accessed(inst);
-    let stored: Values = builder.function.insts[inst].args[1..].into();
-    let mut loaded = Values::new();
-    for chunk in chunks(ty, count, align) {
-        let (access, address) = locate(builder, chunk);
-        if stored.is_empty() {
-            loaded.extend(builder.load(access, address, chunk.element, chunk.lanes.into()));
-            continue;
-        }
-        let first = (chunk.offset / ty.bytes()) as usize;
-        let lanes = builder.repack(&stored[first..first + chunk.bytes().div_ceil(ty.bytes()) as usize], chunk.element);
-        let skipped = (chunk.offset % ty.bytes() / chunk.element.bytes()) as usize;
-        builder.store(access, address, &lanes[skipped..skipped + usize::from(chunk.lanes)]);
-    }
-    builder.repack(&loaded, ty)
-}
 
 /// The element type of a single array that serves all of these accesses, each a type and an alignment.
 pub fn element_for(accesses: &[(Type, u32)], least_bytes: u32) -> Type {

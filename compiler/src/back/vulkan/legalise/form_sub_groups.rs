@@ -5,26 +5,21 @@
 
 use spirv::Scope;
 
+use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::back::common::sub_group_size;
 use crate::back::vulkan::VulkanTarget;
 use crate::ir::{Builder, Function, Input, IntOp, IntTest, Op, Type, Value, Values};
 use crate::opt::rewrite_all;
-use crate::{Error, Result};
 
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) -> Result<()> {
-    let (required, offered) = (descriptor.attributes.required_sub_group_size, &target.sub_group_sizes);
-    if let Some(size) = required.filter(|size| !offered.contains(size)) {
-        return Err(Error::Program(format!(
-            "the kernel `{}` requires sub-groups of {size} work-items, but this device has the sizes {offered:?}",
-            descriptor.name
-        )));
-    }
+    let size = sub_group_size(descriptor, target)?;
     let uses_sub_groups = function.placed_insts().map(|inst| &function.insts[inst]).any(|inst| match inst.op {
         Op::SubGroup(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
         Op::Barrier => function.bits(inst.args[0]) == Some(Scope::Subgroup as u64),
         _ => false,
     });
-    let Some(size) = required.or(offered.first().copied()).filter(|_| uses_sub_groups) else { return Ok(()) };
+    let Some(size) = size.filter(|_| uses_sub_groups) else { return Ok(()) };
     descriptor.uses_sub_groups = true;
     rewrite_all(function, |builder, inst| {
         let value = match builder.function.insts[inst].op {

@@ -1,19 +1,18 @@
 //! Places the local variables in the local block, and turns local accesses into accesses to its views.
 
-use std::collections::BTreeSet;
-
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
 
+use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::back::common::address::Index;
+use crate::back::common::chunks::in_chunks;
+use crate::back::common::local_block::LocalBlock;
 use crate::back::vulkan::VulkanTarget;
-use crate::back::vulkan::legalise::address::Index;
-use crate::back::vulkan::legalise::array_access::{Elements, element_for, in_chunks};
+use crate::back::vulkan::legalise::array_access::{Elements, element_for};
 use crate::ir::{
     Access, Array, AtomicOp, Base, Builder, Function, Inst, LocalVariable, Op, Place, SlotData, Space, Type, Values,
 };
 use crate::opt::rewrite_all;
-use crate::{Result, limits};
 
 const LOCAL: Option<Place> = Some(Place::Memory(Space::Local));
 
@@ -23,7 +22,12 @@ pub fn run(
     variables: &PrimaryMap<LocalVariable, SlotData>,
     target: &VulkanTarget,
 ) -> Result<()> {
-    descriptor.local_memory_size = place_variables(function, variables)?;
+    let block = LocalBlock::of(function.bases(), variables)?;
+    descriptor.local_memory_size = block.bytes;
+    function.replace_addresses(|function, base, at| {
+        let Base::Local(variable) = base else { return None };
+        Some(function.constant(Type::I64, (Space::Local.origin() + block.offsets.get(&variable)?).wrapping_add(at)))
+    });
     let single_view = (!target.aliases_local_memory()).then(|| single_view(function, target));
     rewrite_all(function, |builder, inst| {
         (builder.function.insts[inst].op.place() == LOCAL).then(|| match single_view {
@@ -32,31 +36,6 @@ pub fn run(
         })
     });
     Ok(())
-}
-
-/// Returns the bytes that they take.
-fn place_variables(function: &mut Function, variables: &PrimaryMap<LocalVariable, SlotData>) -> Result<u32> {
-    let used: BTreeSet<LocalVariable> = function
-        .bases()
-        .filter_map(|base| if let Base::Local(variable) = base { Some(variable) } else { None })
-        .collect();
-    // An array is aligned as well as its size allows, for wide accesses. In this order, that needs no padding.
-    let alignment =
-        |variable: LocalVariable| variables[variable].align.max(1 << variables[variable].size.trailing_zeros().min(4));
-    let mut used = Vec::from_iter(used);
-    used.sort_by_key(|&variable| std::cmp::Reverse(alignment(variable)));
-    let (mut offsets, mut end) = (FxHashMap::default(), 0_u64);
-    for variable in used {
-        let offset = end.next_multiple_of(alignment(variable).into());
-        offsets.insert(variable, offset);
-        end = offset + variables[variable].size;
-        limits::LOCAL_BYTES.check(end)?;
-    }
-    function.replace_addresses(|function, base, at| {
-        let Base::Local(variable) = base else { return None };
-        Some(function.constant(Type::I64, (Space::Local.origin() + offsets.get(&variable)?).wrapping_add(at)))
-    });
-    Ok(end as u32)
 }
 
 fn view(element: Type) -> Elements {

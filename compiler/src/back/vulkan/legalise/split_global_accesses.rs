@@ -1,9 +1,10 @@
 //! Cuts global accesses into those that Vulkan has, and brings the constant part of each address to the outside,
 //! where the Vulkan driver can put it into the instruction and share the rest between neighbouring accesses.
 
+use crate::back::common::address::split_constant;
+use crate::back::common::chunks::in_chunks;
 use crate::back::vulkan::VulkanTarget;
-use crate::back::vulkan::legalise::address::split_constant;
-use crate::back::vulkan::legalise::array_access::{Elements, in_chunks};
+use crate::back::vulkan::legalise::array_access::Elements;
 use crate::ir::{Access, AtomicOp, Function, Op, Place, Space, Type};
 use crate::opt::rewrite_all;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::EntityRef;
 
 use crate::analysis::{Loop, Loops};
-use crate::back::vulkan::opaque_zero;
+use crate::back::common::opaque_zero;
 use crate::ir::{Block, Builder, Cfg, Dominators, Edge, Function, IntOp, IntTest, Terminator, Type, Value};
 use crate::opt::demote;
 

@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 
 use super::patterns::hidden;
 use crate::analysis::Loops;
-use crate::back::vulkan::opaque_zero;
+use crate::back::common::opaque_zero;
 use crate::ir::{Array, Base, Cfg, Def, Dominators, Edge, Function, Op, Place, Space, Terminator};
 use crate::opt::{demote, rewrite_all};
 

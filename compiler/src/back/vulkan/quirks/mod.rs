@@ -9,7 +9,8 @@ mod private_arrays;
 use spirv::Scope;
 
 pub use self::defects::Quirks;
-use crate::back::vulkan::{VulkanTarget, opaque_zero};
+use crate::back::common::opaque_zero;
+use crate::back::vulkan::VulkanTarget;
 use crate::ir::{
     Access, Array, Builder, Cfg, Exit, Function, Implicit, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type,
     Values,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::derived_from;
-use crate::back::vulkan::opaque_zero;
+use crate::back::common::opaque_zero;
 use crate::ir::{
     Builder, Cast, Cfg, Function, Implicit, InstData, IntOp, IntTest, Op, Type, Value, Values, possible_bits,
 };

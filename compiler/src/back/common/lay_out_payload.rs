@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::abi::descriptor::{ImplicitArgument, KernelDescriptor, PayloadRoute};
-use crate::back::vulkan::VulkanTarget;
 use crate::ir::{Access, Base, Builder, Function, Implicit, Op, Space, Type, Values};
 use crate::opt::rewrite_all;
 
@@ -21,14 +20,15 @@ pub fn locate_program_data(function: &mut Function) {
     function.resolve_aliases();
 }
 
-pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) {
+/// `direct_bytes` is the most that the device passes to a kernel directly.
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, direct_bytes: u32) {
     let implicit = |inst| if let Op::Implicit(value) = function.insts[inst].op { Some(value) } else { None };
     for value in function.placed_insts().filter_map(implicit).collect::<BTreeSet<_>>() {
         let offset = descriptor.payload_size.next_multiple_of(IMPLICIT_BYTES);
         descriptor.implicit_arguments.push(ImplicitArgument { value, offset });
         descriptor.payload_size = offset + IMPLICIT_BYTES;
     }
-    if descriptor.payload_size > target.push_constant_bytes {
+    if descriptor.payload_size > direct_bytes {
         descriptor.payload_route = PayloadRoute::Buffer;
     }
     read(function, descriptor);
@@ -46,7 +46,7 @@ pub fn read(function: &mut Function, descriptor: &KernelDescriptor) {
             _ => return None,
         };
         Some(match descriptor.payload_route {
-            PayloadRoute::PushConstants => Values::from_elem(builder.op(Op::Payload(offset), &[], ty), 1),
+            PayloadRoute::Direct => Values::from_elem(builder.op(Op::Payload(offset), &[], ty), 1),
             PayloadRoute::Buffer => {
                 let payload = builder.op(Op::Payload(0), &[], Type::I64);
                 let address = builder.offset_by(payload, offset.into());

@@ -100,7 +100,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// The division is done on the scales as far as possible, which leaves the Vulkan driver a plain index whose
+    /// The division is done on the scales as far as possible, which leaves the device's compiler a plain index whose
     /// constant part it can put into the instruction. `start` is the offset of the array in its space.
     pub fn new(builder: &mut Builder, address: Value, start: u32, width: u32) -> Self {
         let width = i64::from(width);
@@ -125,31 +125,4 @@ impl Index {
     pub fn plus(&self, builder: &mut Builder, elements: u32) -> Value {
         builder.int_with(IntOp::Add, self.variable, self.constant.wrapping_add(elements).into())
     }
-}
-
-/// A part of an access that one Vulkan instruction can make.
-#[derive(Clone, Copy)]
-pub struct Chunk {
-    pub offset: u32,
-    pub element: Type,
-    pub lanes: u8,
-}
-
-impl Chunk {
-    pub fn bytes(self) -> u32 {
-        self.element.bytes() * u32::from(self.lanes)
-    }
-}
-
-/// Cuts an access into the widest naturally aligned parts. Narrow lanes travel together in words.
-pub fn chunks(ty: Type, count: usize, align: u32) -> SmallVec<[Chunk; 4]> {
-    const WIDEST: u32 = 16;
-    let (mut chunks, mut offset, total) = (SmallVec::new(), 0, ty.bytes() * count as u32);
-    while offset < total {
-        let size = align.min(WIDEST).min(1 << (total - offset).ilog2());
-        let element = if ty.bytes() >= 4 && size >= ty.bytes() { ty } else { Type::int(size.min(4)) };
-        chunks.push(Chunk { offset, element, lanes: (size / element.bytes()) as u8 });
-        offset += size;
-    }
-    chunks
 }

@@ -3,7 +3,7 @@
 //! On some GPUs one unit adds, shifts and does logic, and another multiplies and adds at the same rate. Such code
 //! leaves the second idle. `a * one + b` runs there, if the driver cannot see that `one` is 1.
 
-use crate::back::vulkan::opaque_zero;
+use crate::back::common::opaque_zero;
 use crate::ir::{Block, Builder, Cfg, Function, IntOp, Op, Type, Value, Values};
 
 /// A shorter block gains too little for the register that holds the factor.

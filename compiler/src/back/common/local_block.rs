@@ -1,0 +1,36 @@
+//! Where a kernel's local variables stand in the local block.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Base, LocalVariable, SlotData};
+use crate::{Result, limits};
+
+pub struct LocalBlock {
+    pub offsets: FxHashMap<LocalVariable, u64>,
+    pub bytes: u32,
+}
+
+impl LocalBlock {
+    /// Places the variables that are among `bases`.
+    pub fn of(bases: impl Iterator<Item = Base>, variables: &PrimaryMap<LocalVariable, SlotData>) -> Result<Self> {
+        let used: BTreeSet<LocalVariable> =
+            bases.filter_map(|base| if let Base::Local(variable) = base { Some(variable) } else { None }).collect();
+        // An array is aligned as well as its size allows, for wide accesses. In this order, that needs no padding.
+        let alignment = |variable: LocalVariable| {
+            variables[variable].align.max(1 << variables[variable].size.trailing_zeros().min(4))
+        };
+        let mut used = Vec::from_iter(used);
+        used.sort_by_key(|&variable| std::cmp::Reverse(alignment(variable)));
+        let (mut offsets, mut end) = (FxHashMap::default(), 0_u64);
+        for variable in used {
+            let offset = end.next_multiple_of(alignment(variable).into());
+            offsets.insert(variable, offset);
+            end = offset + variables[variable].size;
+            limits::LOCAL_BYTES.check(end)?;
+        }
+        Ok(Self { offsets, bytes: end as u32 })
+    }
+}
