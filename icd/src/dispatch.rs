@@ -1,227 +1,195 @@
 //! How applications reach the entry points: the ICD loader's dispatch table, and extension functions by name.
 
+use std::ffi::{c_char, c_void};
+
+use opencl_sys::cl_icd::*;
+use opencl_sys::{cl_bool, cl_command_queue, cl_event, cl_int, cl_program, cl_uint};
 use pyroclast::objects::platform::Platform;
 
 use crate::api::*;
-use crate::ffi::{Handle, Text};
+use crate::ffi::{Handle, Slot, Text};
 
-/// An entry point's address, whatever its signature.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Function(*const ());
+/// Khronos's headers lack the two calls of `cl_intel_global_variable_access`.
+#[expect(non_camel_case_types, reason = "it is named as those headers would")]
+type clEnqueueReadGlobalVariableINTEL_t = Option<
+    unsafe extern "C" fn(
+        cl_command_queue,
+        cl_program,
+        *const c_char,
+        cl_bool,
+        usize,
+        usize,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int,
+>;
+#[expect(non_camel_case_types, reason = "it is named as those headers would")]
+type clEnqueueWriteGlobalVariableINTEL_t = clEnqueueReadGlobalVariableINTEL_t;
 
-// SAFETY: it is the address of code, or null.
-unsafe impl Sync for Function {}
-
-macro_rules! functions {
-    ($($function:path,)*) => { [$(Function($function as *const ())),*] };
+/// The address of the function of this name. Each is listed under the type that Khronos's headers give it.
+macro_rules! find {
+    ($name:expr; $($declared:ident: $function:path,)*) => {
+        match $name {
+            $(name if stringify!($declared).as_bytes().strip_suffix(b"_t") == Some(name) => {
+                Slot::<$declared>(None).fill($function).map_or(std::ptr::null(), |function| function as *const c_void)
+            })*
+            _ => std::ptr::null(),
+        }
+    };
 }
 
-pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Function {
-    Function(match name.get().unwrap_or_default() {
-        b"clIcdGetPlatformIDsKHR" => platform::clGetPlatformIDs as _,
-        b"clGetPlatformInfo" => platform::clGetPlatformInfo as _,
-        b"clCreateCommandQueueWithPropertiesKHR" => queue::clCreateCommandQueueWithProperties as _,
-        b"clCreateProgramWithILKHR" => program::clCreateProgramWithIL as _,
-        b"clGetKernelSubGroupInfoKHR" => kernel_info::clGetKernelSubGroupInfo as _,
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => kernel::clGetKernelSuggestedLocalWorkSize as _,
-        b"clSetKernelArgDevicePointerEXT" => svm::clSetKernelArgDevicePointerEXT as _,
-        b"clDeviceMemAllocINTEL" => usm::clDeviceMemAllocINTEL as _,
-        b"clEnqueueMemAdviseINTEL" => usm::clEnqueueMemAdviseINTEL as _,
-        b"clEnqueueMemFillINTEL" => usm::clEnqueueMemFillINTEL as _,
-        b"clEnqueueMemcpyINTEL" => usm::clEnqueueMemcpyINTEL as _,
-        b"clEnqueueMemsetINTEL" => usm::clEnqueueMemsetINTEL as _,
-        b"clEnqueueMigrateMemINTEL" => usm::clEnqueueMigrateMemINTEL as _,
-        b"clEnqueueReadGlobalVariableINTEL" => usm::clEnqueueReadGlobalVariableINTEL as _,
-        b"clEnqueueWriteGlobalVariableINTEL" => usm::clEnqueueWriteGlobalVariableINTEL as _,
-        b"clGetMemAllocInfoINTEL" => usm::clGetMemAllocInfoINTEL as _,
-        b"clHostMemAllocINTEL" => usm::clHostMemAllocINTEL as _,
-        b"clMemBlockingFreeINTEL" => usm::clMemBlockingFreeINTEL as _,
-        b"clMemFreeINTEL" => usm::clMemFreeINTEL as _,
-        b"clSetKernelArgMemPointerINTEL" => usm::clSetKernelArgMemPointerINTEL as _,
-        b"clSharedMemAllocINTEL" => usm::clSharedMemAllocINTEL as _,
-        b"clCreateCommandBufferKHR" => command_buffer::clCreateCommandBufferKHR as _,
-        b"clEnqueueCommandBufferKHR" => command_buffer::clEnqueueCommandBufferKHR as _,
-        b"clFinalizeCommandBufferKHR" => command_buffer::clFinalizeCommandBufferKHR as _,
-        b"clGetCommandBufferInfoKHR" => command_buffer::clGetCommandBufferInfoKHR as _,
-        b"clReleaseCommandBufferKHR" => command_buffer::clReleaseCommandBufferKHR as _,
-        b"clRetainCommandBufferKHR" => command_buffer::clRetainCommandBufferKHR as _,
-        b"clGetMutableCommandInfoKHR" => command_buffer_mutable::clGetMutableCommandInfoKHR as _,
-        b"clUpdateMutableCommandsKHR" => command_buffer_mutable::clUpdateMutableCommandsKHR as _,
-        b"clCommandBarrierWithWaitListKHR" => command_buffer_record::clCommandBarrierWithWaitListKHR as _,
-        b"clCommandCopyBufferKHR" => command_buffer_record::clCommandCopyBufferKHR as _,
-        b"clCommandCopyBufferRectKHR" => command_buffer_record::clCommandCopyBufferRectKHR as _,
-        b"clCommandCopyBufferToImageKHR" => command_buffer_record::clCommandCopyBufferToImageKHR as _,
-        b"clCommandCopyImageKHR" => command_buffer_record::clCommandCopyImageKHR as _,
-        b"clCommandCopyImageToBufferKHR" => command_buffer_record::clCommandCopyImageToBufferKHR as _,
-        b"clCommandFillBufferKHR" => command_buffer_record::clCommandFillBufferKHR as _,
-        b"clCommandFillImageKHR" => command_buffer_record::clCommandFillImageKHR as _,
-        b"clCommandNDRangeKernelKHR" => command_buffer_record::clCommandNDRangeKernelKHR as _,
-        b"clCommandSVMMemFillKHR" => command_buffer_record::clCommandSVMMemFillKHR as _,
-        b"clCommandSVMMemcpyKHR" => command_buffer_record::clCommandSVMMemcpyKHR as _,
-        _ => std::ptr::null(),
-    })
+pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const c_void {
+    find! {
+        name.get().unwrap_or_default();
+        clIcdGetPlatformIDsKHR_t: platform::clGetPlatformIDs,
+        clGetPlatformInfo_t: platform::clGetPlatformInfo,
+        clCreateCommandQueueWithPropertiesKHR_t: queue::clCreateCommandQueueWithProperties,
+        clCreateProgramWithILKHR_t: program::clCreateProgramWithIL,
+        clGetKernelSubGroupInfoKHR_t: kernel_info::clGetKernelSubGroupInfo,
+        clGetKernelSuggestedLocalWorkSizeKHR_t: kernel::clGetKernelSuggestedLocalWorkSize,
+        clSetKernelArgDevicePointerEXT_t: svm::clSetKernelArgDevicePointerEXT,
+        clDeviceMemAllocINTEL_t: usm::clDeviceMemAllocINTEL,
+        clEnqueueMemAdviseINTEL_t: usm::clEnqueueMemAdviseINTEL,
+        clEnqueueMemFillINTEL_t: usm::clEnqueueMemFillINTEL,
+        clEnqueueMemcpyINTEL_t: usm::clEnqueueMemcpyINTEL,
+        clEnqueueMemsetINTEL_t: usm::clEnqueueMemsetINTEL,
+        clEnqueueMigrateMemINTEL_t: usm::clEnqueueMigrateMemINTEL,
+        clEnqueueReadGlobalVariableINTEL_t: usm::clEnqueueReadGlobalVariableINTEL,
+        clEnqueueWriteGlobalVariableINTEL_t: usm::clEnqueueWriteGlobalVariableINTEL,
+        clGetMemAllocInfoINTEL_t: usm::clGetMemAllocInfoINTEL,
+        clHostMemAllocINTEL_t: usm::clHostMemAllocINTEL,
+        clMemBlockingFreeINTEL_t: usm::clMemBlockingFreeINTEL,
+        clMemFreeINTEL_t: usm::clMemFreeINTEL,
+        clSetKernelArgMemPointerINTEL_t: usm::clSetKernelArgMemPointerINTEL,
+        clSharedMemAllocINTEL_t: usm::clSharedMemAllocINTEL,
+        clCreateCommandBufferKHR_t: command_buffer::clCreateCommandBufferKHR,
+        clEnqueueCommandBufferKHR_t: command_buffer::clEnqueueCommandBufferKHR,
+        clFinalizeCommandBufferKHR_t: command_buffer::clFinalizeCommandBufferKHR,
+        clGetCommandBufferInfoKHR_t: command_buffer::clGetCommandBufferInfoKHR,
+        clReleaseCommandBufferKHR_t: command_buffer::clReleaseCommandBufferKHR,
+        clRetainCommandBufferKHR_t: command_buffer::clRetainCommandBufferKHR,
+        clGetMutableCommandInfoKHR_t: command_buffer_mutable::clGetMutableCommandInfoKHR,
+        clUpdateMutableCommandsKHR_t: command_buffer_mutable::clUpdateMutableCommandsKHR,
+        clCommandBarrierWithWaitListKHR_t: command_buffer_record::clCommandBarrierWithWaitListKHR,
+        clCommandCopyBufferKHR_t: command_buffer_record::clCommandCopyBufferKHR,
+        clCommandCopyBufferRectKHR_t: command_buffer_record::clCommandCopyBufferRectKHR,
+        clCommandCopyBufferToImageKHR_t: command_buffer_record::clCommandCopyBufferToImageKHR,
+        clCommandCopyImageKHR_t: command_buffer_record::clCommandCopyImageKHR,
+        clCommandCopyImageToBufferKHR_t: command_buffer_record::clCommandCopyImageToBufferKHR,
+        clCommandFillBufferKHR_t: command_buffer_record::clCommandFillBufferKHR,
+        clCommandFillImageKHR_t: command_buffer_record::clCommandFillImageKHR,
+        clCommandNDRangeKernelKHR_t: command_buffer_record::clCommandNDRangeKernelKHR,
+        clCommandSVMMemFillKHR_t: command_buffer_record::clCommandSVMMemFillKHR,
+        clCommandSVMMemcpyKHR_t: command_buffer_record::clCommandSVMMemcpyKHR,
+    }
 }
 
-extern "C" fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: Text) -> Function {
-    platform.lasting().map_or(Function(std::ptr::null()), |_| clGetExtensionFunctionAddress(name))
+extern "C" fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: Text) -> *const c_void {
+    platform.lasting().map_or(std::ptr::null(), |_| clGetExtensionFunctionAddress(name))
 }
 
 /// What every object's first word points to.
-pub fn table() -> *mut () {
-    TABLE.as_ptr().cast_mut().cast()
+pub struct Table(pub cl_icd_dispatch);
+
+// SAFETY: it holds only the addresses of code, and never changes.
+unsafe impl Sync for Table {}
+
+/// Only the types of its fields are used.
+// SAFETY: each field is an optional function.
+const EMPTY: cl_icd_dispatch = unsafe { std::mem::zeroed() };
+
+macro_rules! table {
+    (
+        by_module { $($module:ident: [$($own:ident),* $(,)?],)* }
+        others { $($other:ident: $function:path,)* }
+        sharing { $($refused:ident,)* }
+    ) => {
+        Table(cl_icd_dispatch {
+            $($($own: Slot(EMPTY.$own).fill($module::$own),)*)*
+            $($other: Slot(EMPTY.$other).fill($function),)*
+            $($refused: Slot(EMPTY.$refused).refuse::<absent::Sharing>(),)*
+        })
+    };
 }
 
-/// In the order of `cl_icd_dispatch`.
-static TABLE: [Function; 150] = functions![
-    platform::clGetPlatformIDs,
-    platform::clGetPlatformInfo,
-    device::clGetDeviceIDs,
-    device_info::clGetDeviceInfo,
-    context::clCreateContext,
-    context::clCreateContextFromType,
-    context::clRetainContext,
-    context::clReleaseContext,
-    context::clGetContextInfo,
-    queue::clCreateCommandQueue,
-    queue::clRetainCommandQueue,
-    queue::clReleaseCommandQueue,
-    queue::clGetCommandQueueInfo,
-    queue::clSetCommandQueueProperty,
-    memory::clCreateBuffer,
-    image::clCreateImage2D,
-    image::clCreateImage3D,
-    memory::clRetainMemObject,
-    memory::clReleaseMemObject,
-    image::clGetSupportedImageFormats,
-    memory::clGetMemObjectInfo,
-    image::clGetImageInfo,
-    sampler::clCreateSampler,
-    sampler::clRetainSampler,
-    sampler::clReleaseSampler,
-    sampler::clGetSamplerInfo,
-    program::clCreateProgramWithSource,
-    program::clCreateProgramWithBinary,
-    program::clRetainProgram,
-    program::clReleaseProgram,
-    program::clBuildProgram,
-    platform::clUnloadCompiler,
-    program_info::clGetProgramInfo,
-    program_info::clGetProgramBuildInfo,
-    kernel::clCreateKernel,
-    kernel::clCreateKernelsInProgram,
-    kernel::clRetainKernel,
-    kernel::clReleaseKernel,
-    kernel::clSetKernelArg,
-    kernel_info::clGetKernelInfo,
-    kernel_info::clGetKernelWorkGroupInfo,
-    event::clWaitForEvents,
-    event::clGetEventInfo,
-    event::clRetainEvent,
-    event::clReleaseEvent,
-    event::clGetEventProfilingInfo,
-    queue::clFlush,
-    queue::clFinish,
-    buffer_commands::clEnqueueReadBuffer,
-    buffer_commands::clEnqueueWriteBuffer,
-    buffer_commands::clEnqueueCopyBuffer,
-    image_commands::clEnqueueReadImage,
-    image_commands::clEnqueueWriteImage,
-    image_commands::clEnqueueCopyImage,
-    image_commands::clEnqueueCopyImageToBuffer,
-    image_commands::clEnqueueCopyBufferToImage,
-    buffer_commands::clEnqueueMapBuffer,
-    image_commands::clEnqueueMapImage,
-    buffer_commands::clEnqueueUnmapMemObject,
-    kernel::clEnqueueNDRangeKernel,
-    kernel::clEnqueueTask,
-    absent::clEnqueueNativeKernel,
-    enqueue::clEnqueueMarker,
-    enqueue::clEnqueueWaitForEvents,
-    enqueue::clEnqueueBarrier,
-    clGetExtensionFunctionAddress,
-    absent::share_3, // clCreateFromGLBuffer
-    absent::share_5, // clCreateFromGLTexture2D
-    absent::share_5, // clCreateFromGLTexture3D
-    absent::share_3, // clCreateFromGLRenderbuffer
-    absent::share,   // clGetGLObjectInfo
-    absent::share,   // clGetGLTextureInfo
-    absent::share,   // clEnqueueAcquireGLObjects
-    absent::share,   // clEnqueueReleaseGLObjects
-    absent::share,   // clGetGLContextInfoKHR
-    absent::share,   // clGetDeviceIDsFromD3D10KHR
-    absent::share_3, // clCreateFromD3D10BufferKHR
-    absent::share_4, // clCreateFromD3D10Texture2DKHR
-    absent::share_4, // clCreateFromD3D10Texture3DKHR
-    absent::share,   // clEnqueueAcquireD3D10ObjectsKHR
-    absent::share,   // clEnqueueReleaseD3D10ObjectsKHR
-    event::clSetEventCallback,
-    memory::clCreateSubBuffer,
-    memory::clSetMemObjectDestructorCallback,
-    event::clCreateUserEvent,
-    event::clSetUserEventStatus,
-    buffer_commands::clEnqueueReadBufferRect,
-    buffer_commands::clEnqueueWriteBufferRect,
-    buffer_commands::clEnqueueCopyBufferRect,
-    absent::clCreateSubDevices, // clCreateSubDevicesEXT
-    device::clRetainDevice,     // clRetainDeviceEXT
-    device::clReleaseDevice,    // clReleaseDeviceEXT
-    absent::share_2,            // clCreateEventFromGLsyncKHR
-    absent::clCreateSubDevices,
-    device::clRetainDevice,
-    device::clReleaseDevice,
-    image::clCreateImage,
-    program::clCreateProgramWithBuiltInKernels,
-    program::clCompileProgram,
-    program::clLinkProgram,
-    platform::clUnloadPlatformCompiler,
-    kernel_info::clGetKernelArgInfo,
-    buffer_commands::clEnqueueFillBuffer,
-    image_commands::clEnqueueFillImage,
-    buffer_commands::clEnqueueMigrateMemObjects,
-    enqueue::clEnqueueMarkerWithWaitList,
-    enqueue::clEnqueueBarrierWithWaitList,
-    clGetExtensionFunctionAddressForPlatform,
-    absent::share_5, // clCreateFromGLTexture
-    absent::share,   // clGetDeviceIDsFromD3D11KHR
-    absent::share_3, // clCreateFromD3D11BufferKHR
-    absent::share_4, // clCreateFromD3D11Texture2DKHR
-    absent::share_4, // clCreateFromD3D11Texture3DKHR
-    absent::share_5, // clCreateFromDX9MediaSurfaceKHR
-    absent::share,   // clEnqueueAcquireD3D11ObjectsKHR
-    absent::share,   // clEnqueueReleaseD3D11ObjectsKHR
-    absent::share,   // clGetDeviceIDsFromDX9MediaAdapterKHR
-    absent::share,   // clEnqueueAcquireDX9MediaSurfacesKHR
-    absent::share,   // clEnqueueReleaseDX9MediaSurfacesKHR
-    absent::share_5, // clCreateFromEGLImageKHR
-    absent::share,   // clEnqueueAcquireEGLObjectsKHR
-    absent::share,   // clEnqueueReleaseEGLObjectsKHR
-    absent::share_3, // clCreateEventFromEGLSyncKHR
-    queue::clCreateCommandQueueWithProperties,
-    absent::clCreatePipe,
-    absent::clGetPipeInfo,
-    svm::clSVMAlloc,
-    svm::clSVMFree,
-    svm::clEnqueueSVMFree,
-    svm::clEnqueueSVMMemcpy,
-    svm::clEnqueueSVMMemFill,
-    svm::clEnqueueSVMMap,
-    svm::clEnqueueSVMUnmap,
-    sampler::clCreateSamplerWithProperties,
-    svm::clSetKernelArgSVMPointer,
-    svm::clSetKernelExecInfo,
-    kernel_info::clGetKernelSubGroupInfo, // clGetKernelSubGroupInfoKHR
-    kernel::clCloneKernel,
-    program::clCreateProgramWithIL,
-    svm::clEnqueueSVMMigrateMem,
-    device::clGetDeviceAndHostTimer,
-    device::clGetHostTimer,
-    kernel_info::clGetKernelSubGroupInfo,
-    absent::clSetDefaultDeviceCommandQueue,
-    absent::clSetProgramReleaseCallback,
-    program::clSetProgramSpecializationConstant,
-    memory::clCreateBufferWithProperties,
-    image::clCreateImageWithProperties,
-    context::clSetContextDestructorCallback,
-    kernel::clGetKernelSuggestedLocalWorkSize,
-];
+pub static TABLE: Table = table! {
+    by_module {
+        absent: [
+            clEnqueueNativeKernel, clCreateSubDevices, clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue,
+            clSetProgramReleaseCallback,
+        ],
+        buffer_commands: [
+            clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueMapBuffer, clEnqueueUnmapMemObject,
+            clEnqueueReadBufferRect, clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
+            clEnqueueMigrateMemObjects,
+        ],
+        context: [
+            clCreateContext, clCreateContextFromType, clRetainContext, clReleaseContext, clGetContextInfo,
+            clSetContextDestructorCallback,
+        ],
+        device: [clGetDeviceIDs, clRetainDevice, clReleaseDevice, clGetDeviceAndHostTimer, clGetHostTimer],
+        device_info: [clGetDeviceInfo],
+        enqueue: [
+            clEnqueueMarker, clEnqueueWaitForEvents, clEnqueueBarrier, clEnqueueMarkerWithWaitList,
+            clEnqueueBarrierWithWaitList,
+        ],
+        event: [
+            clWaitForEvents, clGetEventInfo, clRetainEvent, clReleaseEvent, clGetEventProfilingInfo, clSetEventCallback,
+            clCreateUserEvent, clSetUserEventStatus,
+        ],
+        image: [
+            clCreateImage2D, clCreateImage3D, clGetSupportedImageFormats, clGetImageInfo, clCreateImage,
+            clCreateImageWithProperties,
+        ],
+        image_commands: [
+            clEnqueueReadImage, clEnqueueWriteImage, clEnqueueCopyImage, clEnqueueCopyImageToBuffer,
+            clEnqueueCopyBufferToImage, clEnqueueMapImage, clEnqueueFillImage,
+        ],
+        kernel: [
+            clCreateKernel, clCreateKernelsInProgram, clRetainKernel, clReleaseKernel, clSetKernelArg,
+            clEnqueueNDRangeKernel, clEnqueueTask, clCloneKernel, clGetKernelSuggestedLocalWorkSize,
+        ],
+        kernel_info: [clGetKernelInfo, clGetKernelWorkGroupInfo, clGetKernelArgInfo, clGetKernelSubGroupInfo],
+        memory: [
+            clCreateBuffer, clRetainMemObject, clReleaseMemObject, clGetMemObjectInfo, clCreateSubBuffer,
+            clSetMemObjectDestructorCallback, clCreateBufferWithProperties,
+        ],
+        platform: [clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clUnloadPlatformCompiler],
+        program: [
+            clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,
+            clCreateProgramWithBuiltInKernels, clCompileProgram, clLinkProgram, clCreateProgramWithIL,
+            clSetProgramSpecializationConstant,
+        ],
+        program_info: [clGetProgramInfo, clGetProgramBuildInfo],
+        queue: [
+            clCreateCommandQueue, clRetainCommandQueue, clReleaseCommandQueue, clGetCommandQueueInfo,
+            clSetCommandQueueProperty, clFlush, clFinish, clCreateCommandQueueWithProperties,
+        ],
+        sampler: [clCreateSampler, clRetainSampler, clReleaseSampler, clGetSamplerInfo, clCreateSamplerWithProperties],
+        svm: [
+            clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
+            clEnqueueSVMUnmap, clSetKernelArgSVMPointer, clSetKernelExecInfo, clEnqueueSVMMigrateMem,
+        ],
+    }
+    others {
+        clGetExtensionFunctionAddress: clGetExtensionFunctionAddress,
+        clCreateSubDevicesEXT: absent::clCreateSubDevices,
+        clRetainDeviceEXT: device::clRetainDevice,
+        clReleaseDeviceEXT: device::clReleaseDevice,
+        clGetExtensionFunctionAddressForPlatform: clGetExtensionFunctionAddressForPlatform,
+        clGetKernelSubGroupInfoKHR: kernel_info::clGetKernelSubGroupInfo,
+    }
+    sharing {
+        clCreateFromGLBuffer, clCreateFromGLTexture2D, clCreateFromGLTexture3D, clCreateFromGLRenderbuffer,
+        clGetGLObjectInfo, clGetGLTextureInfo, clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects,
+        clGetGLContextInfoKHR, clGetDeviceIDsFromD3D10KHR, clCreateFromD3D10BufferKHR, clCreateFromD3D10Texture2DKHR,
+        clCreateFromD3D10Texture3DKHR, clEnqueueAcquireD3D10ObjectsKHR, clEnqueueReleaseD3D10ObjectsKHR,
+        clCreateEventFromGLsyncKHR, clCreateFromGLTexture, clGetDeviceIDsFromD3D11KHR, clCreateFromD3D11BufferKHR,
+        clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR, clCreateFromDX9MediaSurfaceKHR,
+        clEnqueueAcquireD3D11ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR, clGetDeviceIDsFromDX9MediaAdapterKHR,
+        clEnqueueAcquireDX9MediaSurfacesKHR, clEnqueueReleaseDX9MediaSurfacesKHR, clCreateFromEGLImageKHR,
+        clEnqueueAcquireEGLObjectsKHR, clEnqueueReleaseEGLObjectsKHR, clCreateEventFromEGLSyncKHR,
+    }
+};

@@ -1,12 +1,14 @@
 //! The library that the OpenCL ICD loader opens: the C boundary of Pyroclast, and nothing more.
 //!
-//! `api` has the entry points, which check their arguments and call the runtime. `ffi` has the types that stand for
-//! C's pointers. Only the three functions below are exported; the loader reaches all others through `dispatch`.
+//! `ffi` has the types that stand for C's pointers. `api` has the entry points, which check their arguments and call
+//! the runtime. Only the three functions below are exported; the loader reaches all others through `dispatch`.
 #![expect(non_snake_case, reason = "entry points have their OpenCL names")]
 
 mod api;
 mod dispatch;
 mod ffi;
+
+use std::ffi::c_void;
 
 use ffi::{Answers, Handle, Out, OutArray, Text};
 use pyroclast::cl::*;
@@ -18,6 +20,7 @@ extern "C" fn clIcdGetPlatformIDsKHR(
     platforms: OutArray<Handle<Platform>>,
     count: Out<cl_uint>,
 ) -> cl_int {
+    ffi::use_table(&dispatch::TABLE.0);
     api::platform::clGetPlatformIDs(room, platforms, count)
 }
 
@@ -29,11 +32,13 @@ extern "C" fn clGetPlatformInfo(
     value: Answers,
     size: Out<usize>,
 ) -> cl_int {
+    ffi::use_table(&dispatch::TABLE.0);
     api::platform::clGetPlatformInfo(platform, name, room, value, size)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn clGetExtensionFunctionAddress(name: Text) -> dispatch::Function {
+extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const c_void {
+    ffi::use_table(&dispatch::TABLE.0);
     dispatch::clGetExtensionFunctionAddress(name)
 }
 

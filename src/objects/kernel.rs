@@ -11,9 +11,9 @@ use crate::cl::*;
 use crate::engine::kernels::Code;
 use crate::objects::device::Device;
 use crate::objects::header::{Header, ObjectKind};
-use crate::objects::image::Sampler;
 use crate::objects::memory::Memory;
 use crate::objects::program::Program;
+use crate::objects::sampler::Sampler;
 use crate::{Error, Result, bail, ensure, error};
 
 #[repr(C)]

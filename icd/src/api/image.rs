@@ -1,6 +1,6 @@
 //! Creating images, and what there is to ask about them.
 
-use pyroclast::objects::image::{self, Format, Geometry, Shape};
+use pyroclast::objects::memory::image::{self, Format, Geometry, Shape};
 
 use super::memory::{check_flags, check_host_pointer, inherit_flags, read_properties};
 use super::prelude::*;

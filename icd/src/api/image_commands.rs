@@ -3,8 +3,8 @@
 use pyroclast::commands::{Command, Transfer};
 use pyroclast::engine::layout::{Extent, Layout, volume};
 use pyroclast::engine::transfer::Direction;
-use pyroclast::objects::image::Shape;
 use pyroclast::objects::memory::Window;
+use pyroclast::objects::memory::image::Shape;
 
 use super::buffer_commands::{check_map_flags, copy, read_extent};
 use super::enqueue::{Enqueue, NewEvent, WaitList};

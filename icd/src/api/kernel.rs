@@ -1,7 +1,7 @@
 //! Creating kernels, setting their arguments and launching them.
 
 use pyroclast::engine::kernels::{NdRange, Reuse};
-use pyroclast::objects::image::Sampler;
+use pyroclast::objects::sampler::Sampler;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
 use super::enqueue::{Enqueue, NewEvent, WaitList};

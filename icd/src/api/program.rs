@@ -75,7 +75,7 @@ pub extern "C" fn clCreateProgramWithBinary(
         let (lengths, binaries) =
             (lengths.required(listed, "the list of lengths")?, binaries.required(listed, "the list of binaries")?);
         let read = |(index, device)| {
-            let bytes = Array::required(binaries[index], lengths[index], "a binary")?;
+            let bytes = Array::required(&binaries[index], lengths[index], "a binary")?;
             Ok((device, Program::read_binary(device, bytes)?))
         };
         let outcomes: Vec<Result<_>> = device::resolve(handles)?.into_iter().enumerate().map(read).collect();

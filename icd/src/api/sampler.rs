@@ -1,6 +1,6 @@
 //! Samplers.
 
-use pyroclast::objects::image::Sampler;
+use pyroclast::objects::sampler::Sampler;
 
 use super::prelude::*;
 

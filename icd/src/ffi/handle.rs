@@ -6,24 +6,32 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use pyroclast::cl::*;
 use pyroclast::objects::context::Context;
 use pyroclast::objects::device::Device;
 use pyroclast::objects::header::{Header, ObjectKind};
-use pyroclast::objects::image::Sampler;
 use pyroclast::objects::kernel::Kernel;
 use pyroclast::objects::memory::Memory;
 use pyroclast::objects::platform::Platform;
 use pyroclast::objects::program::Program;
+use pyroclast::objects::sampler::Sampler;
 use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand};
 use pyroclast::schedule::event::Event;
 use pyroclast::schedule::queue::Queue;
 use pyroclast::{Result, ensure, error};
 
 use super::entry::note_context;
-use crate::dispatch;
+
+/// The dispatch table, which every object's first word points to.
+static TABLE: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Comes before any handle is made or checked.
+pub fn use_table<T>(table: &'static T) {
+    TABLE.store(std::ptr::from_ref(table).cast_mut().cast(), Relaxed);
+}
 
 /// A `#[repr(C)]` type whose first field is its header.
 pub trait Object: 'static {
@@ -102,7 +110,7 @@ impl<T> Default for Handle<T> {
 impl<T: Object> Handle<T> {
     /// For the application to look at; it gains no reference.
     pub fn of(object: &T) -> Self {
-        object.header().dispatch.store(dispatch::table(), Relaxed);
+        object.header().dispatch.store(TABLE.load(Relaxed), Relaxed);
         Handle(object)
     }
 
@@ -115,7 +123,7 @@ impl<T: Object> Handle<T> {
         // SAFETY: every OpenCL object, another driver's too, starts with a dispatch table. Only ours are read further.
         let is_valid = !header.is_null()
             && header.is_aligned()
-            && unsafe { header.cast::<*mut ()>().read() == dispatch::table() && (*header).is(T::KIND) };
+            && unsafe { header.cast::<*mut ()>().read() == TABLE.load(Relaxed) && (*header).is(T::KIND) };
         ensure!(is_valid, T::INVALID, "{:?} is not a {} of this platform", self.0, T::NOUN);
         Ok(self.0)
     }

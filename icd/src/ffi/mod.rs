@@ -7,8 +7,10 @@ mod answer;
 mod entry;
 mod handle;
 mod pointers;
+mod slot;
 
 pub use answer::{Answer, Answers, NameVersion};
 pub use entry::{call, count, create};
-pub use handle::{Handle, Held};
+pub use handle::{Handle, Held, use_table};
 pub use pointers::{Array, HostPointer, Out, OutArray, Properties, Text, UserData};
+pub use slot::{Reason, Slot};

@@ -8,10 +8,17 @@ use pyroclast::engine::HostWindow;
 use pyroclast::engine::layout::Layout;
 use pyroclast::{Result, ensure, error};
 
+/// The values behind a parameter. They are borrowed from that, and so cannot outlast the call.
+fn slice_of<P, T>(_parameter: &P, start: *const T, count: usize) -> Option<&[T]> {
+    let is_possible = start.is_aligned() && count <= isize::MAX as usize / size_of::<T>();
+    // SAFETY: the application gave this many.
+    (!start.is_null() && is_possible).then(|| unsafe { std::slice::from_raw_parts(start, count) })
+}
+
 /// An optional place for one result.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Out<T>(*mut T);
+pub struct Out<T>(pub(super) *mut T);
 
 impl<T> Out<T> {
     pub const NONE: Self = Out(std::ptr::null_mut());
@@ -69,19 +76,17 @@ impl<T: Copy> Array<T> {
     }
 
     /// `None` if it is null.
-    pub fn get<'a>(self, count: usize) -> Option<&'a [T]> {
-        let is_possible = self.0.is_aligned() && count <= isize::MAX as usize / size_of::<T>();
-        // SAFETY: the application gave this many.
-        (!self.is_null() && is_possible).then(|| unsafe { std::slice::from_raw_parts(self.0, count) })
+    pub fn get(&self, count: usize) -> Option<&[T]> {
+        slice_of(self, self.0, count)
     }
 
     /// For a list that must have entries.
-    pub fn required<'a>(self, count: usize, what: &str) -> Result<&'a [T]> {
+    pub fn required(&self, count: usize, what: &str) -> Result<&[T]> {
         self.get(count).filter(|_| count > 0).ok_or_else(|| error!(CL_INVALID_VALUE, "{what} is null or empty"))
     }
 
     /// For a list that is null exactly when its count is 0.
-    pub fn optional<'a>(self, count: cl_uint, code: cl_int, what: &str) -> Result<&'a [T]> {
+    pub fn optional(&self, count: cl_uint, code: cl_int, what: &str) -> Result<&[T]> {
         ensure!(self.is_null() == (count == 0), code, "{what} must be null exactly when its length is 0");
         Ok(self.get(count as usize).unwrap_or_default())
     }
@@ -101,14 +106,14 @@ impl Array<u8> {
 pub struct Text(*const c_char);
 
 impl Text {
-    pub fn get<'a>(self) -> Option<&'a [u8]> {
+    pub fn get(&self) -> Option<&[u8]> {
         // SAFETY: the application gave a string that ends with NUL.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
     }
 
     /// A length of 0 stands for a string that ends with NUL.
-    pub fn with_length<'a>(self, length: usize) -> Option<&'a [u8]> {
-        if length == 0 { self.get() } else { Array(self.0.cast::<u8>()).get(length) }
+    pub fn with_length(&self, length: usize) -> Option<&[u8]> {
+        if length == 0 { self.get() } else { slice_of(self, self.0.cast(), length) }
     }
 }
 
@@ -184,7 +189,7 @@ impl UserData {
 
 impl OutArray<u8> {
     /// For `CL_PROGRAM_BINARIES`, whose answer is written through the pointers that stand in its place.
-    pub fn as_targets<'a>(self, count: usize) -> &'a [OutArray<u8>] {
-        Array(self.0.cast_const().cast()).get(count).unwrap_or_default()
+    pub fn as_targets(&self, count: usize) -> &[OutArray<u8>] {
+        slice_of(self, self.0.cast_const().cast(), count).unwrap_or_default()
     }
 }

@@ -51,7 +51,7 @@ enum Emit {
     KernelSpirv,
     /// The compiler's IR, as text.
     Ir,
-    /// What the Vulkan driver is given: one module a kernel.
+    /// What the device's driver is given: one module a kernel.
     VulkanSpirv,
 }
 

@@ -1,6 +1,7 @@
 //! Memory objects.
 
 mod buffer;
+pub mod image;
 mod lent;
 mod mappings;
 mod residence;
@@ -10,6 +11,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 pub(crate) use buffer::Contents;
+use image::Image;
 pub(crate) use lent::LentBuffers;
 use lent::Loan;
 pub(crate) use mappings::{Mapping, Mappings};
@@ -21,7 +23,6 @@ use crate::engine::{HostWindow, Lease, transfer};
 use crate::hal::BASE_ALIGNMENT;
 use crate::objects::context::Context;
 use crate::objects::header::{Destructors, Header, ObjectKind};
-use crate::objects::image::Image;
 use crate::{Result, ensure, error};
 
 #[repr(C)]

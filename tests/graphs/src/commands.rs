@@ -6,7 +6,7 @@ use std::ptr::{from_ref, null, null_mut};
 use cl_client::sys::*;
 use cl_client::{Event, Memory, Program, Queue, Result, check, create};
 
-use crate::graph::{Action, Kind, Part, ROW, Step, changed};
+use crate::graph::{Action, MemoryClass, Part, ROW, Step, changed};
 use crate::objects::Object;
 
 pub const KERNELS: &str = "
@@ -21,8 +21,8 @@ pub const KERNELS: &str = "
     #endif";
 
 /// A part of an object, as calls name it.
-pub struct Place {
-    kind: Kind,
+pub struct Operand {
+    kind: MemoryClass,
     raw: *mut c_void,
     /// In bytes, as is the size.
     offset: usize,
@@ -33,12 +33,12 @@ pub struct Place {
     _sub_buffer: Option<Memory>,
 }
 
-impl Place {
-    pub fn new(object: &Object, kind: Kind, part: &Part) -> Result<Self> {
+impl Operand {
+    pub fn new(object: &Object, kind: MemoryClass, part: &Part) -> Result<Self> {
         let (raw, offset, size) = (object.raw(), 4 * part.words.start, 4 * part.words.len());
         let (origin, region) = ([0, part.words.start / ROW, 0], [ROW, part.words.len() / ROW, 1]);
         if !part.as_sub_buffer {
-            return Ok(Place { kind, raw, offset, size, origin, region, _sub_buffer: None });
+            return Ok(Operand { kind, raw, offset, size, origin, region, _sub_buffer: None });
         }
         let bytes = [offset, size];
         // SAFETY: the buffer is live, two sizes have the layout of a region, and the call gives a new reference.
@@ -46,7 +46,7 @@ impl Place {
             let make = |status| clCreateSubBuffer(raw, 0, CL_BUFFER_CREATE_TYPE_REGION, bytes.as_ptr().cast(), status);
             Memory::from_raw(create(make)?)
         };
-        Ok(Place { kind, raw: memory.raw(), offset: 0, size, origin, region, _sub_buffer: Some(memory) })
+        Ok(Operand { kind, raw: memory.raw(), offset: 0, size, origin, region, _sub_buffer: Some(memory) })
     }
 
     fn address(&self) -> *mut c_void {
@@ -81,7 +81,7 @@ impl Chain<'_> {
     pub unsafe fn step(
         &mut self,
         (number, step): (usize, &Step),
-        places: [Option<&Place>; 2],
+        places: [Option<&Operand>; 2],
         host: *mut c_void,
         program: &Program,
     ) -> Result {
@@ -131,13 +131,15 @@ impl Chain<'_> {
 
     /// # Safety
     /// `host` has the size of the place until the command has finished.
-    unsafe fn write(&mut self, host: *mut c_void, to: &Place, blocking: cl_bool) -> Result {
+    unsafe fn write(&mut self, host: *mut c_void, to: &Operand, blocking: cl_bool) -> Result {
         let (origin, region) = (to.origin.as_ptr(), to.region.as_ptr());
         // SAFETY: the caller's promise.
         self.then(&mut |q, n, list, event| unsafe {
             match to.kind {
-                Kind::Svm { .. } => clEnqueueSVMMemcpy(q, blocking, to.address(), host, to.size, n, list, event),
-                Kind::Image => clEnqueueWriteImage(q, to.raw, blocking, origin, region, 0, 0, host, n, list, event),
+                MemoryClass::Svm { .. } => clEnqueueSVMMemcpy(q, blocking, to.address(), host, to.size, n, list, event),
+                MemoryClass::Image => {
+                    clEnqueueWriteImage(q, to.raw, blocking, origin, region, 0, 0, host, n, list, event)
+                }
                 _ => clEnqueueWriteBuffer(q, to.raw, blocking, to.offset, to.size, host, n, list, event),
             }
         })
@@ -145,32 +147,36 @@ impl Chain<'_> {
 
     /// # Safety
     /// As for `write`.
-    unsafe fn read(&mut self, from: &Place, host: *mut c_void, blocking: cl_bool) -> Result {
+    unsafe fn read(&mut self, from: &Operand, host: *mut c_void, blocking: cl_bool) -> Result {
         let (origin, region) = (from.origin.as_ptr(), from.region.as_ptr());
         // SAFETY: the caller's promise.
         self.then(&mut |q, n, list, event| unsafe {
             match from.kind {
-                Kind::Svm { .. } => clEnqueueSVMMemcpy(q, blocking, host, from.address(), from.size, n, list, event),
-                Kind::Image => clEnqueueReadImage(q, from.raw, blocking, origin, region, 0, 0, host, n, list, event),
+                MemoryClass::Svm { .. } => {
+                    clEnqueueSVMMemcpy(q, blocking, host, from.address(), from.size, n, list, event)
+                }
+                MemoryClass::Image => {
+                    clEnqueueReadImage(q, from.raw, blocking, origin, region, 0, 0, host, n, list, event)
+                }
                 _ => clEnqueueReadBuffer(q, from.raw, blocking, from.offset, from.size, host, n, list, event),
             }
         })
     }
 
-    fn fill(&mut self, to: &Place, word: u32) -> Result {
+    fn fill(&mut self, to: &Operand, word: u32) -> Result {
         let (origin, region, colour) = (to.origin.as_ptr(), to.region.as_ptr(), [word; 4]);
         let pattern = colour.as_ptr().cast();
         // SAFETY: the place lies in a live object, and the driver copies the pattern during the call.
         self.then(&mut |q, n, list, event| unsafe {
             match to.kind {
-                Kind::Svm { .. } => clEnqueueSVMMemFill(q, to.address(), pattern, 4, to.size, n, list, event),
-                Kind::Image => clEnqueueFillImage(q, to.raw, pattern, origin, region, n, list, event),
+                MemoryClass::Svm { .. } => clEnqueueSVMMemFill(q, to.address(), pattern, 4, to.size, n, list, event),
+                MemoryClass::Image => clEnqueueFillImage(q, to.raw, pattern, origin, region, n, list, event),
                 _ => clEnqueueFillBuffer(q, to.raw, pattern, 4, to.offset, to.size, n, list, event),
             }
         })
     }
 
-    fn copy(&mut self, from: &Place, to: &Place) -> Result {
+    fn copy(&mut self, from: &Operand, to: &Operand) -> Result {
         let (source, target, region) = (from.origin.as_ptr(), to.origin.as_ptr(), to.region.as_ptr());
         // SAFETY: both places have one size, and lie in live objects.
         unsafe {
@@ -180,13 +186,13 @@ impl Chain<'_> {
                 return self.read(from, to.address(), CL_FALSE);
             }
             self.then(&mut |q, n, list, event| match (from.kind, to.kind) {
-                (Kind::Image, Kind::Image) => {
+                (MemoryClass::Image, MemoryClass::Image) => {
                     clEnqueueCopyImage(q, from.raw, to.raw, source, target, region, n, list, event)
                 }
-                (Kind::Image, _) => {
+                (MemoryClass::Image, _) => {
                     clEnqueueCopyImageToBuffer(q, from.raw, to.raw, source, region, to.offset, n, list, event)
                 }
-                (_, Kind::Image) => {
+                (_, MemoryClass::Image) => {
                     clEnqueueCopyBufferToImage(q, from.raw, to.raw, from.offset, target, region, n, list, event)
                 }
                 _ => clEnqueueCopyBuffer(q, from.raw, to.raw, from.offset, to.offset, to.size, n, list, event),
@@ -196,18 +202,18 @@ impl Chain<'_> {
 
     fn mapped(
         &mut self,
-        place: &Place,
+        place: &Operand,
         flags: cl_map_flags,
         blocking: cl_bool,
         meanwhile: impl FnOnce(&mut Self, *mut c_void) -> Result,
     ) -> Result {
         let (origin, region, mut pitch) = (place.origin.as_ptr(), place.region.as_ptr(), 4 * ROW);
-        let (&Place { kind, raw, offset, size, .. }, mut mapped, mut status) = (place, place.address(), 0);
+        let (&Operand { kind, raw, offset, size, .. }, mut mapped, mut status) = (place, place.address(), 0);
         // SAFETY: the place lies in a live object.
         self.then(&mut |q, n, list, event| unsafe {
             mapped = match kind {
-                Kind::Svm { .. } => return clEnqueueSVMMap(q, blocking, flags, mapped, size, n, list, event),
-                Kind::Image => {
+                MemoryClass::Svm { .. } => return clEnqueueSVMMap(q, blocking, flags, mapped, size, n, list, event),
+                MemoryClass::Image => {
                     let slice = null_mut();
                     clEnqueueMapImage(
                         q,
@@ -233,16 +239,16 @@ impl Chain<'_> {
         // SAFETY: this is the mapping.
         self.then(&mut |q, n, list, event| unsafe {
             match kind {
-                Kind::Svm { .. } => clEnqueueSVMUnmap(q, mapped, n, list, event),
+                MemoryClass::Svm { .. } => clEnqueueSVMUnmap(q, mapped, n, list, event),
                 _ => clEnqueueUnmapMemObject(q, raw, mapped, n, list, event),
             }
         })
     }
 
-    fn launch(&mut self, program: &Program, from: &Place, to: &Place, hides_pointer: bool, number: u32) -> Result {
+    fn launch(&mut self, program: &Program, from: &Operand, to: &Operand, hides_pointer: bool, number: u32) -> Result {
         let name = if hides_pointer {
             "from_integer"
-        } else if from.kind == Kind::Image {
+        } else if from.kind == MemoryClass::Image {
             "from_image"
         } else {
             "from_pointer"

@@ -8,7 +8,7 @@ use fastrand::Rng;
 pub const ROW: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum MemoryClass {
     Buffer,
     Pinned,
     HostPointer { aligned: bool },
@@ -16,13 +16,13 @@ pub enum Kind {
     Svm { fine: bool },
 }
 
-impl Kind {
+impl MemoryClass {
     pub fn is_svm(self) -> bool {
-        matches!(self, Kind::Svm { .. })
+        matches!(self, MemoryClass::Svm { .. })
     }
 
     pub fn is_buffer(self) -> bool {
-        !self.is_svm() && self != Kind::Image
+        !self.is_svm() && self != MemoryClass::Image
     }
 }
 
@@ -79,7 +79,7 @@ pub struct Graph {
     pub queues: Vec<bool>,
     pub threads: usize,
     /// With their sizes. Each starts as the [`words`] of its number.
-    pub objects: Vec<(Kind, usize)>,
+    pub objects: Vec<(MemoryClass, usize)>,
     pub steps: Vec<Step>,
     /// What each step gives the host.
     pub expected: Vec<Vec<u32>>,
@@ -117,7 +117,7 @@ impl Step {
 
 impl Graph {
     /// `kinds` are those that the device has.
-    pub fn new(seed: u64, kinds: &[Kind]) -> Self {
+    pub fn new(seed: u64, kinds: &[MemoryClass]) -> Self {
         let rng = &mut Rng::with_seed(seed);
         // Drivers move more than a megabyte in other ways.
         let rows = if rng.usize(..8) == 0 { 1000..1500 } else { 1..12 };
@@ -154,7 +154,7 @@ impl Graph {
             Some(Part { object, words: start..start + ROW * rows, as_sub_buffer: kind.is_buffer() && rng.bool() })
         });
         let [from_kind, to_kind] = [source, target].map(|object| self.objects[object].0);
-        let has_coarse = [from_kind, to_kind].contains(&Kind::Svm { fine: false });
+        let has_coarse = [from_kind, to_kind].contains(&MemoryClass::Svm { fine: false });
         let (action, from, to) = match rng.usize(..20) {
             0 | 1 => (Write, None, to),
             2 => (Fill, None, to),
@@ -165,7 +165,9 @@ impl Graph {
             8..11 if from_kind.is_svm() == to_kind.is_svm() || !has_coarse => (Copy, from, to),
             11 | 12 => (FromMapping, from, to),
             13 | 14 => (IntoMapping { invalidates: rng.bool() }, from, to),
-            15..19 if to_kind != Kind::Image => (Kernel { hides_pointer: from_kind.is_svm() && rng.bool() }, from, to),
+            15..19 if to_kind != MemoryClass::Image => {
+                (Kernel { hides_pointer: from_kind.is_svm() && rng.bool() }, from, to)
+            }
             _ => (Relay, from, to),
         };
         self.add(rng, action, from, to);

@@ -8,8 +8,8 @@ use std::time::Duration;
 use cl_client::sys::*;
 use cl_client::{Event, Info, Program, Queue, Result, Session};
 
-use crate::commands::{Chain, KERNELS, Place};
-use crate::graph::{Action, Graph, Kind, Part, words};
+use crate::commands::{Chain, KERNELS, Operand};
+use crate::graph::{Action, Graph, MemoryClass, Part, words};
 use crate::objects::Object;
 
 /// Only a driver that never destroys an object takes this long.
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Tester {
     cl: Session,
     program: Program,
-    kinds: Vec<Kind>,
+    kinds: Vec<MemoryClass>,
 }
 
 /// An object, from its first use to its last.
@@ -49,11 +49,11 @@ impl Tester {
     pub fn open() -> Result<Self> {
         let cl = Session::open()?;
         let svm: cl_device_svm_capabilities = cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0);
-        let mut kinds = vec![Kind::Buffer, Kind::Buffer, Kind::Pinned];
-        kinds.extend([true, false].map(|aligned| Kind::HostPointer { aligned }));
-        kinds.extend((cl.device.info::<cl_bool>(CL_DEVICE_IMAGE_SUPPORT)? != CL_FALSE).then_some(Kind::Image));
-        kinds.extend((svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0).then_some(Kind::Svm { fine: false }));
-        kinds.extend((svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0).then_some(Kind::Svm { fine: true }));
+        let mut kinds = vec![MemoryClass::Buffer, MemoryClass::Buffer, MemoryClass::Pinned];
+        kinds.extend([true, false].map(|aligned| MemoryClass::HostPointer { aligned }));
+        kinds.extend((cl.device.info::<cl_bool>(CL_DEVICE_IMAGE_SUPPORT)? != CL_FALSE).then_some(MemoryClass::Image));
+        kinds.extend((svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0).then_some(MemoryClass::Svm { fine: false }));
+        kinds.extend((svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0).then_some(MemoryClass::Svm { fine: true }));
         Ok(Self { program: cl.build(KERNELS, "")?, cl, kinds })
     }
 
@@ -157,14 +157,14 @@ impl<'a> Run<'a> {
         if is_awaited_elsewhere { chain.queue.flush() } else { Ok(()) }
     }
 
-    fn place(&self, part: &Part) -> Result<Place> {
+    fn place(&self, part: &Part) -> Result<Operand> {
         let ((kind, size), mut slot) =
             (self.graph.objects[part.object], self.slots[part.object].lock().expect("no thread panics"));
         let object = match &slot.object {
             Some(object) => object,
             None => slot.object.insert(Object::new(&self.tester.cl, kind, &words(part.object, size), &self.gone)?),
         };
-        Place::new(object, kind, part)
+        Operand::new(object, kind, part)
     }
 
     /// After the last use, a new object takes the memory if the driver has freed that too soon.

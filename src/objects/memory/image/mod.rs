@@ -1,17 +1,15 @@
-//! Images and samplers.
+//! Images.
 //!
 //! To commands an image is a box of bytes, like a rectangle of a buffer, with the layers of a 1D array as its rows.
 //! Its contents are those of the buffer that it was made from, or else a texture, whose bytes count as packed.
 
 mod format;
-mod sampler;
 mod view;
 
 use std::sync::Arc;
 
 pub use format::Format;
 pub use pyroclast_compiler::image::Shape;
-pub use sampler::Sampler;
 use view::Views;
 
 use crate::cl::*;

@@ -7,6 +7,7 @@ use pyroclast_compiler::image::sampler_mode;
 use crate::cl::*;
 use crate::objects::context::Context;
 use crate::objects::header::{Header, ObjectKind};
+use crate::objects::memory::image;
 use crate::{Result, ensure};
 
 #[repr(C)]
@@ -23,7 +24,7 @@ pub struct Sampler {
 impl Sampler {
     /// The settings are as wide as a property, so that no bit of one goes unchecked.
     pub fn new(context: Arc<Context>, settings: [cl_ulong; 3], properties: Vec<cl_ulong>) -> Result<Arc<Self>> {
-        super::check_offered(&context)?;
+        image::check_offered(&context)?;
         let [normalised, addressing, filter] = settings.map(|value| cl_uint::try_from(value).unwrap_or(cl_uint::MAX));
         ensure!(normalised <= CL_TRUE, CL_INVALID_VALUE, "{normalised} is neither CL_TRUE nor CL_FALSE");
         let is_addressing = (CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&addressing);
