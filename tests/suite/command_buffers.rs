@@ -136,6 +136,25 @@ fn replays_keep_their_order_with_other_commands_and_are_recorded_once() {
 }
 
 #[test]
+fn replays_on_several_streams_keep_their_order() {
+    Child::new().env("PYROCLAST_PROFILE", "late-streams").run(|_| {
+        let cl = Session::open()?;
+        let (step, value, commands) = (kernel(&cl, "step_by")?, cl.buffer(&[0_u32])?, Commands::new(&cl, &[0])?);
+        (0..10_u32).try_for_each(|n| commands.launch(&step, &[&value, &n]).map(drop))?;
+        commands.finalize()?;
+        let (other, third) = (cl.queue(cl.device, 0)?, cl.queue(cl.device, 0)?);
+        for _ in 0..3 {
+            commands.enqueue()?;
+            third.launch(&step, &[&value, &77_u32], 1)?;
+            let queues = [other.raw()];
+            check(call!(cl, c"clEnqueueCommandBufferKHR", 1_u32, queues.as_ptr(), commands.raw, 0_u32, NONE, NONE))?;
+        }
+        assert_eq!(other.read(&value)?, [stepped(0, (0..3).flat_map(|_| (0..10).chain([77]).chain(0..10)))]);
+        commands.release()
+    });
+}
+
+#[test]
 fn a_replay_keeps_its_patterns_and_images() -> Result {
     let cl = Session::open()?;
     let (add, value, commands) = (kernel(&cl, "add_red")?, cl.buffer(&[0_u32])?, Commands::new(&cl, &[0])?);

@@ -9,11 +9,15 @@ use random_graphs::Tester;
 use crate::harness::*;
 
 #[test]
-fn random_graphs_match_their_model() -> Result {
-    let tester = Tester::open()?;
-    let faults: Vec<_> = (0..100).filter_map(|seed| Some((seed, tester.check(seed).err()?))).collect();
-    assert_eq!(faults, []);
-    Ok(())
+fn random_graphs_match_their_model() {
+    for profile in ["", "late-streams", DISCRETE_GPU] {
+        Child::new().env("PYROCLAST_PROFILE", profile).run(|_| {
+            let tester = Tester::open()?;
+            let faults: Vec<_> = (0..100).filter_map(|seed| Some((seed, tester.check(seed).err()?))).collect();
+            assert_eq!(faults, []);
+            Ok(())
+        });
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod queues;
 mod random_kernels;
 mod refusals;
 mod shared_memory;
+mod streams;
 mod sycl_modules;
 mod transfers;
 mod undefined_behaviour;

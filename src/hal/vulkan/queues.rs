@@ -4,9 +4,9 @@ use ash::vk::{self, QueueFlags as Flags};
 
 use crate::settings::{Forced, settings};
 
-const MAX_COMPUTE_STREAMS: u32 = 1;
+const MAX_COMPUTE_STREAMS: u32 = 4;
 /// One for each direction.
-const MAX_COPY_STREAMS: u32 = 0;
+const MAX_COPY_STREAMS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QueueId {
