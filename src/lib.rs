@@ -16,7 +16,7 @@
 //! 5. The locks that guard one table and call nothing, such as those of faults, epochs, residence and pipelines.
 //! 6. A back end's pool, then its queue or the table of reserved addresses.
 //!
-//! Under 2 to 5, a thread does not wait for a device, compile, call the application, or drop an object whose
+//! Under 2 to 5, a thread does not wait for a stream, compile, call the application, or drop an object whose
 //! destructor may do one of these. Functions that may do so say that their caller must hold no lock.
 
 #[doc(hidden)]

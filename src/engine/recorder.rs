@@ -23,7 +23,13 @@ thread_local! {
     static IS_RECORDING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether this thread has a recorder, and so holds up every queue of a device.
+fn note_recording(is_recording: bool) {
+    if cfg!(debug_assertions) {
+        IS_RECORDING.set(is_recording);
+    }
+}
+
+/// Whether this thread has a recorder, and so holds up every queue of a device. Only debug builds know.
 pub(super) fn is_recording() -> bool {
     IS_RECORDING.get()
 }
@@ -45,7 +51,7 @@ impl Stream {
     /// For a command that follows these positions.
     pub fn record_after(self, after: &Frontier) -> Result<Recorder> {
         let mut recorder = Recorder { stream: self, all: self.engine.pending.lock(), timer: None, footprint: None };
-        IS_RECORDING.set(true);
+        note_recording(true);
         // A whole batch waits, and the commands that it has already need not.
         let has_to_wait = after.positions().any(|position| recorder.has_yet_to_await(position));
         let pending = recorder.pending();
@@ -63,7 +69,7 @@ impl Stream {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        IS_RECORDING.set(false);
+        note_recording(false);
     }
 }
 

@@ -21,11 +21,14 @@ pub trait Pooled: 'static {
 }
 
 impl Placement {
+    /// Where SVM and USM lie, a little over a power of two, since each of those takes a byte more than it asks for.
     fn block_size(self) -> u64 {
         match self {
-            Placement::Device | Placement::Reserved | Placement::Mirrored => 128 << 20,
-            Placement::Unified => 64 << 20,
-            Placement::Host | Placement::Coherent => 16 << 20,
+            Placement::Device => 128 << 20,
+            Placement::Reserved | Placement::Mirrored => 130 << 20,
+            Placement::Unified => 65 << 20,
+            Placement::Host => 16 << 20,
+            Placement::Coherent => 18 << 20,
             Placement::Upload => 4 << 20,
             Placement::Borrowed => 0,
         }
@@ -167,7 +170,7 @@ impl<B: Pooled> Drop for Piece<B> {
                 Placement::Device | Placement::Reserved | Placement::Mirrored => {
                     (self.pools.memory_bytes / 16).max(self.placement.block_size())
                 }
-                _ => 128 << 20,
+                _ => 130 << 20,
             });
         }
     }

@@ -4,6 +4,7 @@ use ash::vk::{self, QueueFlags as Flags};
 
 use crate::settings::{Forced, settings};
 
+/// Queues can be made only with their device, and each adds about 25 ms to that on NVIDIA's driver.
 const MAX_COMPUTE_STREAMS: u32 = 4;
 /// One for each direction.
 const MAX_COPY_STREAMS: u32 = 2;
