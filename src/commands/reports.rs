@@ -9,6 +9,7 @@ use pyroclast_compiler::printf::{self, HEADER_BYTES};
 use crate::cl::*;
 use crate::engine::kernels::Code;
 use crate::engine::{Completion, Recorder, Scratch, Times};
+use crate::hal::HOW_TO_GET_WHOLE_LOOPS;
 use crate::objects::faults::Faults;
 use crate::os::stdout;
 use crate::{Error, Result, error};
@@ -110,7 +111,7 @@ impl Completion for LoopBudget {
             self.faults.add(error!(
                 CL_OUT_OF_RESOURCES,
                 "the results of the kernel {} are wrong: {} cuts loops short after 65,535 iterations in all. \
-                 Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports)",
+                 {HOW_TO_GET_WHOLE_LOOPS}",
                 self.code.descriptor().name,
                 self.code.module.engine.profile.driver
             ));

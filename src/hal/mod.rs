@@ -17,7 +17,7 @@ mod vulkan;
 use std::any::Any;
 use std::time::Duration;
 
-pub use back_ends::{HOW_TO_GET_A_DEVICE, adapters};
+pub use back_ends::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, adapters};
 pub use image::{
     Abilities, Descriptor, ImageSupport, Texel, TexelBuffer, Texture, TextureRegion, TextureSpec, View, ViewKind,
 };

@@ -19,6 +19,7 @@ mod integers;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;
+mod layout;
 mod lifetimes;
 mod paired_groups;
 mod queue_faults;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::executable::Kernel;
-use pyroclast_compiler::program::{BuildError, Compiler, Input, Program};
+use pyroclast_compiler::program::{BuildError, Compiler, Input, Program as Compiled};
 use pyroclast_compiler::{Target, binary, il, lower};
 
 use crate::Failure;
@@ -94,7 +94,7 @@ fn choose_target(arguments: &Arguments) -> Result<Target, Failure> {
     found.map(|device| device.target.clone()).ok_or_else(missing)
 }
 
-fn make_program(arguments: &Arguments, contents: &[u8], compiler: Compiler) -> Result<Program, Failure> {
+fn make_program(arguments: &Arguments, contents: &[u8], compiler: Compiler) -> Result<Compiled, Failure> {
     let mut options = arguments.options.clone().unwrap_or_default().into_encoded_bytes();
     let name = arguments.input.to_string_lossy();
     let (loaded, spirv, spec_constants);
@@ -132,7 +132,7 @@ fn make_program(arguments: &Arguments, contents: &[u8], compiler: Compiler) -> R
     }
 }
 
-fn write_kernels(arguments: &Arguments, program: &Program, out: &mut dyn Write) -> Result<(), Failure> {
+fn write_kernels(arguments: &Arguments, program: &Compiled, out: &mut dyn Write) -> Result<(), Failure> {
     let Arguments { kernel: wanted, output, .. } = arguments;
     let all: Vec<&Kernel> = program.executable.iter().flat_map(|executable| &executable.kernels).collect();
     let names = all.iter().map(|kernel| kernel.descriptor.name.as_str()).collect::<Vec<_>>().join(", ");

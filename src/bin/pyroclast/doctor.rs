@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
-use pyroclast::hal::HOW_TO_GET_A_DEVICE;
+use pyroclast::hal::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS};
 use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::clang::{self, Source, Tools};
 use pyroclast_compiler::options::Options;
@@ -65,9 +65,8 @@ fn check_devices(report: &mut Report) -> io::Result<bool> {
     for (number, device) in devices.iter().enumerate() {
         report.line("ok", device.profile().back_end, &format!("device {number}: {}", device.name()))?;
         if device.target.cuts_loops_short() {
-            let advice = "Its driver cuts loops short after 65,535 iterations, and such kernels fail.\n\
-                Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports).";
-            report.line("note", "", advice)?;
+            let defect = "Its driver cuts loops short after 65,535 iterations, and such kernels fail.";
+            report.line("note", "", &format!("{defect}\n{HOW_TO_GET_WHOLE_LOOPS}."))?;
         }
     }
     for reason in Platform::get().left_out() {

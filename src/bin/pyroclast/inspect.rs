@@ -4,9 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use pyroclast_compiler::binary::{self, Contents};
+use pyroclast_compiler::binary::{self, Contents as Inspected};
 use pyroclast_compiler::descriptor::{Argument, KernelDescriptor, PayloadRoute};
-use pyroclast_compiler::program::{BinaryType, Compiler, Input, Program};
+use pyroclast_compiler::program::{BinaryType, Compiler, Input, Program as Compiled};
 use pyroclast_compiler::{Executable, Target};
 use serde_json::json;
 
@@ -35,15 +35,15 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
     Ok(if arguments.json { write_json(&contents, rebuilt, out) } else { write_tables(&contents, rebuilt, out) }?)
 }
 
-fn descriptors(program: &Program) -> impl Iterator<Item = &KernelDescriptor> {
+fn descriptors(program: &Compiled) -> impl Iterator<Item = &KernelDescriptor> {
     program.executable.iter().flat_map(|executable| &executable.kernels).map(|kernel| &kernel.descriptor)
 }
 
-fn fingerprint(contents: &Contents) -> String {
+fn fingerprint(contents: &Inspected) -> String {
     contents.fingerprint.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn write_json(contents: &Contents, rebuilt: bool, out: &mut dyn Write) -> io::Result<()> {
+fn write_json(contents: &Inspected, rebuilt: bool, out: &mut dyn Write) -> io::Result<()> {
     let program = &contents.program;
     let description = json!({
         "format_version": contents.format_version,
@@ -59,7 +59,7 @@ fn write_json(contents: &Contents, rebuilt: bool, out: &mut dyn Write) -> io::Re
     writeln!(out, "{description:#}")
 }
 
-fn write_tables(contents: &Contents, rebuilt: bool, out: &mut dyn Write) -> io::Result<()> {
+fn write_tables(contents: &Inspected, rebuilt: bool, out: &mut dyn Write) -> io::Result<()> {
     let program = &contents.program;
     writeln!(out, "Type:        {:?}, format version {}", program.binary_type, contents.format_version)?;
     writeln!(out, "Fingerprint: {}", fingerprint(contents))?;
