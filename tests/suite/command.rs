@@ -71,6 +71,7 @@ fn each_kernel_has_its_own_vulkan_module() {
     assert_eq!(folder.read("out/b.spv"), folder.read("b.spv"));
     assert!(folder.read("out/a.spv").starts_with(&0x0723_0203_u32.to_le_bytes()));
     assert!(folder.text(&["compile", "my dir/k.cl", "--options=-DM=1", "--emit", "ir"]).contains("run"));
+    assert!(folder.text(&["compile", "two.cl", "--emit", "ir", "--print-after", "unroll"]).contains("; after unroll"));
 }
 
 #[test]

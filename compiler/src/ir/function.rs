@@ -23,6 +23,8 @@ entities! {
     Slot "slot"
     /// A variable in local memory. These belong to the program, since one kernel may call another.
     LocalVariable "local"
+    /// A function of a [`super::Module`].
+    Callee "fn"
 }
 
 pub type Values = SmallVec<[Value; 4]>;
@@ -162,6 +164,9 @@ pub struct SlotData {
 /// Blocks that the entry does not reach, and instructions in no block, are garbage that nothing looks at.
 #[derive(Clone, Debug)]
 pub struct Function {
+    /// For messages only: it need not be unique.
+    pub name: String,
+    pub returns: Vec<Type>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub slots: PrimaryMap<Slot, SlotData>,
@@ -172,6 +177,8 @@ pub struct Function {
 impl Default for Function {
     fn default() -> Self {
         Self {
+            name: String::new(),
+            returns: Vec::new(),
             blocks: [BlockData::default()].into_iter().collect(),
             insts: PrimaryMap::new(),
             slots: PrimaryMap::new(),
@@ -262,15 +269,26 @@ impl Function {
 
     /// An instruction that stands in no block yet.
     pub fn add_inst(&mut self, op: Op, args: Values, result_type: Type, result_count: usize) -> Inst {
+        self.add_mixed_inst(op, args, std::iter::repeat_n(result_type, result_count))
+    }
+
+    /// The same for a call, whose results can differ in type.
+    pub fn add_mixed_inst(&mut self, op: Op, args: Values, results: impl ExactSizeIterator<Item = Type>) -> Inst {
         let first_result = self.values.next_key().index() as u32;
-        let inst = self.insts.push(InstData { op, args, first_result, result_count: result_count as u32 });
-        for _ in 0..result_count {
-            self.values.push((result_type, Def::Result(inst)));
-        }
+        let inst = self.insts.push(InstData { op, args, first_result, result_count: results.len() as u32 });
+        results.for_each(|ty| _ = self.values.push((ty, Def::Result(inst))));
         inst
     }
 
-    /// The type of an instruction's results, which is meaningless when it has none.
+    pub fn types(&self, values: impl IntoIterator<Item = Value>) -> Vec<Type> {
+        values.into_iter().map(|value| self.ty(value)).collect()
+    }
+
+    pub fn param_types(&self) -> Vec<Type> {
+        self.types(self.blocks[Self::ENTRY].params.iter().copied())
+    }
+
+    /// The type of an instruction's first result, which is meaningless when it has none.
     pub fn result_type(&self, inst: Inst) -> Type {
         self.insts[inst].results().next().map_or(Type::Bool, |result| self.ty(result))
     }
@@ -356,6 +374,14 @@ impl Function {
     /// The instructions of all blocks. Unreachable blocks are empty after a clean-up.
     pub fn placed_insts(&self) -> impl Iterator<Item = Inst> {
         self.blocks.values().flat_map(|block| block.insts.iter().copied())
+    }
+
+    /// The functions that it calls directly, once for each call.
+    pub fn callees(&self) -> impl Iterator<Item = Callee> {
+        self.placed_insts().filter_map(|inst| match self.insts[inst].op {
+            Op::Call(callee) => Some(callee),
+            _ => None,
+        })
     }
 
     /// What the addresses that are in use point into, with repetitions.

@@ -1,7 +1,7 @@
 //! The intermediate representation: scalar SSA with block parameters.
 //!
-//! Vectors and aggregates are split into scalars when they are read, and calls are inlined. A pointer is an `I64`
-//! whose top bits name its address space, so casts between pointer types change nothing.
+//! Vectors and aggregates are split into scalars when they are read. A pointer is an `I64` whose top bits name its
+//! address space, so casts between pointer types change nothing. docs/ir.md is the reference.
 
 mod builder;
 mod cfg;
@@ -12,10 +12,11 @@ mod fold;
 mod function;
 mod image;
 mod implicit;
+mod module;
 mod op;
-mod print;
 mod shorthand;
 mod sub_group;
+pub mod text;
 mod types;
 pub mod verify;
 
@@ -25,11 +26,12 @@ pub use data::{DataImage, ProgramData, ProgramVariable};
 pub use dominators::Dominators;
 pub use fold::possible_bits;
 pub use function::{
-    Base, Block, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll, Value,
-    Values,
+    Base, Block, Callee, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll,
+    Value, Values,
 };
 pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
 pub use implicit::Implicit;
+pub use module::Module;
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

@@ -2,7 +2,7 @@
 
 use spirv::MemorySemantics;
 
-use super::{ImageFact, ImageOp, Implicit, Space, SubGroupOp, Type};
+use super::{Callee, ImageFact, ImageOp, Implicit, Space, SubGroupOp, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -51,6 +51,10 @@ pub enum Op {
     ImageFact(ImageFact),
     /// The `I32` mode of the image or sampler argument of this index.
     Mode(u32),
+    /// `(arguments...)`, giving the scalars that the function returns.
+    Call(Callee),
+    /// `(function's address, arguments...)`. No back end sees one.
+    CallIndirect,
 }
 
 impl Op {
@@ -68,8 +72,12 @@ impl Op {
             Self::Load(access) => access.volatile,
             Self::Image(op) => matches!(op, ImageOp::Write(_)),
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
-            _ => false,
+            _ => self.is_call(),
         }
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call(_) | Self::CallIndirect)
     }
 
     /// What the instruction accesses through its first operand.

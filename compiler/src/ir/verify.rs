@@ -3,20 +3,27 @@
 //! - Each instruction has the operands and results that its operation calls for.
 //! - A branch tests a boolean, and a switch an integer.
 //! - Each edge passes one value of the right type for each parameter of its target, and none leads to the entry.
-//! - All returns give the same types.
+//! - Each return gives the types that the function declares.
 //! - No operand is an alias, and the definition of each dominates its use.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use super::{AtomicOp, Block, Cast, Cfg, Def, Dominators, Exit, FloatOp, Function, IntOp, Op, Place, Type, Value};
+use super::{
+    AtomicOp, Block, Cast, Cfg, Def, Dominators, Exit, FloatOp, Function, InstData, IntOp, Module, Op, Place, Space,
+    Type, Value,
+};
+
+/// An invariant, or what holds besides from some pass on. The error says where it is broken.
+pub type Rule = fn(&Function) -> Result<(), String>;
 
 pub fn verify(function: &Function) -> Result<(), String> {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
     let mut defined_in: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
-    let mut returned: Option<Vec<Type>> = None;
-    let types = |values: &[Value]| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
+    let has_types = |values: &[Value], types: &mut dyn Iterator<Item = Type>| {
+        values.iter().map(|&value| function.ty(value)).eq(types)
+    };
     for &block in &cfg.order {
         let check_use = |defined_in: &SecondaryMap<Value, Option<Block>>, value: Value| match function.def(value) {
             Def::Const(_) | Def::Address(..) | Def::Undef => Ok(()),
@@ -33,27 +40,70 @@ pub fn verify(function: &Function) -> Result<(), String> {
             let data = &function.insts[inst];
             data.args.iter().try_for_each(|&arg| check_use(&defined_in, arg))?;
             if !has_right_types(function, data.op, &data.args, function.result_type(inst), data.results().len()) {
-                return Err(format!("{:?} in {block} has operands or results of the wrong type", data.op));
+                return Err(format!("`{}` in {block} has operands or results of the wrong type", data.op));
             }
             data.results().for_each(|result| defined_in[result] = Some(block));
         }
         let terminator = &data.terminator;
         terminator.operands().try_for_each(|value| check_use(&defined_in, value))?;
-        let operands = types(&terminator.args);
+        let operands = function.types(terminator.args.iter().copied());
         let fits = match (&terminator.exit, &operands[..], terminator.edges.len()) {
             (Exit::Jump, [], 1) | (Exit::Branch, [Type::Bool], 2) | (Exit::Unreachable, [], 0) => true,
             (Exit::Switch(cases), [ty], edges @ 1..) => ty.is_int() && cases.iter().all(|case| case.1 < edges),
-            (Exit::Return, _, 0) => *returned.get_or_insert_with(|| operands.clone()) == operands,
+            (Exit::Return, _, 0) => function.returns == operands,
             _ => false,
         };
         let edges_fit = terminator.edges.iter().all(|edge| {
-            edge.target != Function::ENTRY && types(&edge.args) == types(&function.blocks[edge.target].params)
+            let mut params = function.blocks[edge.target].params.iter().map(|&param| function.ty(param));
+            edge.target != Function::ENTRY && has_types(&edge.args, &mut params)
         });
         if !(fits && edges_fit) {
             return Err(format!("the end of {block} has operands of the wrong type"));
         }
     }
     Ok(())
+}
+
+/// Each direct call passes what its callee takes, and expects what that returns.
+pub fn calls_match(function: &Function, module: &Module) -> Result<(), String> {
+    for data in function.placed_insts().map(|inst| &function.insts[inst]) {
+        let Op::Call(callee) = data.op else { continue };
+        let callee = module.functions.get(callee).ok_or_else(|| format!("{callee} does not exist"))?;
+        if function.types(data.args.iter().copied()) != callee.param_types()
+            || function.types(data.results()) != callee.returns
+        {
+            return Err(format!("a call of `{}` does not match its definition", callee.name));
+        }
+    }
+    Ok(())
+}
+
+/// The body of a rule that bans some instructions, which `what` describes.
+pub fn forbid(function: &Function, what: &str, is_banned: impl Fn(&InstData) -> bool) -> Result<(), String> {
+    for block in Cfg::new(function).order {
+        if let Some(data) =
+            function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]).find(|data| is_banned(data))
+        {
+            return Err(format!("`{}` in {block} is {what}", data.op));
+        }
+    }
+    Ok(())
+}
+
+pub fn no_generic_accesses(function: &Function) -> Result<(), String> {
+    forbid(function, "a generic access", |data| data.op.place() == Some(Place::Memory(Space::Generic)))
+}
+
+/// Each cycle has a header that dominates it.
+pub fn reducible(function: &Function) -> Result<(), String> {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    let is_natural =
+        |block| cfg.predecessors(block).all(|from| !cfg.retreats(from, block) || dominators.dominates(block, from));
+    match cfg.order.iter().find(|&&block| !is_natural(block)) {
+        Some(block) => Err(format!("the cycle through {block} has several entries")),
+        None => Ok(()),
+    }
 }
 
 /// Whether `op` takes these operands and gives `count` results of type `ty`.
@@ -100,6 +150,7 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
         (Op::SubGroup(op), operands) => op.has_right_types(operands, ty, count),
         (Op::PackedDot { .. }, _) => all_of(2) && ty == I32,
         (Op::Barrier, [I32, I32, I32]) | (Op::Fence, [I32, I32]) => true,
+        (Op::Call(_), _) | (Op::CallIndirect, [I64, ..]) => true,
         _ => false,
     }
 }

@@ -29,6 +29,7 @@ pub fn copy_iteration(
 /// The same function without its garbage.
 pub fn compacted(function: &Function) -> Function {
     let mut copy = Function::default();
+    (copy.name, copy.returns) = (function.name.clone(), function.returns.clone());
     let params = &function.blocks[Function::ENTRY].params;
     let params: Values = params.iter().map(|&param| copy.add_param(Function::ENTRY, function.ty(param))).collect();
     let mut builder = Builder::new(&mut copy, Function::ENTRY);

@@ -2,18 +2,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Block, Cfg, DataImage, Dominators, Edge, Exit, Function, Terminator, Type, Values};
-use crate::opt::{clean_up, demote};
+use crate::ir::{Block, Cfg, Dominators, Edge, Exit, Function, Terminator, Type, Values, verify};
+use crate::opt::{Runner, clean_up, demote};
 use crate::{Result, limits};
 
-pub fn run(function: &mut Function, data: &DataImage) -> Result<()> {
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let is_natural =
-        |block| cfg.predecessors(block).all(|from| !cfg.retreats(from, block) || dominators.dominates(block, from));
-    if cfg.order.iter().copied().all(is_natural) {
+pub fn run(function: &mut Function, runner: &Runner) -> Result<()> {
+    if verify::reducible(function).is_ok() {
         return Ok(());
     }
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
     demote::run(function, |home, user| home != user);
     // Each region is the inside of a loop, without its header.
     let mut regions = vec![(FxHashSet::from_iter(cfg.order.iter().copied()), 0)];
@@ -30,8 +28,7 @@ pub fn run(function: &mut Function, data: &DataImage) -> Result<()> {
             regions.push((inside, depth + 1));
         }
     }
-    clean_up(function, data);
-    Ok(())
+    clean_up(function, runner)
 }
 
 /// The strongly connected components of a region that hold a cycle, by Kosaraju's method.

@@ -6,35 +6,48 @@ pub mod demote;
 pub mod eliminate_loads;
 mod gvn;
 mod if_convert;
-pub mod make_reducible;
+mod make_reducible;
 pub mod resolve_spaces;
-pub mod separate_loops;
+mod runner;
+mod separate_loops;
 mod simplify_cfg;
 mod sroa;
 pub mod trim_stores;
-pub mod unroll;
+mod unroll;
 
 pub use clone::{compacted, inline};
+pub use runner::{Plan, Runner};
 
-use crate::ir::{Builder, Cfg, DataImage, Function, Inst, Values};
+use crate::Result;
+use crate::ir::{Builder, Cfg, Function, Inst, Values, verify};
 
 /// Each round enables less than the one before, and stopping early costs only speed.
 const MAX_ROUNDS: usize = 12;
 
 /// Promotes private variables, folds, and removes what is left over, until little changes.
-pub fn clean_up(function: &mut Function, data: &DataImage) {
-    simplify_cfg::run(function);
-    for _ in 0..MAX_ROUNDS {
-        let mut changed = gvn::run(function, data);
-        changed |= simplify_cfg::run(function);
-        dce::run(function);
-        changed |= sroa::run(function);
-        changed |= if_convert::run(function);
-        if !changed {
-            break;
+pub fn clean_up(function: &mut Function, runner: &Runner) -> Result<()> {
+    runner.group("clean_up", function, |function| {
+        runner.run("simplify_cfg", function, simplify_cfg::run)?;
+        for _ in 0..MAX_ROUNDS {
+            let mut changed = runner.run("gvn", function, |function| gvn::run(function, runner.data))?;
+            changed |= runner.run("simplify_cfg", function, simplify_cfg::run)?;
+            runner.run("dce", function, dce::run)?;
+            changed |= runner.run("sroa", function, sroa::run)?;
+            changed |= runner.run("if_convert", function, if_convert::run)?;
+            if !changed {
+                break;
+            }
         }
-    }
-    simplify_cfg::run(function);
+        runner.run("simplify_cfg", function, simplify_cfg::run).map(drop)
+    })
+}
+
+/// What every back end wants done to a function that is cleaned up. Its graph is reducible from here on.
+pub fn optimise(function: &mut Function, runner: &mut Runner) -> Result<()> {
+    runner.try_run("make_reducible", function, |function| make_reducible::run(function, runner))?;
+    runner.require(function, verify::reducible)?;
+    runner.try_run("separate_loops", function, separate_loops::run)?;
+    runner.try_run("unroll", function, |function| unroll::run(function, runner))
 }
 
 /// Passes each reachable instruction to `rewrite`. See [`Builder::rewrite_block`].

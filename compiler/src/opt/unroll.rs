@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use crate::Result;
 use crate::analysis::{Loop, Loops};
 use crate::ir::{
-    Base, Block, Builder, Cfg, DataImage, Def, Dominators, Exit, Function, IntOp, Op, Terminator, Type, Unroll, Value,
-    Values, eval,
+    Base, Block, Builder, Cfg, Def, Dominators, Exit, Function, IntOp, Op, Terminator, Type, Unroll, Value, Values,
+    eval,
 };
-use crate::opt::{clean_up, clone, compacted, demote, simplify_cfg};
+use crate::opt::{Runner, clean_up, clone, compacted, demote, simplify_cfg};
 
 /// One level of nested loops goes in each round.
 const MAX_ROUNDS: usize = 10;
@@ -23,7 +23,7 @@ const MAX_VARIABLE_BYTES: u64 = 1024;
 /// Unrolling stops when the function reaches this size.
 const MAX_FUNCTION_SIZE: usize = 1_000_000;
 
-pub fn run(function: &mut Function, data: &DataImage) -> Result<()> {
+pub fn run(function: &mut Function, runner: &Runner) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
@@ -44,7 +44,7 @@ pub fn run(function: &mut Function, data: &DataImage) -> Result<()> {
         for (found, iterations) in chosen {
             peel(function, &snapshot, found, iterations, &|block| owner.get(&block) == Some(&found.header));
         }
-        clean_up(function, data);
+        clean_up(function, runner)?;
         *function = compacted(function);
         simplify_cfg::run(function);
     }

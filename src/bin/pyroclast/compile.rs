@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Emit the Vulkan SPIR-V of this kernel alone.
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Also print the IR after each run of these passes; `all` stands for every pass.
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    print_after: Vec<String>,
     /// Compile for this device, by its number or part of its name as doctor lists them [default: the first]
     #[arg(long, conflicts_with = "generic")]
     device: Option<String>,
@@ -59,6 +62,9 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
     if arguments.kernel.is_some() && arguments.emit != Emit::VulkanSpirv {
         return Err(Failure::Usage("--kernel goes only with --emit vulkan-spirv".into()));
     }
+    if !arguments.print_after.is_empty() && arguments.emit != Emit::Ir {
+        return Err(Failure::Usage("--print-after goes only with --emit ir".into()));
+    }
     if arguments.emit != Emit::Ir && arguments.output == Path::new(STANDARD_STREAM) && io::stdout().is_terminal() {
         return Err(Failure::Usage("the output is not text; name a file for it with -o".into()));
     }
@@ -71,7 +77,9 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
         (Emit::KernelSpirv, [unit]) => binary::to_bytes(&unit.spirv),
         (Emit::KernelSpirv, _) => return Err(Failure::Refused("the binary is made of several modules".into())),
         (Emit::Ir, units) => {
-            lower::print_ir(units, &target, compiler.settings.libclc.as_deref()).map_err(refused)?.into()
+            lower::print_ir(units, &target, compiler.settings.libclc.as_deref(), &arguments.print_after)
+                .map_err(refused)?
+                .into()
         }
         (Emit::VulkanSpirv, _) => return write_kernels(arguments, &program, out),
     };

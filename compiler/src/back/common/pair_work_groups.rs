@@ -45,6 +45,7 @@ pub fn run(function: &Function) -> Option<(Function, u8)> {
         return None;
     }
     let mut paired = Function::default();
+    paired.name.clone_from(&function.name);
     let apart = paired.add_block();
     let builder = Builder::new(&mut paired, Function::ENTRY);
     Pairer { source: function, likeness, axis, builder, values: FxHashMap::default(), apart }.copy(&cfg);

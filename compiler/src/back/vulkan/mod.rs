@@ -5,6 +5,7 @@ mod generic;
 mod legalise;
 mod pipeline;
 mod quirks;
+mod rules;
 mod specialise;
 mod structurise;
 mod target;

@@ -1,118 +1,117 @@
 //! The passes that take a kernel to SPIR-V, in order.
 
-use cranelift_entity::PrimaryMap;
-
 use super::legalise::{form_sub_groups, lay_out_local, lay_out_private, run_in_tiles, split_global_accesses};
 use super::structurise::structurise;
-use super::{VulkanTarget, emit, quirks};
+use super::{VulkanTarget, emit, quirks, rules};
+use crate::Result;
 use crate::abi::descriptor::PrintfCall;
 use crate::abi::written_arguments;
 use crate::back::Target;
 use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{DataImage, Function, Implicit, LocalVariable, SlotData, verify};
-use crate::opt::{clean_up, eliminate_loads, make_reducible, resolve_spaces, separate_loops, trim_stores, unroll};
-use crate::{Error, Result};
+use crate::ir::{Function, Implicit, Module, verify};
+use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, resolve_spaces, trim_stores};
 
 /// What the kernels of a program share.
 pub struct Pipeline<'a> {
-    pub target: &'a VulkanTarget,
-    pub data: &'a DataImage,
-    pub locals: &'a PrimaryMap<LocalVariable, SlotData>,
-    pub printf_calls: &'a [PrintfCall],
+    target: &'a VulkanTarget,
+    module: &'a Module,
+    printf_calls: &'a [PrintfCall],
+    plan: &'a Plan,
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(
-        target: &'a Target,
-        data: &'a DataImage,
-        locals: &'a PrimaryMap<LocalVariable, SlotData>,
-        printf_calls: &'a [PrintfCall],
-    ) -> Self {
+    pub fn new(target: &'a Target, module: &'a Module, printf_calls: &'a [PrintfCall], plan: &'a Plan) -> Self {
         let Target::Vulkan(target) = target else { unreachable!("another back end lowers for it") };
-        Self { target, data, locals, printf_calls }
+        Self { target, module, printf_calls, plan }
     }
 
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
-        self.run_passes(&mut kernel)?;
-        let paired = self.make_forms(&mut kernel)?;
+        let paired = self.run_passes(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
         let emit = |function: &Function| emit::emit(function, &structurise(function)?, &descriptor, math, self.target);
         let (code, paired_code) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
         Ok(Kernel { descriptor, code, paired_code })
     }
 
-    pub fn print(&self, mut kernel: TranslatedKernel) -> Result<String> {
-        self.run_passes(&mut kernel)?;
-        let paired = self.make_forms(&mut kernel)?.map(|function| format!("in pairs\n{function}"));
-        Ok(format!("kernel {}\n{}{}", kernel.descriptor.name, kernel.function, paired.unwrap_or_default()))
+    /// Runs the passes, and gives the IR that would be emitted.
+    pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
+        let paired = self.run_passes(kernel)?.map(|function| format!("\n; in pairs\nkernel {function}"));
+        Ok(format!("kernel {}{}", kernel.function, paired.unwrap_or_default()))
     }
 
-    fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<()> {
-        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
-        let (target, data) = (self.target, self.data);
-        let tidy = |function: &mut Function, after: &str| {
-            check(function, after)?;
-            clean_up(function, data);
-            check(function, "a clean-up")
-        };
-        tidy(function, "translation")?;
-        form_sub_groups::run(function, descriptor, target)?;
-        if descriptor.uses_sub_groups {
-            tidy(function, "forming sub-groups")?;
-        }
-        make_reducible::run(function, data)?;
-        separate_loops::run(function)?;
-        unroll::run(function, data)?;
-        bind_images::run(function, descriptor);
-        resolve_spaces::run(function, &descriptor.pointer_arguments());
-        trim_stores::run(function);
-        tidy(function, "resolving address spaces")?;
+    /// Gives the paired form, if there is one.
+    fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
+        let runner = &mut Runner::new(self.plan, &self.module.data);
+        self.optimise(kernel, runner)?;
+        self.legalise(kernel, runner)?;
+        self.make_forms(kernel, runner)
+    }
 
-        written_arguments::run(function, descriptor, restricted, data);
-        eliminate_loads::run(function);
-        lay_out_private::run(function, descriptor, target)?;
-        lay_out_local::run(function, descriptor, self.locals, target)?;
-        lay_out_payload::locate_program_data(function);
-        split_global_accesses::run(function, target);
-        widen_integers::run(function);
-        quirks::run(function, target);
-        tidy(function, "laying out memory")?;
+    fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
+        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
+        clean_up(function, runner)?;
+        runner.try_run("form_sub_groups", function, |f| form_sub_groups::run(f, descriptor, self.target))?;
+        if descriptor.uses_sub_groups {
+            clean_up(function, runner)?;
+        }
+        optimise(function, runner)?;
+        runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
+        runner.require(function, rules::images_are_bound)?;
+        runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &descriptor.pointer_arguments()))?;
+        runner.require(function, verify::no_generic_accesses)?;
+        runner.run("trim_stores", function, trim_stores::run)?;
+        clean_up(function, runner)?;
+        runner
+            .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
+        runner.run("eliminate_loads", function, eliminate_loads::run)
+    }
+
+    fn legalise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
+        let (TranslatedKernel { function, descriptor, .. }, target) = (kernel, self.target);
+        runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
+        runner
+            .try_run("lay_out_local", function, |f| lay_out_local::run(f, descriptor, &self.module.locals, target))?;
+        runner.run("locate_program_data", function, lay_out_payload::locate_program_data)?;
+        runner.run("split_global_accesses", function, |f| split_global_accesses::run(f, target))?;
+        runner.run("widen_integers", function, widen_integers::run)?;
+        quirks::run(function, target, runner)?;
+        clean_up(function, runner)?;
+        runner.require(function, rules::memory_is_laid_out)?;
         if target.adds_on_multiplier {
-            add_on_multiplier::run(function);
+            runner.run("add_on_multiplier", function, add_on_multiplier::run)?;
         }
         Ok(())
     }
 
-    /// Gives the paired form, if there is one. All forms of a kernel read the same payload.
-    fn make_forms(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
-        let mut paired = self.pair(kernel)?;
+    /// All forms of a kernel read the same payload.
+    fn make_forms(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<Option<Function>> {
+        let mut paired = self.pair(kernel, runner)?;
         let TranslatedKernel { function, descriptor, .. } = kernel;
         descriptor.operations = function.placed_insts().count() as u32;
-        run_in_tiles::run(function, descriptor);
-        lay_out_payload::run(function, descriptor, self.target.push_constant_bytes);
-        paired.iter_mut().for_each(|paired| lay_out_payload::read(paired, descriptor));
+        runner.run("run_in_tiles", function, |f| run_in_tiles::run(f, descriptor))?;
+        runner.run("lay_out_payload", function, |f| {
+            lay_out_payload::run(f, descriptor, self.target.push_constant_bytes)
+        })?;
+        runner.require(function, rules::payload_is_laid_out)?;
+        if let Some(paired) = &mut paired {
+            runner.run("lay_out_payload", paired, |f| lay_out_payload::read(f, descriptor))?;
+        }
         if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
             descriptor.printf_calls = self.printf_calls.to_vec();
         }
-        check(function, "laying out the payload").map(|()| paired)
+        Ok(paired)
     }
 
-    fn pair(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
-        let wanted = self.target.pairs_work_groups && !kernel.descriptor.uses_sub_groups;
-        let Some((mut paired, axis)) = wanted.then(|| pair_work_groups::run(&kernel.function)).flatten() else {
+    fn pair(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<Option<Function>> {
+        if !self.target.pairs_work_groups || kernel.descriptor.uses_sub_groups {
             return Ok(None);
-        };
+        }
+        let pair = runner.if_chosen("pair_work_groups", || pair_work_groups::run(&kernel.function));
+        let Some((mut paired, axis)) = pair.flatten() else { return Ok(None) };
         kernel.descriptor.paired_axis = Some(axis);
-        clean_up(&mut paired, self.data);
-        check(&paired, "pairing work-groups").map(|()| Some(paired))
+        runner.note_end("pair_work_groups", &paired)?;
+        clean_up(&mut paired, runner).map(|()| Some(paired))
     }
-}
-
-fn check(function: &Function, after: &str) -> Result<()> {
-    if cfg!(debug_assertions) {
-        verify::verify(function).map_err(|reason| Error::Internal(format!("after {after}, {reason}")))?;
-    }
-    Ok(())
 }

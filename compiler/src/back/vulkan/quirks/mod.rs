@@ -9,47 +9,54 @@ mod private_arrays;
 use spirv::Scope;
 
 pub use self::defects::Quirks;
+use crate::Result;
 use crate::back::common::opaque_zero;
 use crate::back::vulkan::VulkanTarget;
 use crate::ir::{
     Access, Array, Builder, Cfg, Exit, Function, Implicit, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type,
     Values,
 };
-use crate::opt::rewrite_all;
+use crate::opt::{Runner, rewrite_all};
 
-type Workaround = fn(&mut Function);
+/// Each workaround is a pass with the name of its function.
+macro_rules! run_where_needed {
+    ($runner:ident, $function:ident; $($is_needed:expr => $workaround:path,)*) => {$(
+        if $is_needed {
+            let name = stringify!($workaround).rsplit(':').next().unwrap_or_default().trim();
+            $runner.run(name, $function, $workaround)?;
+        }
+    )*};
+}
 
-pub fn run(function: &mut Function, target: &VulkanTarget) {
+pub fn run(function: &mut Function, target: &VulkanTarget, runner: &Runner) -> Result<()> {
     let quirks = target.quirks;
-    let workarounds: [(bool, Workaround); _] = [
-        (quirks.sub_group_barriers_wait, turn_sub_group_barriers_into_fences),
-        (quirks.fences_wait, order_memory_without_fences),
-        (quirks.inactive_loads, make_addresses_divergent),
+    run_where_needed! { runner, function;
+        quirks.sub_group_barriers_wait => turn_sub_group_barriers_into_fences,
+        quirks.fences_wait => order_memory_without_fences,
+        quirks.inactive_loads => make_addresses_divergent,
         // Without those controls, Vulkan lets any driver do so.
-        (quirks.skips_roundings || !target.float_controls2, patterns::hide_rounded_conversions),
-        (quirks.confuses_chosen_indices, private_arrays::hide_chosen_indices),
-        (quirks.fails_on_indexed_arrays, private_arrays::hide_contents_of_indexed_arrays),
-        (quirks.misreads_lowest_bits, patterns::hide_lowest_bits),
-        (quirks.drops_short_swaps, patterns::hide_short_swaps),
-        (quirks.miscomputes_narrow_integers, patterns::hide_narrow_sources),
-        (quirks.negates_shifts_by_31, patterns::hide_shifts_by_31),
-        (quirks.drops_signs_of_shifted_longs, patterns::hide_compared_longs),
-        (quirks.miscompares_widened_ints, patterns::hide_longs_in_signed_tests),
-        (quirks.narrows_conversions, patterns::hide_conversions_to_longs),
-        (quirks.refuses_overflow_checks, patterns::hide_overflow_checks),
-        (quirks.drops_negations_in_extremes, patterns::hide_extremes_of_negations),
-        (quirks.misfolds_copied_signs, patterns::hide_copied_signs),
-        (quirks.loses_signs_of_zeros, patterns::hide_zeros),
-        (quirks.loses_signs_of_zeros, patterns::hide_chosen_bits_of_zeros),
-        (quirks.slow_on_long_blocks, cut_long_blocks),
-        (quirks.loses_values_of_branches, loop_exits::add_where_a_branch_has_one),
-        (quirks.reconverges_inside_loops, loop_exits::add_where_branches_have_all),
-        (quirks.overwrites_loop_results, loop_results::keep_in_arrays),
-        (quirks.loop_budget, report_spent_loop_budget),
-    ];
-    for (_, workaround) in workarounds.into_iter().filter(|&(is_needed, _)| is_needed) {
-        workaround(function);
+        quirks.skips_roundings || !target.float_controls2 => patterns::hide_rounded_conversions,
+        quirks.confuses_chosen_indices => private_arrays::hide_chosen_indices,
+        quirks.fails_on_indexed_arrays => private_arrays::hide_contents_of_indexed_arrays,
+        quirks.misreads_lowest_bits => patterns::hide_lowest_bits,
+        quirks.drops_short_swaps => patterns::hide_short_swaps,
+        quirks.miscomputes_narrow_integers => patterns::hide_narrow_sources,
+        quirks.negates_shifts_by_31 => patterns::hide_shifts_by_31,
+        quirks.drops_signs_of_shifted_longs => patterns::hide_compared_longs,
+        quirks.miscompares_widened_ints => patterns::hide_longs_in_signed_tests,
+        quirks.narrows_conversions => patterns::hide_conversions_to_longs,
+        quirks.refuses_overflow_checks => patterns::hide_overflow_checks,
+        quirks.drops_negations_in_extremes => patterns::hide_extremes_of_negations,
+        quirks.misfolds_copied_signs => patterns::hide_copied_signs,
+        quirks.loses_signs_of_zeros => patterns::hide_zeros,
+        quirks.loses_signs_of_zeros => patterns::hide_chosen_bits_of_zeros,
+        quirks.slow_on_long_blocks => cut_long_blocks,
+        quirks.loses_values_of_branches => loop_exits::add_where_a_branch_has_one,
+        quirks.reconverges_inside_loops => loop_exits::add_where_branches_have_all,
+        quirks.overwrites_loop_results => loop_results::keep_in_arrays,
+        quirks.loop_budget => report_spent_loop_budget,
     }
+    Ok(())
 }
 
 fn turn_sub_group_barriers_into_fences(function: &mut Function) {

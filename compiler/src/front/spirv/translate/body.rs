@@ -32,6 +32,9 @@ struct Blocks<'m> {
 
 impl<'a> Translator<'a, '_> {
     pub(super) fn function_body(&mut self, function: Id) -> Result<()> {
+        let returned = self.ty(self.module.definition(function)?.word(0)?)?;
+        limits::VALUE_SCALARS.check(returned.scalars)?;
+        self.builder.function.returns = returned.scalar_types().to_vec();
         let mut blocks = Blocks::default();
         let (mut first, mut current) = (None, None);
         for instruction in self.module.function(function)?.skip(1) {

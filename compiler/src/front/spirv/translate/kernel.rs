@@ -39,6 +39,7 @@ impl Linker<'_> {
                     return Err(Error::Program(format!("the kernel `{}` is defined more than once", entry.name)));
                 }
                 let mut function = Function::default();
+                function.name.clone_from(&entry.name);
                 let (descriptor, restricted) = Translator::new(self, &unit, &mut function).kernel(entry, &notes)?;
                 self.spent += function.size();
                 kernels.push(TranslatedKernel { function, descriptor, restricted, math: unit.math });

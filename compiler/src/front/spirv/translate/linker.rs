@@ -6,16 +6,33 @@ use std::rc::Rc;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::Translator;
 use super::forecast::FIRST_FORECAST;
 use super::types::Ty;
+use super::{TranslatedKernel, Translator};
 use crate::abi::Machine;
 use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
 use crate::front::spirv::symbols::{Role, Symbol, Symbols};
-use crate::ir::{DataImage, Def, Function, LocalVariable, SlotData, verify};
+use crate::ir::{DataImage, Def, Function, LocalVariable, Module, SlotData, verify};
+use crate::opt::{Plan, Runner};
 use crate::{Error, Result, opt};
+
+/// A program in the IR.
+pub struct Linked {
+    pub module: Module,
+    pub kernels: Vec<TranslatedKernel>,
+    pub printf_calls: Vec<PrintfCall>,
+}
+
+/// `libclc` overrides the search for the math library.
+pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<Linked> {
+    let mut linker = Linker::new(units, target, libclc)?;
+    linker.place_global_variables()?;
+    let kernels = linker.kernels()?;
+    let module = Module { data: linker.data, locals: linker.locals, ..Module::default() };
+    Ok(Linked { module, kernels, printf_calls: linker.printf_calls })
+}
 
 pub struct Linker<'p> {
     pub data: DataImage,
@@ -38,7 +55,7 @@ pub struct Linker<'p> {
 }
 
 impl<'p> Linker<'p> {
-    pub fn new(units: &[Unit], target: &'p Machine, libclc_path: Option<&'p Path>) -> Result<Self> {
+    fn new(units: &[Unit], target: &'p Machine, libclc_path: Option<&'p Path>) -> Result<Self> {
         Ok(Self {
             data: DataImage::default(),
             locals: PrimaryMap::new(),
@@ -66,11 +83,12 @@ impl<'p> Linker<'p> {
             None => self.functions.insert(symbol.key(), None),
         };
         let mut function = Function::default();
+        function.name = symbol.name();
         Translator::new(self, &symbol.source, &mut function).function_body(symbol.id)?;
         verify::verify(&function).map_err(|reason| invalid(format!("in `{}`, {reason}", symbol.name())))?;
         self.initialise_variables()?;
         self.spent += function.size();
-        opt::clean_up(&mut function, &self.data);
+        opt::clean_up(&mut function, &Runner::new(&Plan::default(), &self.data))?;
         let function = Rc::new(opt::compacted(&function));
         self.functions.insert(symbol.key(), Some(function.clone()));
         self.forecast_growth()?;
@@ -82,7 +100,7 @@ impl<'p> Linker<'p> {
     }
 
     /// Gives each variable in the global address space its place, used or not: the host can ask for it.
-    pub fn place_global_variables(&mut self) -> Result<()> {
+    fn place_global_variables(&mut self) -> Result<()> {
         for unit in self.symbols.units.clone() {
             let mut scratch = Function::default();
             let mut translator = Translator::new(self, &unit, &mut scratch);

@@ -30,7 +30,8 @@ use rustc_hash::FxHashMap;
 use spirv::Op;
 
 pub use kernel::TranslatedKernel;
-pub use linker::Linker;
+use linker::Linker;
+pub use linker::{Linked, link};
 use odd_integers::HighBits;
 use types::Ty;
 
