@@ -35,7 +35,7 @@ install_packages() {
 # What building and running the driver needs.
 install_driver_packages() {
   command -v cargo >/dev/null || die "cargo is not on PATH; install Rust first"
-  install_packages gcc libc6-dev clang-15 llvm-spirv-15 libclc-15 libvulkan1 mesa-vulkan-drivers \
+  install_packages gcc libc6-dev clang-15 libclc-15 libvulkan1 mesa-vulkan-drivers \
     ocl-icd-libopencl1 ocl-icd-opencl-dev clinfo
 }
 

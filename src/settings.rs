@@ -100,7 +100,6 @@ fn read() -> Settings {
         fault: parsed("PYROCLAST_FAULT"),
         compiler: program::Settings {
             clang: path("PYROCLAST_CLANG"),
-            llvm_spirv: path("PYROCLAST_LLVM_SPIRV"),
             libclc: path("PYROCLAST_LIBCLC"),
             cache: cache(),
         },

@@ -19,4 +19,27 @@ pub enum Error {
     Toolchain(String),
     #[error("internal compiler error: {0}")]
     Internal(String),
+    /// A refusal, with the `file:line:column` of its cause.
+    #[error("{0}: {1}")]
+    At(String, Box<Error>),
+}
+
+impl Error {
+    /// Says where in the source a refusal arose, unless it says so already.
+    pub(crate) fn at(self, file: &str, line: u32, column: u32) -> Self {
+        match self {
+            Self::Unsupported(_) | Self::Program(_) | Self::Limit(_) => {
+                Self::At(format!("{file}:{line}:{column}"), self.into())
+            }
+            _ => self,
+        }
+    }
+
+    /// The line for a build log, in the form of clang's own.
+    pub(crate) fn log_line(&self) -> String {
+        match self {
+            Self::At(place, cause) => format!("{place}: {}", cause.log_line()),
+            _ => format!("error: {}\n", self.to_string().trim_end()),
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pyroclast_compiler::clang::Tools;
+use pyroclast_compiler::clang::Clang;
 
 use crate::harness::*;
 
@@ -14,11 +14,9 @@ fn value_built_with(cl: &Session, start: &str, options: &str) -> Result<u32> {
     Ok(run_standard_kernel(cl, &cl.build(format!("{start}\n{WRITES_VALUE}"), options)?)?[0])
 }
 
-/// Stands in for llvm-spirv, and adds a byte to the file `runs` each time that it runs.
-fn counting_translator(folder: &Path) -> PathBuf {
-    let [clang, chosen] =
-        ["PYROCLAST_CLANG", "PYROCLAST_LLVM_SPIRV"].map(|name| std::env::var_os(name).map(PathBuf::from));
-    let real = Tools::find(clang.as_deref(), chosen.as_deref()).unwrap().llvm_spirv;
+/// Stands in for clang, and adds a byte to the file `runs` each time that it runs.
+fn counting_clang(folder: &Path) -> PathBuf {
+    let real = Clang::find(std::env::var_os("PYROCLAST_CLANG").as_ref().map(Path::new)).unwrap().path;
     let script = folder.join("counter");
     fs::write(&script, format!("#!/bin/sh\necho >>{:?}\nexec {real:?} \"$@\"\n", folder.join("runs"))).unwrap();
     fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
@@ -28,9 +26,9 @@ fn counting_translator(folder: &Path) -> PathBuf {
 #[test]
 fn a_warm_build_runs_no_tool_and_gives_the_same_log() {
     let folder = tempfile::tempdir().unwrap();
-    let (translator, cache) = (counting_translator(folder.path()), folder.path().join("cache"));
+    let (clang, cache) = (counting_clang(folder.path()), folder.path().join("cache"));
     let build = || {
-        let printed = Child::new().env("PYROCLAST_LLVM_SPIRV", &translator).env("XDG_CACHE_HOME", &cache).run(|_| {
+        let printed = Child::new().env("PYROCLAST_CLANG", &clang).env("XDG_CACHE_HOME", &cache).run(|_| {
             let cl = Session::open()?;
             let program = cl.build(format!("#warning mind this\n{WRITES_VALUE}"), "-DVALUE=7")?;
             assert_eq!(run_standard_kernel(&cl, &program)?[0], 7);
@@ -58,6 +56,19 @@ fn an_edited_or_shadowed_header_gives_the_new_result() -> Result {
         fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
         assert_eq!(value_built_with(&cl, "#include <value.h>", &options)?, value);
     }
+    Ok(())
+}
+
+#[test]
+fn a_header_that_was_skipped_counts_too() -> Result {
+    let (cl, folder) = (Session::open()?, tempfile::tempdir().unwrap());
+    let [one, two] = ["one.h", "two.h"].map(|name| folder.path().join(name));
+    let value = || value_built_with(&cl, "#include <one.h>\n#include <two.h>", &format!("-I {:?}", folder.path()));
+    fs::write(&one, "#pragma once\n#define VALUE 1").unwrap();
+    std::os::unix::fs::symlink(one, &two).unwrap();
+    assert_eq!(value()?, 1);
+    fs::remove_file(&two).and_then(|()| fs::write(two, "#undef VALUE\n#define VALUE 2")).unwrap();
+    assert_eq!(value()?, 2);
     Ok(())
 }
 

@@ -35,8 +35,8 @@ fn the_host_has_closed_its_standard_streams() {
 
 #[test]
 fn a_missing_or_failing_tool_says_what_to_install() {
-    for (tool, path) in [("CLANG", "/nowhere/clang"), ("CLANG", "/bin/false"), ("LLVM_SPIRV", "/bin/false")] {
-        Child::new().env(&format!("PYROCLAST_{tool}"), path).run(|_| {
+    for path in ["/nowhere/clang", "/bin/false"] {
+        Child::new().env("PYROCLAST_CLANG", path).run(|_| {
             // SAFETY: this is the action that a C program starts with; it runs no handler.
             unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
             let error = Session::open()?.build(format!("{}{COPY}", " ".repeat(1 << 20)), "").unwrap_err();

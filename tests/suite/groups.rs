@@ -46,9 +46,8 @@ fn assert_cases(local: [usize; 3], cases: &[Case]) -> Result {
     let store = |(row, case): (usize, &Case)| format!("out[{row} * {} + i] = {};\n", 2 * size, case.0);
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-        #define ACROSS(type, name, span, x) ({{ \\
-            type __attribute__((overloadable)) __spirv_Group##name##KHR(int, int, type); \\
-            __spirv_Group##name##KHR(2, span, x); }})
+        #define ACROSS(type, name, x) ({{ \\
+            type __attribute__((overloadable)) work_group_##name(type); work_group_##name(x); }})
         kernel void run(global uint *out, global const uint *in) {{
             uint i = get_global_linear_id(), x = in[i], lane = get_sub_group_local_id();\n{}}}",
         cases.iter().enumerate().map(store).collect::<String>()
@@ -102,16 +101,18 @@ fn work_groups_reduce_scan_and_broadcast() -> Result {
     )
 }
 
-/// SYCL emits these instructions. Their spans are 0 to reduce, 1 for an inclusive scan and 2 for an exclusive one.
+/// SYCL emits the instructions that these functions become.
 #[test]
 fn work_groups_multiply_and_combine_bits() -> Result {
     assert_cases(
         RAGGED,
         &[
-            ("ACROSS(uint, IMul, 0, x | 1)", |it| values(&it.group).fold(1, |all, x| all.wrapping_mul(x | 1))),
-            ("ACROSS(uint, BitwiseAnd, 2, x)", |it| values(&(it.group.start..it.index)).fold(!0, |all, x| all & x)),
-            ("ACROSS(uint, BitwiseXor, 0, x)", |it| values(&it.group).fold(0, |all, x| all ^ x)),
-            ("ACROSS(bool, LogicalXor, 1, true)", |it| (it.index - it.group.start + 1) as u32 % 2),
+            ("ACROSS(uint, reduce_mul, x | 1)", |it| values(&it.group).fold(1, |all, x| all.wrapping_mul(x | 1))),
+            ("ACROSS(uint, scan_exclusive_and, x)", |it| {
+                values(&(it.group.start..it.index)).fold(!0, |all, x| all & x)
+            }),
+            ("ACROSS(uint, reduce_xor, x)", |it| values(&it.group).fold(0, |all, x| all ^ x)),
+            ("ACROSS(int, scan_inclusive_logical_xor, true)", |it| (it.index - it.group.start + 1) as u32 % 2),
         ],
     )
 }

@@ -63,7 +63,6 @@ impl KernelFile {
             .env("PATH", empty.path())
             .env("XDG_CACHE_HOME", empty.path())
             .env("PYROCLAST_CLANG", empty.path().join("clang"))
-            .env("PYROCLAST_LLVM_SPIRV", empty.path().join("llvm-spirv"))
             .input(|| Session::open()?.build(&self.source, self.options())?.binary())?
             .run(|binary| self.check(|cl| cl.program_from_binary(cl.device, &binary)));
         Ok(())

@@ -18,7 +18,19 @@ fn recursion() {
 
 #[test]
 fn a_function_that_is_not_defined() {
-    assert_refused("int missing(int); kernel void k(global int *p) { *p = missing(1); }", "`missing` is not defined");
+    let source = "int missing(int);\nkernel void k(global int *p) { *p = missing(1); }";
+    assert_refused(source, "<source>:2:37: error: the function `missing` is not defined");
+}
+
+#[test]
+fn inline_assembly_of_another_device() {
+    let source = "kernel void k(global int *p) {\n__asm__(\"v_mov_b32 %0, 1\" : \"=v\"(*p)); }";
+    assert_refused(source, "<source>:2:1: error: inline assembly");
+}
+
+#[test]
+fn a_built_in_of_clang_that_no_device_has() {
+    assert_refused("kernel void k(global long *p) {\n*p = __builtin_readcyclecounter(); }", "<source>:2:6: error: ");
 }
 
 #[test]

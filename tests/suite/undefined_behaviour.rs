@@ -15,8 +15,7 @@ use crate::harness::*;
 fn emitted(body: &str, target: &Target) -> Vec<(Op, Vec<u32>)> {
     let source = format!("kernel void k(global int *out, global float *in) {{ {body} }}");
     let path = |name| std::env::var_os(name).map(Into::into);
-    let settings =
-        Settings { clang: path("PYROCLAST_CLANG"), llvm_spirv: path("PYROCLAST_LLVM_SPIRV"), ..Settings::default() };
+    let settings = Settings { clang: path("PYROCLAST_CLANG"), ..Settings::default() };
     let built = Compiler { target, settings: &settings }.build(Input::Source(Source::new(source.as_bytes())), b"");
     let executable = built.expect("the kernel builds").program.executable.expect("a build gives an executable");
     let module: Vec<u32> = executable.kernels[0].code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
@@ -49,7 +48,8 @@ fn no_value_is_undefined_where_paths_meet() {
 fn a_byte_is_not_merged_into_a_word_that_was_never_set() {
     let body = "int words[4]; ((char *)words)[*out] = 1; words[out[1]] = 2; *out = ((char *)words)[out[2]];";
     let code = emitted(body, &Target::generic());
-    assert_eq!(code[..first(&code, Op::Load).expect("it loads")].iter().filter(|it| it.0 == Op::Store).count(), 4);
+    let code = &code[first(&code, Op::Store).expect("it stores")..];
+    assert_eq!(code[..first(code, Op::Load).expect("it loads")].iter().filter(|it| it.0 == Op::Store).count(), 4);
     let body = "uint words[99]; ((uchar *)words)[g] = 7; words[98 - l % 9] = g; out[g] = ((uchar *)words)[g] + words[98 - g % 64 % 9];";
     assert_kernel(body, |g| 7 + g as u32);
 }

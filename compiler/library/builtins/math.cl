@@ -24,6 +24,7 @@
 #include "real.cl"
 #undef WIDTH
 
+#include "wide_integer.cl"
 #include "half.cl"
 #include "fma.cl"
 #include "approximate.cl"

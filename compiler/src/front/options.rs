@@ -1,10 +1,21 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
+mod words;
+
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use crate::abi::MathMode;
+
+/// Options that change no result. The specification itself once spelled one of them with `zeroes`.
+const HINTS: &str = "-g0 -cl-opt-disable -cl-strict-aliasing -cl-no-signed-zeros -cl-no-signed-zeroes \
+    -cl-no-subgroup-ifp -O -O0 -O1 -O2 -O3 -O4 -O5 -Os";
+
+/// How the tuning options of NVIDIA's, Intel's, AMD's and Qualcomm's drivers start. Applications pass them on seeing
+/// whose GPU it is.
+const MAKERS_PREFIXES: [&str; 8] =
+    ["-cl-nv-", "-nv-", "-cl-intel-", "-ze-", "-cl-amd-", "-fbin-", "-fno-bin-", "-qcom-"];
 
 /// Which call the options were given to. Building and compiling take the same ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +45,13 @@ pub enum Macro {
     Undefine(OsString),
 }
 
+impl Macro {
+    pub fn text(&self) -> &[u8] {
+        let (Self::Define(text) | Self::Undefine(text)) = self;
+        text.as_encoded_bytes()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub standard: Standard,
@@ -48,13 +66,17 @@ pub struct Options {
     /// `-cl-uniform-work-group-size`.
     pub uniform_work_groups: bool,
     pub argument_info: bool,
+    /// `-g` and its kin: the module says from which file and line each instruction came.
+    pub line_numbers: bool,
+    /// The options of other makers' drivers.
+    pub ignored: Vec<String>,
     pub create_library: bool,
     pub enable_link_options: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidOptions {
-    #[error("the options end inside a quotation or with a backslash")]
+    #[error("the options end inside a quotation")]
     Quoting,
     #[error("unknown option '{0}'")]
     Unknown(String),
@@ -62,8 +84,8 @@ pub enum InvalidOptions {
     MissingValue(String),
     #[error("unknown language in '{0}': choose CL1.1, CL1.2, CL2.0, CL3.0, CL3.1, CLC++ or CLC++2021")]
     UnknownStandard(String),
-    #[error("option '{0}' is only for compiling, not for linking")]
-    OnlyForCompiling(String),
+    #[error("unknown language in '-x {0}': choose cl or clc++")]
+    UnknownLanguage(String),
     #[error("option '{0}' is only for linking")]
     OnlyForLinking(String),
     #[error("option '-enable-link-options' needs '-create-library'")]
@@ -87,30 +109,32 @@ impl Standard {
 }
 
 impl Options {
-    /// Splits `text` into words as a POSIX shell would, expanding nothing. It need not be UTF-8, as paths are not.
+    /// `text` need not be UTF-8, as paths are not. Linking takes the options of compiling too, since applications
+    /// give both calls the same ones.
     pub fn parse(text: &[u8], stage: Stage) -> Result<Self, InvalidOptions> {
-        let text: Vec<u8> = text.iter().map(|&byte| if matches!(byte, b'\r' | 0) { b' ' } else { byte }).collect();
-        let mut words = shlex::bytes::split(&text).ok_or(InvalidOptions::Quoting)?.into_iter();
-        let mut options = Self::default();
+        let mut words = words::split(text).ok_or(InvalidOptions::Quoting)?.into_iter();
+        let (mut options, mut is_cxx) = (Self::default(), false);
         while let Some(word) = words.next() {
             let name = String::from_utf8_lossy(&word).into_owned();
             match word.as_slice() {
                 [] => {}
-                [b'-', b'D' | b'U' | b'I', ..] if stage == Stage::Link => {
-                    return Err(InvalidOptions::OnlyForCompiling(name));
-                }
-                [b'-', letter @ (b'D' | b'U' | b'I'), joined @ ..] => {
+                [b'-', letter @ (b'D' | b'U' | b'I' | b'x'), joined @ ..] => {
                     let value = if joined.is_empty() { words.next() } else { Some(joined.to_vec()) };
-                    let value = value.filter(|value| !value.is_empty()).ok_or(InvalidOptions::MissingValue(name))?;
-                    let value = OsString::from_vec(value);
+                    let value = value.filter(|value| *letter == b'I' || !value.is_empty());
+                    let value = OsString::from_vec(value.ok_or(InvalidOptions::MissingValue(name))?);
                     match letter {
                         b'D' => options.macros.push(Macro::Define(value)),
                         b'U' => options.macros.push(Macro::Undefine(value)),
-                        _ => options.include_folders.push(value.into()),
+                        b'I' => options.include_folders.extend((!value.is_empty()).then(|| value.into())),
+                        _ if value == "cl" || value == "clc++" || value == "clcpp" => is_cxx = value != "cl",
+                        _ => return Err(InvalidOptions::UnknownLanguage(value.display().to_string())),
                     }
                 }
                 _ => options.set_flag(name, stage)?,
             }
+        }
+        if is_cxx && options.standard < Standard::Cxx1_0 {
+            options.standard = if options.standard < Standard::C3_0 { Standard::Cxx1_0 } else { Standard::Cxx2021 };
         }
         if options.enable_link_options && !options.create_library {
             return Err(InvalidOptions::LinkOptionsWithoutLibrary);
@@ -121,6 +145,14 @@ impl Options {
     /// Whether the kernels of a source built with these options need the local size to divide the global size.
     pub fn source_has_uniform_work_groups(&self) -> bool {
         self.uniform_work_groups || self.standard < Standard::C2_0
+    }
+
+    /// The start of the build log.
+    pub fn notes(&self) -> String {
+        self.ignored
+            .iter()
+            .flat_map(|option| ["note: option '", option, "' is for another driver, and is ignored\n"])
+            .collect()
     }
 
     fn set_flag(&mut self, flag: String, stage: Stage) -> Result<(), InvalidOptions> {
@@ -137,6 +169,7 @@ impl Options {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-uniform-work-group-size" => self.uniform_work_groups = true,
             "-cl-kernel-arg-info" => self.argument_info = true,
+            "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => self.line_numbers = true,
             "-cl-denorms-are-zero" => self.math.flush_denormals = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.math.rounded_divide_sqrt = true,
             "-cl-mad-enable" => self.math.contract = true,
@@ -148,7 +181,8 @@ impl Options {
                 self.fast_relaxed_math = true;
             }
             _ if is_warning_control(&flag) => self.warnings.push(flag),
-            _ if is_hint(&flag) => {}
+            _ if HINTS.split_whitespace().any(|hint| hint == flag) => {}
+            _ if MAKERS_PREFIXES.iter().any(|prefix| flag.starts_with(prefix)) => self.ignored.push(flag),
             _ => return Err(InvalidOptions::Unknown(flag)),
         }
         Ok(())
@@ -166,24 +200,6 @@ fn is_warning_control(flag: &str) -> bool {
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-=+#".contains(&byte))
     };
     flag == "-w" || flag.strip_prefix("-W").is_some_and(is_name)
-}
-
-/// Options that change no result. Applications pass the vendors' ones on seeing whose GPU it is.
-fn is_hint(flag: &str) -> bool {
-    matches!(
-        flag,
-        "-g" | "-cl-opt-disable"
-            | "-cl-strict-aliasing"
-            | "-cl-no-signed-zeros"
-            | "-cl-no-subgroup-ifp"
-            | "-O0"
-            | "-O1"
-            | "-O2"
-            | "-O3"
-            | "-cl-nv-verbose"
-            | "-cl-intel-greater-than-4GB-buffer-required"
-    ) || flag.starts_with("-cl-nv-maxrregcount=")
-        || flag.starts_with("-cl-nv-opt-level=")
 }
 
 #[cfg(test)]
@@ -237,7 +253,17 @@ mod tests {
         let link = |text: &str| Options::parse(text.as_bytes(), Stage::Link);
         assert!(link("-create-library -enable-link-options").unwrap().enable_link_options);
         assert_eq!(link("-enable-link-options"), Err(InvalidOptions::LinkOptionsWithoutLibrary));
-        assert_eq!(link("-DA"), Err(InvalidOptions::OnlyForCompiling("-DA".into())));
+        assert!(link("-DA -I b -cl-no-signed-zeroes -cl-finite-math-only").unwrap().math.finite_only);
+    }
+
+    #[test]
+    fn the_options_of_other_drivers_are_taken() {
+        assert_eq!(compile("-x cl -I \"\" -cl-no-signed-zeroes").unwrap(), Options::default());
+        assert_eq!(compile("-x clc++").unwrap().standard, Standard::Cxx1_0);
+        assert_eq!(compile("-xclc++ -cl-std=CL3.0").unwrap().standard, Standard::Cxx2021);
+        assert!(compile("-gline-tables-only").unwrap().line_numbers);
+        assert_eq!(compile("-cl-nv-verbose -w -ze-opt-large-register-file").unwrap().notes().lines().count(), 2);
+        assert_eq!(compile("-x spir"), Err(InvalidOptions::UnknownLanguage("spir".into())));
     }
 
     proptest! {

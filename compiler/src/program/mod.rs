@@ -16,14 +16,13 @@ use crate::Error;
 use crate::abi::MathMode;
 use crate::back::{Executable, Target};
 use crate::front::Unit;
-use crate::front::clang::{self, Source, Tools};
+use crate::front::clang::{self, Clang, Source};
 use crate::front::options::{InvalidOptions, Options, Stage};
 
 /// Where the compiler's tools and cache are. An absent path is searched for.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub clang: Option<PathBuf>,
-    pub llvm_spirv: Option<PathBuf>,
     pub libclc: Option<PathBuf>,
     pub cache: Option<Cache>,
 }
@@ -105,16 +104,17 @@ impl Compiler<'_> {
             units.extend(input.units.iter().map(|unit| Unit { math: either(unit.math, math), ..unit.clone() }));
         }
         let binary_type = if options.create_library { BinaryType::Library } else { BinaryType::Executable };
-        self.finish_through_cache(Program {
+        let linked = self.finish_through_cache(Program {
             accepts_link_options: options.enable_link_options && inputs.iter().all(|input| input.accepts_link_options),
             argument_info: options.argument_info || inputs.iter().any(|input| input.argument_info),
             ..Program::new(binary_type, units, &options, option_text)
-        })
+        });
+        with_notes(linked, &options)
     }
 
     fn make(&self, input: Input, option_text: &[u8], binary_type: BinaryType) -> Result<Built, BuildError> {
         let options = Options::parse(option_text, Stage::Compile)?;
-        match input {
+        let made = match input {
             Input::Source(source) => self.make_from_source(&source, &options, option_text, binary_type),
             Input::Il { spirv, spec_constants } => {
                 let unit = Unit {
@@ -129,7 +129,8 @@ impl Compiler<'_> {
                 let executable = program.executable.clone().filter(|_| binary_type == BinaryType::Executable);
                 self.finish_through_cache(Program { binary_type, executable, ..program.clone() })
             }
-        }
+        };
+        with_notes(made, &options)
     }
 
     fn make_from_source(
@@ -139,11 +140,10 @@ impl Compiler<'_> {
         option_text: &[u8],
         binary_type: BinaryType,
     ) -> Result<Built, BuildError> {
-        let tools = Tools::find(self.settings.clang.as_deref(), self.settings.llvm_spirv.as_deref())
-            .map_err(|error| failure("", error))?;
+        let clang = Clang::find(self.settings.clang.as_deref()).map_err(|error| failure("", error))?;
         let mut key = self.key("source");
         key.add(&[binary_type as u8]).add(option_text).add(source.name.as_bytes()).add(source.text);
-        key.add_file_identity(&tools.clang).add_file_identity(&tools.llvm_spirv);
+        key.add_file_identity(&clang.path);
         for header in source.headers {
             key.add(header.name.as_bytes()).add(header.text);
         }
@@ -153,7 +153,7 @@ impl Compiler<'_> {
         }
 
         let started = std::time::SystemTime::now();
-        let translation = clang::translate(source, options, self.target, &tools).map_err(|error| match error {
+        let translation = clang::translate(source, options, self.target, &clang).map_err(|error| match error {
             Error::Program(diagnostics) => BuildError::Failed(diagnostics),
             error => failure("", error),
         })?;
@@ -222,8 +222,16 @@ impl Program {
     }
 }
 
+fn with_notes(outcome: Result<Built, BuildError>, options: &Options) -> Result<Built, BuildError> {
+    match outcome {
+        Ok(built) => Ok(Built { log: options.notes() + &built.log, ..built }),
+        Err(BuildError::Failed(log)) => Err(BuildError::Failed(options.notes() + &log)),
+        Err(invalid) => Err(invalid),
+    }
+}
+
 fn failure(log: &str, error: Error) -> BuildError {
-    BuildError::Failed(format!("{log}error: {}\n", error.to_string().trim_end()))
+    BuildError::Failed(log.to_owned() + &error.log_line())
 }
 
 fn either(a: MathMode, b: MathMode) -> MathMode {

@@ -42,7 +42,9 @@ pub extern "C" fn clCreateProgramWithSource(
         let mut source = Vec::new();
         for (index, string) in strings.required(count as usize, "the list of strings")?.iter().enumerate() {
             let text = string.with_length(lengths.map_or(0, |lengths| lengths[index]));
-            source.extend_from_slice(text.ok_or_else(|| error!(CL_INVALID_VALUE, "string {index} is null"))?);
+            let text = text.ok_or_else(|| error!(CL_INVALID_VALUE, "string {index} is null"))?;
+            // Applications give the size of the buffer that holds the text.
+            source.extend(text.iter().take_while(|&&byte| byte != 0));
         }
         Ok(Handle::new(Program::from_source(context.clone(), source)))
     })

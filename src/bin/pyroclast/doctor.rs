@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use pyroclast::hal::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS};
 use pyroclast::objects::platform::Platform;
-use pyroclast_compiler::clang::{self, Source, Tools};
+use pyroclast_compiler::clang::{self, Clang, Source};
 use pyroclast_compiler::options::Options;
 use pyroclast_compiler::program::Settings;
 use pyroclast_compiler::{Target, lower};
@@ -81,9 +81,9 @@ fn check_devices(report: &mut Report) -> io::Result<bool> {
 
 fn front_end(settings: &Settings) -> Finding {
     let attempt = || {
-        let tools = Tools::find(settings.clang.as_deref(), settings.llvm_spirv.as_deref())?;
-        clang::translate(&Source::new(b"kernel void k() {}"), &Options::default(), &Target::generic(), &tools)?;
-        Ok(format!("{} and {}", tools.clang.display(), tools.llvm_spirv.display()))
+        let clang = Clang::find(settings.clang.as_deref())?;
+        clang::translate(&Source::new(b"kernel void k() {}"), &Options::default(), &Target::generic(), &clang)?;
+        Ok(clang.path.display().to_string())
     };
     attempt().map_err(|error: pyroclast_compiler::Error| error.to_string())
 }

@@ -43,6 +43,30 @@ impl Context {
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program> {
         self.program_from_source(source)?.built(options)
     }
+
+    /// Compiles each source by itself, and links them. Both calls get the options.
+    #[track_caller]
+    pub fn compile_and_link(&self, sources: &[&str], options: &str) -> Result<Program> {
+        let (options, mut units) = (c_string(options), Vec::new());
+        for source in sources {
+            let unit = self.program_from_source(source)?;
+            // SAFETY: the program is live, the options are a C string, and there are no headers.
+            let code =
+                unsafe { clCompileProgram(unit.0, 0, null(), options.as_ptr(), 0, null(), null(), None, null_mut()) };
+            unit.outcome(code)?;
+            units.push(unit);
+        }
+        let (raws, mut code) = (Vec::from_iter(units.iter().map(|unit| unit.0)), CL_SUCCESS);
+        let (count, options) = (raws.len() as cl_uint, options.as_ptr());
+        // SAFETY: the list holds `count` live programs.
+        let raw =
+            unsafe { clLinkProgram(self.raw(), 0, null(), options, count, raws.as_ptr(), None, null_mut(), &mut code) };
+        if raw.is_null() {
+            check(code)?;
+        }
+        let linked = Program(raw);
+        linked.outcome(code).map(|()| linked)
+    }
 }
 
 impl Program {
@@ -50,7 +74,12 @@ impl Program {
     #[track_caller]
     pub fn build(&self, options: &str) -> Result {
         // SAFETY: the program is live, and the options are a C string.
-        match unsafe { clBuildProgram(self.0, 0, null(), c_string(options).as_ptr(), None, null_mut()) } {
+        self.outcome(unsafe { clBuildProgram(self.0, 0, null(), c_string(options).as_ptr(), None, null_mut()) })
+    }
+
+    #[track_caller]
+    fn outcome(&self, code: cl_int) -> Result {
+        match code {
             CL_SUCCESS => Ok(()),
             code => Err(Error::new(code, self.log()?)),
         }

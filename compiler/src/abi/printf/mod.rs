@@ -14,6 +14,44 @@ pub const HEADER_BYTES: usize = 8;
 /// Decoding stops once the text of one buffer passes this length.
 pub const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
+/// A record's first word has the index of its call, and above these bits the number of its words of copied text.
+pub const INDEX_BITS: u32 = 32;
+
+/// A copied string's lane has this, which no address has, added to its offset in the record's text.
+pub const COPIED: u64 = 0x7fff << 48;
+
+/// How much of a string a conversion prints at most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Whole,
+    Bytes(usize),
+    /// The argument before the string says.
+    Argument,
+}
+
+/// The arguments that a format prints as strings, by their index.
+pub fn strings(mut format: &[u8]) -> Vec<(usize, Precision)> {
+    let (mut strings, mut index) = (Vec::new(), 0);
+    while let Some(percent) = format.iter().position(|&byte| byte == b'%') {
+        format = &format[percent + 1..];
+        let star = || {
+            index += 1;
+            Some(0)
+        };
+        if let Some(rest) = format.strip_prefix(b"%") {
+            format = rest;
+        } else if let Some((conversion, rest)) = Conversion::parse(format, star) {
+            let precision = match format[..format.len() - rest.len()].windows(2).any(|pair| pair == b".*") {
+                true => Precision::Argument,
+                false => conversion.precision.map_or(Precision::Whole, Precision::Bytes),
+            };
+            strings.extend((conversion.letter == b's').then_some((index, precision)));
+            (format, index) = (rest, index + 1);
+        }
+    }
+    strings
+}
+
 /// The text that one launch printed. `buffer` starts with its header, and `data` stood at `data_address`.
 ///
 /// A kernel can overwrite its buffer, so decoding stops at the first record that makes no sense. A conversion that is
@@ -24,14 +62,16 @@ pub fn decode(buffer: &[u8], calls: &[PrintfCall], data: &ProgramData, data_addr
     };
     let written = records.len().min(u32::from_le_bytes([w0, w1, w2, w3]) as usize);
     let words: Vec<u64> = records[..written].as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-    let mut printer = Printer { data, data_address, text: Vec::new() };
+    let mut printer = Printer { data, data_address, copied: Vec::new(), text: Vec::new() };
     let mut rest = words.as_slice();
-    while let [index, format, lanes @ ..] = rest
-        && let Some(call) = calls.get(*index as usize)
+    while let [head, format, lanes @ ..] = rest
+        && let Some(call) = calls.get(*head as u32 as usize)
         && let Some(format) = printer.string_at(*format, usize::MAX)
         && let Some((lanes, later)) = lanes.split_at_checked(call.arguments.iter().map(lane_count).sum())
+        && let Some((copied, later)) = later.split_at_checked((head >> INDEX_BITS) as usize)
         && !printer.is_full()
     {
+        printer.copied = copied.iter().flat_map(|word| word.to_le_bytes()).collect();
         printer.print(format, Arguments { types: &call.arguments, lanes });
         rest = later;
     }
@@ -60,6 +100,8 @@ impl<'a> Iterator for Arguments<'a> {
 struct Printer<'a> {
     data: &'a ProgramData,
     data_address: u64,
+    /// The strings that the present record carries.
+    copied: Vec<u8>,
     text: Vec<u8>,
 }
 
@@ -103,7 +145,10 @@ impl<'a> Printer<'a> {
             match conversion.letter {
                 b'c' => conversion.pad(&mut self.text, "", &[bits as u8], false),
                 b's' => {
-                    let string = self.string_at(bits, conversion.precision.unwrap_or(usize::MAX));
+                    let limit = conversion.precision.unwrap_or(usize::MAX);
+                    let copied = bits.checked_sub(COPIED).and_then(|offset| self.copied.get(offset as usize..));
+                    let copied = copied.and_then(|rest| rest[..limit.min(rest.len())].split(|&byte| byte == 0).next());
+                    let string = copied.or_else(|| self.string_at(bits, limit));
                     let stand_in: &[u8] = if bits == 0 { b"(null)" } else { b"(not a literal)" };
                     conversion.pad(&mut self.text, "", string.unwrap_or(stand_in), false);
                 }

@@ -1,24 +1,28 @@
-//! The command lines of clang and llvm-spirv, and the text that goes before the source.
+//! clang's command line, and the text that goes before the source.
 
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::ffi::OsString;
 use std::process::Command;
 
-use super::tools::Installation;
+use super::Clang;
+use crate::Result;
 use crate::abi::Machine;
 use crate::front::options::{Macro, Options, Standard};
 
-/// LLVM's optimiser stays off, because llvm-spirv cannot translate all that it produces. `-O2` only makes clang emit
-/// what an optimising build would: loop hints, and no `optnone`.
-const CLANG: &str = "-cc1 -triple spir64 -O2 -disable-llvm-passes -disable-lifetime-markers \
-    -relaxed-aliasing -ffp-contract=on -fno-threadsafe-statics -finclude-default-header -fdeclare-opencl-builtins \
-    -cl-kernel-arg-info -discard-value-names -disable-free -disable-llvm-verifier -ferror-limit 20 \
-    -nostdsysteminc -H -sys-header-deps -U__SPIR__ -U__IMAGE_SUPPORT__ -I. -o - -";
+/// Line tables let a refusal say where its cause is. `-H` lists the included files, for the cache.
+const FLAGS: &str = "-ffp-contract=on -fno-threadsafe-statics -cl-kernel-arg-info -ferror-limit 20 \
+    -debug-info-kind=line-tables-only -fdebug-compilation-dir=. -H -sys-header-deps -fshow-skipped-includes \
+    -U__SPIR__ -U__IMAGE_SUPPORT__ -I. -";
 
-const LLVM_SPIRV: &str = "--spirv-mem2reg --preserve-ocl-kernel-arg-type-metadata-through-string \
-    --spirv-ext=+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_linkonce_odr,\
-    +SPV_KHR_subgroup_rotate,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
-    +SPV_KHR_uniform_group_instructions,+SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_subgroups -o - -";
+/// The ways around clang's faults that are too costly to take for every source.
+#[derive(Clone, Copy, Default)]
+pub struct Variant {
+    /// Declares the built-ins by reading all of `opencl-c.h`.
+    pub full_header: bool,
+    /// From version 18 on, clang emits no code for a function that is both `inline` and `noinline`.
+    pub without_noinline: bool,
+    /// Makes `asm` a keyword, which in standard OpenCL C it is not.
+    pub gnu_keywords: bool,
+}
 
 /// The features that belong to an extension, and so exist in every version of the language.
 const EXTENSION_FEATURES: [&str; 3] =
@@ -32,20 +36,22 @@ fn extensions(target: &Machine) -> impl Iterator<Item = &str> {
     target.language.extensions.iter().map(String::as_str).chain(unlisted)
 }
 
-/// Lacks only the option that chooses the form of the output.
-pub fn clang(program: &Path, installation: &Installation, options: &Options, target: &Machine) -> Command {
-    let mut command = Command::new(program);
-    command.args(CLANG.split_whitespace()).arg("-internal-isystem").arg(&installation.include_folder);
-    if installation.version == 15 {
-        command.arg("-no-opaque-pointers");
-    }
+pub fn command(clang: &Clang, options: &Options, target: &Machine, variant: Variant) -> Result<Command> {
+    let (mut command, version) = clang.command()?;
+    command.args(FLAGS.split_whitespace()).args((!variant.full_header).then_some("-fdeclare-opencl-builtins"));
+    command.args(variant.gnu_keywords.then_some("-fgnu-keywords"));
+    command.args(variant.without_noinline.then_some(["-Dnoinline=", "-D__noinline__="]).into_iter().flatten());
     command.arg(format!("-cl-std={}", standard_name(options.standard)));
     if options.standard < Standard::Cxx1_0 {
-        // Under C99's rules an `inline` function would have no definition, as nothing inlines it before we do.
-        command.args(["-x", "cl", "-fgnu89-inline"]);
+        command.args(["-x", "cl"]);
     } else {
-        // llvm-spirv cannot translate the registering of a destructor, which passes a pointer to a function.
-        command.args(["-x", "clcpp", "-fno-c++-static-destructors"]);
+        // Nothing would run them.
+        let no_destructors = if version < 20 { "-fno-c++-static-destructors" } else { "-fc++-static-destructors=none" };
+        command.args(["-x", "clcpp", no_destructors]);
+    }
+    if !options.warnings.iter().any(|warning| warning == "-Werror") {
+        // These were once only warnings, and kernels pass `float4 *` for `float *`.
+        command.args(["-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"]);
     }
     if options.single_precision_constants {
         command.arg("-cl-single-precision-constant");
@@ -56,30 +62,15 @@ pub fn clang(program: &Path, installation: &Installation, options: &Options, tar
     command.args(predefined_macros(options, target).iter().map(|definition| format!("-D{definition}")));
 
     // A value is always joined to its option, so that clang can take it neither for an option nor for `@file`.
-    command.args(options.macros.iter().map(|change| match change {
-        Macro::Define(definition) => joined("-D", definition),
-        Macro::Undefine(name) => joined("-U", name),
-    }));
-    command.args(options.include_folders.iter().map(|folder| joined("-I", folder.as_ref())));
+    command.args(options.include_folders.iter().map(|folder| OsString::from_iter(["-I".as_ref(), folder.as_os_str()])));
     command.args(&options.warnings);
-    command
+    Ok(command)
 }
 
-/// Turns LLVM's text into its bitcode, unchanged.
-pub fn assembler(clang: &Path) -> Command {
-    let mut command = Command::new(clang);
-    command.args("-cc1 -triple spir64 -emit-llvm-bc -disable-llvm-passes -x ir -o - -".split_whitespace());
-    command
-}
-
-pub fn llvm_spirv(program: &Path) -> Command {
-    let mut command = Command::new(program);
-    command.args(LLVM_SPIRV.split_whitespace());
-    command
-}
-
-/// What must come after clang's own header.
-pub fn prelude(options: &Options, target: &Machine) -> String {
+/// What must come after clang's own header. The macros of the options are here, as no argument of a process may
+/// be longer than 128 KiB.
+pub fn prelude(options: &Options, target: &Machine) -> Vec<u8> {
+    // Flag 3 marks a system header, which gives no warnings.
     let mut text = String::from("# 1 \"<prelude>\" 3\n");
     for name in extensions(target) {
         // Makes clang accept the pragma that enables an extension which it does not know.
@@ -90,8 +81,20 @@ pub fn prelude(options: &Options, target: &Machine) -> String {
     if options.standard == Standard::C3_1 {
         text += "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n";
     }
-    // Flag 3 above marked the prelude as a system header, which gives no warnings; this marker ends that.
-    text + "# 1 \"<prelude>\"\n"
+    text += "# 1 \"<options>\" 3\n";
+    [text.into_bytes(), options.macros.iter().flat_map(directive).collect(), b"# 1 \"<prelude>\"\n".into()].concat()
+}
+
+/// As on clang's command line, a definition ends with its line.
+fn directive(change: &Macro) -> Vec<u8> {
+    let line = change.text().split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    let mut parts = line.splitn(2, |&byte| byte == b'=');
+    let (name, definition) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(b"1"));
+    // The empty line keeps a closing backslash from taking in the next directive.
+    match change {
+        Macro::Define(_) => [b"#define ", name, b" ", definition, b"\n\n"].concat(),
+        Macro::Undefine(_) => [b"#undef ", name, b"\n\n"].concat(),
+    }
 }
 
 fn standard_name(standard: Standard) -> &'static str {
@@ -124,8 +127,4 @@ fn predefined_macros(options: &Options, target: &Machine) -> Vec<String> {
     macros.extend(extensions(target).map(String::from).chain(features.cloned()));
     macros.extend(conditional.iter().filter(|(_, defined)| *defined).map(|(name, _)| name.to_string()));
     macros
-}
-
-fn joined(option: &str, value: &OsStr) -> OsString {
-    OsString::from_iter([option.as_ref(), value])
 }

@@ -6,18 +6,16 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::process::Signal;
 
-use super::tools::ADVICE;
 use crate::{Error, Result};
 
 pub struct Finished {
     /// Absent where the host ignores SIGCHLD or reaps every child itself.
-    pub status: Option<ExitStatus>,
+    status: Option<ExitStatus>,
+    pub output: Vec<u8>,
     pub messages: Vec<u8>,
 }
 
@@ -26,69 +24,23 @@ impl Finished {
         self.status.is_some_and(|status| !status.success())
     }
 
-    /// Whether it failed only because the next process had. LLVM's tools exit with `EX_IOERR` on SIGPIPE.
-    pub fn lost_its_reader(&self) -> bool {
-        const EX_IOERR: i32 = 74;
-        self.status
-            .is_some_and(|status| status.signal() == Some(Signal::PIPE.as_raw()) || status.code() == Some(EX_IOERR))
-    }
-
     pub fn ending(&self) -> String {
         self.status.map_or_else(|| "exit status unknown".into(), |status| status.to_string())
     }
 }
 
-/// Runs `first < input | second`, both at once since starting takes most of their time, and returns the output.
-pub fn run_piped(input: &[u8], first: Command, second: Command) -> Result<(Finished, Finished, Vec<u8>)> {
-    let run = || {
-        let (reader, writer) = io::pipe()?;
-        let (reader, writer) = (above_standard_streams(reader.into())?, above_standard_streams(writer.into())?);
-        let output = memory_file(&[])?;
-        let (stdin, stdout) = (memory_file(input)?, output.try_clone()?);
-        let first = Running::start(first, stdin.into(), writer.into())?;
-        let second = Running::start(second, reader.into(), stdout.into());
-        let first = first.finish()?;
-        Ok((first, second?.finish()?, contents(output)?))
-    };
-    run().map_err(toolchain_error)
-}
-
-/// Runs `command < input`, and returns the output.
-pub fn run(input: &[u8], command: Command) -> Result<(Finished, Vec<u8>)> {
-    let run = || {
-        let output = memory_file(&[])?;
-        let finished = Running::start(command, memory_file(input)?.into(), output.try_clone()?.into())?.finish()?;
-        Ok((finished, contents(output)?))
-    };
-    run().map_err(toolchain_error)
-}
-
-fn toolchain_error(error: io::Error) -> Error {
-    Error::Toolchain(format!("the OpenCL C front end did not run: {error}. {ADVICE}"))
-}
-
-struct Running {
-    child: Child,
-    messages: File,
-}
-
-impl Running {
-    /// Consumes the command, because it holds our copy of a pipe's end, which would keep the other end waiting.
-    fn start(mut command: Command, stdin: Stdio, stdout: Stdio) -> io::Result<Self> {
-        let messages = memory_file(&[])?;
+/// Runs `command < input`.
+pub fn run(input: &[u8], mut command: Command) -> Result<Finished> {
+    let mut run = || {
+        let (output, messages) = (memory_file(&[])?, memory_file(&[])?);
         // What the host preloads, such as a sanitiser or a tracer, is not meant for our tools.
-        command.env_remove("LD_PRELOAD").stdin(stdin).stdout(stdout).stderr(messages.try_clone()?);
-        let spawned = command.spawn();
-        let child =
-            spawned.map_err(|error| io::Error::other(format!("{}: {error}", command.get_program().display())))?;
-        Ok(Self { child, messages })
-    }
-
-    fn finish(mut self) -> io::Result<Finished> {
+        command.env_remove("LD_PRELOAD");
+        command.stdin(memory_file(input)?).stdout(output.try_clone()?).stderr(messages.try_clone()?);
         // Even when the status is lost, this returns only once the child has ended.
-        let status = self.child.wait().ok();
-        Ok(Finished { status, messages: contents(self.messages)? })
-    }
+        let status = command.spawn()?.wait().ok();
+        io::Result::Ok(Finished { status, output: contents(output)?, messages: contents(messages)? })
+    };
+    run().map_err(|error| Error::Toolchain(format!("cannot run {}: {error}", command.get_program().display())))
 }
 
 /// In a host that has closed its standard streams, a new descriptor takes one's number, and the host's stray prints

@@ -6,6 +6,8 @@ use std::{fs, io};
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::front::options::{Macro, Options};
+
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, Debug)]
@@ -29,15 +31,20 @@ impl<'a> Source<'a> {
         Self { name: "<source>", text, headers: &[] }
     }
 
-    pub(super) fn with_prelude(&self, prelude: &str) -> Vec<u8> {
+    pub(super) fn with_prelude(&self, prelude: &[u8]) -> Vec<u8> {
         let line = format!("#line 1 {}\n", json!(self.name));
-        [prelude.as_bytes(), line.as_bytes(), &clean(self.text)].concat()
+        [prelude, line.as_bytes(), &clean(self.text)].concat()
+    }
+
+    /// All that the application gave as text, rather than in files.
+    pub(crate) fn texts(&self, options: &'a Options) -> impl Iterator<Item = &'a [u8]> {
+        self.headers.iter().map(|header| header.text).chain([self.text]).chain(options.macros.iter().map(Macro::text))
     }
 }
 
-/// Drops closing NULs and byte-order marks, which stand mid-text when a program is made of several files.
+/// Ends the text at a NUL, and drops byte-order marks, which stand mid-text when a program is made of several files.
 fn clean(text: &[u8]) -> Vec<u8> {
-    let lines = text.split(|&byte| byte == 0).flat_map(|part| part.split_inclusive(|&byte| byte == b'\n'));
+    let lines = text[..memchr::memchr(0, text).unwrap_or(text.len())].split_inclusive(|&byte| byte == b'\n');
     lines.map(|line| line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)).collect::<Vec<_>>().concat()
 }
 

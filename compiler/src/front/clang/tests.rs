@@ -1,4 +1,4 @@
-//! These run the clang and llvm-spirv that `PYROCLAST_CLANG` and `PYROCLAST_LLVM_SPIRV` name, as the build does.
+//! These run the clang that `PYROCLAST_CLANG` names, as the build does.
 
 use std::os::unix::fs::PermissionsExt;
 use std::{env, fs};
@@ -6,19 +6,17 @@ use std::{env, fs};
 use super::*;
 use crate::front::options::Stage;
 
-fn tools() -> Tools {
-    let [clang, llvm_spirv] =
-        ["PYROCLAST_CLANG", "PYROCLAST_LLVM_SPIRV"].map(|name| env::var_os(name).map(PathBuf::from));
-    Tools::find(clang.as_deref(), llvm_spirv.as_deref()).unwrap()
+fn clang() -> Clang {
+    Clang::find(env::var_os("PYROCLAST_CLANG").map(PathBuf::from).as_deref()).unwrap()
 }
 
-fn translate_with(source: &Source, options: &str, tools: &Tools) -> Result<Translation> {
-    translate(source, &Options::parse(options.as_bytes(), Stage::Compile).unwrap(), &crate::generic_machine(), tools)
+fn translate_with(source: &Source, options: &str, clang: &Clang) -> Result<Translation> {
+    translate(source, &Options::parse(options.as_bytes(), Stage::Compile).unwrap(), &crate::generic_machine(), clang)
 }
 
 #[track_caller]
 fn accepted(text: impl AsRef<[u8]>, options: &str) -> Translation {
-    let translation = translate_with(&Source::new(text.as_ref()), &format!("-Werror {options}"), &tools());
+    let translation = translate_with(&Source::new(text.as_ref()), &format!("-Werror {options}"), &clang());
     translation.unwrap_or_else(|error| panic!("with '{options}': {error}"))
 }
 
@@ -31,7 +29,7 @@ fn contains_opcode(translation: &Translation, op: spirv::Op) -> bool {
 fn messages_name_the_file_and_line() {
     let text = b"\n#warning careful\n#include \"a/b.h\"";
     let headers = [Header { name: "a/b.h", text: b"\n\n\nint broken = ;" }];
-    let error = translate_with(&Source { name: "my é.cl", text, headers: &headers }, "", &tools()).err().unwrap();
+    let error = translate_with(&Source { name: "my é.cl", text, headers: &headers }, "", &clang()).err().unwrap();
     let Error::Program(log) = error else { panic!("{error}") };
     assert!(log.contains("my é.cl:2:2: warning: careful") && log.contains("a/b.h:4:14: error"), "{log}");
 }
@@ -39,7 +37,7 @@ fn messages_name_the_file_and_line() {
 #[test]
 fn sources_as_people_save_them_give_the_same_module() {
     let clean = accepted("// cafe\n#define N \\\n 1\nkernel void k(global int *p) { *p = N + __LINE__; }\n", "");
-    let saved = b"\xef\xbb\xbf// caf\xe9\r\n\0\xef\xbb\xbf#define N \\\r\n 1\r\nkernel void k(global int *p) { *p = N + __LINE__; }\0";
+    let saved = b"\xef\xbb\xbf// caf\xe9\r\n\xef\xbb\xbf#define N \\\r\n 1\r\nkernel void k(global int *p) { *p = N + __LINE__; }\0\xcd\xcd";
     assert_eq!(accepted(saved, "").spirv, clean.spirv);
 }
 
@@ -55,7 +53,7 @@ fn the_first_embedded_header_of_a_name_hides_the_others() {
         Header { name: "x/z.h", text: b"#define FOUND 1" },
     ];
     let source = Source { headers: &headers, ..Source::new(b"#include \"n.h\"\nconstant int n = FOUND;") };
-    translate_with(&source, &format!("-I {}", folder.path().display()), &tools()).unwrap();
+    translate_with(&source, &format!("-I {}", folder.path().display()), &clang()).unwrap();
 }
 
 #[test]
@@ -122,8 +120,18 @@ fn a_tool_that_crashes_is_named() {
     let crash = folder.path().join("crash");
     fs::write(&crash, "#!/bin/sh\nkill -SEGV $$\n").unwrap();
     fs::set_permissions(&crash, fs::Permissions::from_mode(0o755)).unwrap();
-    for broken in [Tools { clang: crash.clone(), ..tools() }, Tools { llvm_spirv: crash.clone(), ..tools() }] {
-        let message = translate_with(&Source::new(b""), "", &broken).err().unwrap().to_string();
-        assert!(message.contains(crash.to_str().unwrap()) && message.contains("apt install"), "{message}");
-    }
+    let message = translate_with(&Source::new(b""), "", &Clang { path: crash.clone() }).err().unwrap().to_string();
+    assert!(message.contains(crash.to_str().unwrap()) && message.contains("crashed"), "{message}");
+}
+
+#[test]
+fn assembly_keeps_its_text_and_its_constraints() {
+    let headers =
+        [Header { name: "a.h", text: br#"#define ADD(x, y) asm volatile("add %0, %1;" : "+f"(x) : "l"(y))"# }];
+    let text = b"#include \"a.h\"\nkernel void k(global float *p, long n) { ADD(*p, n); }";
+    let translation = translate_with(&Source { headers: &headers, ..Source::new(text) }, "", &clang()).unwrap();
+    let operands = ["add $0, $1;", "=fr,l,0"].map(writer::literal_string).concat();
+    assert!(translation.spirv.windows(operands.len()).any(|words| words == operands));
+    assert!(contains_opcode(&translation, spirv::Op::AsmCallINTEL));
+    accepted("constant int asm = 1, typeof = 2;", "");
 }

@@ -1,4 +1,4 @@
-//! Finds a matching clang and llvm-spirv, by looking at files rather than by running them.
+//! Finds clang, by looking at files rather than by running them.
 
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
@@ -10,84 +10,82 @@ use std::{env, fs};
 use super::process;
 use crate::{Error, Result};
 
-pub(super) const ADVICE: &str = "Building OpenCL C needs clang and llvm-spirv of the same version, 15 or later \
-    (on Debian 12: apt install clang-15 llvm-spirv-15). PYROCLAST_CLANG and PYROCLAST_LLVM_SPIRV choose others.";
+pub const OTHER_CLANG: &str = "PYROCLAST_CLANG chooses another clang.";
 
-/// The version suffixes that are tried, oldest first.
-const VERSIONS: RangeInclusive<u32> = 15..=40;
+/// The versions that are known to work. A later one is taken only where there is none of these.
+const KNOWN: RangeInclusive<u32> = 15..=23;
+const LAST_SEARCHED: u32 = 40;
+/// Without typed pointers, these versions could not tell an image from a buffer.
+const LAST_WITH_TYPED_POINTERS: u32 = 16;
+
+/// `-O2` only makes clang emit what an optimising build would: loop hints, and the bodies of `inline` functions.
+/// LLVM's optimiser stays off, as ours knows the device and takes less time.
+const COMMON_FLAGS: &str = "-cc1 -triple spir64 -O2 -disable-llvm-passes -disable-lifetime-markers \
+    -relaxed-aliasing -finclude-default-header -discard-value-names -disable-free -disable-llvm-verifier \
+    -nostdsysteminc -o -";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tools {
-    pub clang: PathBuf,
-    pub llvm_spirv: PathBuf,
+pub struct Clang {
+    pub path: PathBuf,
 }
 
 /// What a clang's resource folder tells of it.
-pub(super) struct Installation {
-    pub version: u32,
+struct Installation {
+    version: u32,
     /// Holds clang's OpenCL headers.
-    pub include_folder: PathBuf,
+    include_folder: PathBuf,
 }
 
-impl Tools {
-    /// Searches `PATH` for each tool that is not chosen. A choice is a path, or a name to look for in `PATH`.
-    pub fn find(clang: Option<&Path>, llvm_spirv: Option<&Path>) -> Result<Self> {
+impl Clang {
+    /// Searches `PATH`, unless one is chosen. A choice is a path, or a name to look for in `PATH`.
+    pub fn find(chosen: Option<&Path>) -> Result<Self> {
         let path = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin".into());
-        Self::find_in(env::split_paths(&path).filter(|folder| folder.is_absolute()).collect(), clang, llvm_spirv)
+        Self::find_in(&env::split_paths(&path).filter(|folder| folder.is_absolute()).collect::<Vec<_>>(), chosen)
     }
 
-    fn find_in(folders: Vec<PathBuf>, clang: Option<&Path>, llvm_spirv: Option<&Path>) -> Result<Self> {
-        let search = |name: &OsStr| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-        let versioned = |tool: &str, version: u32| search(format!("{tool}-{version}").as_ref());
-        let resolve = |chosen: &Path| {
-            let is_name = chosen.parent() == Some(Path::new(""));
-            let found = if is_name { search(chosen.as_ref()) } else { chosen.is_file().then(|| chosen.into()) };
-            found.ok_or_else(|| missing(&chosen.to_string_lossy()))
+    fn find_in(folders: &[PathBuf], chosen: Option<&Path>) -> Result<Self> {
+        let search = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+        let path = match chosen {
+            Some(name) if name.parent() == Some(Path::new("")) => search(name),
+            Some(path) => path.is_file().then(|| path.into()),
+            None => {
+                let plain = search("clang".as_ref());
+                let plain_version = plain.as_deref().and_then(Installation::beside).map(|found| found.version);
+                let of_version = |version| {
+                    let plain = || plain.clone().filter(|_| plain_version == Some(version));
+                    search(format!("clang-{version}").as_ref()).or_else(plain)
+                };
+                KNOWN.rev().chain(KNOWN.end() + 1..=LAST_SEARCHED).find_map(of_version).or(plain)
+            }
         };
-        let llvm_spirv = llvm_spirv.map(resolve).transpose()?;
-        let clang = match clang {
-            Some(chosen) => resolve(chosen)?,
-            None => (llvm_spirv.as_deref().and_then(version_in_name))
-                .and_then(|version| versioned("clang", version))
-                .or_else(|| {
-                    VERSIONS.into_iter().find_map(|n| versioned("llvm-spirv", n).and_then(|_| versioned("clang", n)))
-                })
-                .or_else(|| search("clang".as_ref()))
-                .or_else(|| VERSIONS.into_iter().find_map(|version| versioned("clang", version)))
-                .ok_or_else(|| missing("clang"))?,
-        };
-        let llvm_spirv = llvm_spirv
-            .or_else(|| {
-                let version = version_in_name(&clang).or_else(|| Some(Installation::beside(&clang)?.version));
-                let beside = |name: String| Some(clang.with_file_name(name)).filter(|path| path.is_file());
-                let matching = |n| beside(format!("llvm-spirv-{n}")).or_else(|| versioned("llvm-spirv", n));
-                // A clang of unknown version, such as a wrapper script, is paired with what the search would choose.
-                let any = || VERSIONS.filter(|_| version.is_none()).find_map(matching);
-                (version.and_then(matching).or_else(|| beside("llvm-spirv".into())))
-                    .or_else(|| search("llvm-spirv".as_ref()))
-                    .or_else(any)
-            })
-            .ok_or_else(|| missing(&format!("an llvm-spirv that matches {}", clang.display())))?;
-        Ok(Self { clang, llvm_spirv })
+        let name = chosen.unwrap_or("clang".as_ref());
+        path.map(|path| Self { path }).ok_or_else(|| unusable(&format!("cannot find {}", name.display())))
+    }
+
+    /// A command that writes to its standard output and lacks only an action, and clang's major version.
+    pub fn command(&self) -> Result<(Command, u32)> {
+        let Installation { version, include_folder } = self.installation()?;
+        let mut command = Command::new(&self.path);
+        command.args(COMMON_FLAGS.split_whitespace()).arg("-internal-isystem").arg(include_folder);
+        command.args((version <= LAST_WITH_TYPED_POINTERS).then_some("-no-opaque-pointers"));
+        Ok((command, version))
     }
 
     /// Asks clang only when it does not stand in an ordinary installation, as a wrapper script does not.
-    pub(super) fn installation(&self) -> Result<Installation> {
-        let installation = match Installation::beside(&self.clang) {
+    fn installation(&self) -> Result<Installation> {
+        let installation = match Installation::beside(&self.path) {
             Some(installation) => Some(installation),
             None => {
-                let mut command = Command::new(&self.clang);
+                let mut command = Command::new(&self.path);
                 command.arg("-print-resource-dir");
-                Installation::at(Path::new(OsStr::from_bytes(process::run(&[], command)?.1.trim_ascii())))
+                Installation::at(Path::new(OsStr::from_bytes(process::run(&[], command)?.output.trim_ascii())))
             }
         };
-        let clang = self.clang.display();
+        let clang = self.path.display();
         match installation {
-            Some(installation) if installation.version >= *VERSIONS.start() => Ok(installation),
-            Some(Installation { version, .. }) => {
-                Err(Error::Toolchain(format!("{clang} is version {version}. {ADVICE}")))
-            }
-            None => Err(Error::Toolchain(format!("{clang} crashed, or is not a clang with OpenCL headers. {ADVICE}"))),
+            Some(installation) if installation.version >= *KNOWN.start() => Ok(installation),
+            Some(Installation { version, .. }) => Err(unusable(&format!("{clang} is version {version}"))),
+            None => Err(unusable(&format!("{clang} crashed, or is not a clang with OpenCL headers"))),
         }
     }
 }
@@ -116,44 +114,39 @@ fn version_in_name(tool: &Path) -> Option<u32> {
     tool.file_name()?.to_str()?.rsplit_once('-')?.1.parse().ok()
 }
 
-fn missing(what: &str) -> Error {
-    Error::Toolchain(format!("cannot find {what}. {ADVICE}"))
+fn unusable(reason: &str) -> Error {
+    let oldest = KNOWN.start();
+    Error::Toolchain(format!(
+        "{reason}. Building OpenCL C needs clang {oldest} or later (on Debian 12: apt install clang-{oldest}). \
+         {OTHER_CLANG}"
+    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn pair_among(names: &[&str], clang: Option<&str>) -> Result<[String; 2]> {
-        let folder = tempfile::tempdir().unwrap();
-        for name in names {
-            fs::write(folder.path().join(name), "").unwrap();
+    /// A plain `clang` among the names is of version 18.
+    fn choice_among(names: &str, chosen: Option<&str>) -> Result<String> {
+        let root = tempfile::tempdir().unwrap();
+        let [programs, headers] = ["bin", "lib/clang/18/include"].map(|folder| root.path().join(folder));
+        for path in names.split_whitespace().map(|name| programs.join(name)).chain([headers.join("opencl-c-base.h")]) {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "").unwrap();
         }
-        let tools = Tools::find_in(vec![folder.path().into()], clang.map(Path::new), None)?;
-        Ok([tools.clang, tools.llvm_spirv].map(|path| path.file_name().unwrap().to_str().unwrap().into()))
+        Ok(Clang::find_in(&[programs], chosen.map(Path::new))?.path.file_name().unwrap().display().to_string())
     }
 
     #[test]
-    fn versions_are_matched() {
-        let names = [
-            "clang",
-            "clang-14",
-            "llvm-spirv-14",
-            "clang-16",
-            "clang-18",
-            "llvm-spirv-18",
-            "clang-19",
-            "llvm-spirv-19",
-        ];
-        assert_eq!(pair_among(&names, None).unwrap(), ["clang-18", "llvm-spirv-18"]);
-        assert_eq!(pair_among(&names, Some("clang-19")).unwrap(), ["clang-19", "llvm-spirv-19"]);
-        assert_eq!(pair_among(&["clang", "llvm-spirv"], None).unwrap(), ["clang", "llvm-spirv"]);
+    fn the_newest_known_version_is_taken() {
+        assert_eq!(choice_among("clang clang-15 clang-19 clang-39", None).unwrap(), "clang-19");
+        assert_eq!(choice_among("clang clang-14 clang-16", None).unwrap(), "clang");
+        assert_eq!(choice_among("clang-14 clang-38 clang-39", None).unwrap(), "clang-38");
+        assert_eq!(choice_among("clang-15 clang-19", Some("clang-15")).unwrap(), "clang-15");
     }
 
     #[test]
-    fn a_missing_tool_says_what_to_install() {
-        for names in [&[][..], &["clang-16", "llvm-spirv-15"]] {
-            assert!(pair_among(names, None).unwrap_err().to_string().contains("apt install clang-15"));
-        }
+    fn a_missing_clang_says_what_to_install() {
+        assert!(choice_among("clang-14", None).unwrap_err().to_string().contains("apt install clang-15"));
     }
 }

@@ -6,17 +6,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use spirv::Op;
 
-use super::libraries;
 use super::reader::{Id, Module};
+use super::{imports, libraries};
 use crate::abi::MathMode;
 use crate::front::Unit;
+use crate::front::clang::built_ins::readable_name;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// The program's unit of this index.
     Unit(usize),
+    /// The code of a built-in that a unit imports.
+    Import(usize),
     BuiltIns,
     Libclc,
 }
@@ -57,6 +61,10 @@ impl Symbol {
         source.module.exports.get(name).map(|export| Self { source: source.clone(), id: export.id })
     }
 
+    fn is_shared(&self, name: &str) -> bool {
+        self.source.module.exports.get(name).is_some_and(|export| export.shared)
+    }
+
     pub fn name(&self) -> String {
         let module = &self.source.module;
         let name = module.linkage(self.id).map(|(name, _)| name).or_else(|| module.name(self.id));
@@ -68,6 +76,11 @@ impl Symbol {
 pub struct Symbols<'p> {
     pub units: Vec<Rc<Source>>,
     libclc_path: Option<&'p Path>,
+    /// The definition that wins for each name that the units export.
+    exports: FxHashMap<String, Symbol>,
+    imports: Vec<Rc<Source>>,
+    /// What each imported function has turned out to be.
+    resolved: FxHashMap<(Role, Id), Symbol>,
     built_ins: Option<Rc<Source>>,
     libclc: Option<Rc<Source>>,
 }
@@ -77,21 +90,36 @@ impl<'p> Symbols<'p> {
         let source = |(index, unit): (usize, &Unit)| {
             Ok(Source::new(Role::Unit(index), Arc::new(Module::new(unit.spirv.clone())?), unit))
         };
-        let units = units.iter().enumerate().map(source).collect::<Result<_>>()?;
-        let symbols = Self { units, libclc_path, built_ins: None, libclc: None };
-        symbols.check_variables_are_unique()?;
-        Ok(symbols)
+        let units = units.iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
+        let (exports, resolved) = (exports_of(&units)?, FxHashMap::default());
+        Ok(Self { units, libclc_path, exports, imports: Vec::new(), resolved, built_ins: None, libclc: None })
     }
 
     /// The definition that a module calls when it calls this id.
     pub fn function(&mut self, role: Role, id: Id) -> Result<Symbol> {
-        let source = self.source(role);
-        let Some((name, true)) = source.module.linkage(id) else { return Ok(Symbol { source, id }) };
-        // The front end leaves the built-ins that it does not know as calls.
-        self.in_program(&name).or_else(|| self.in_built_ins(&name)).ok_or_else(|| {
+        let own = Symbol { source: self.source(role), id };
+        let name = match own.source.module.linkage(id) {
+            Some((name, true)) => name,
+            Some((name, false)) if matches!(role, Role::Unit(_)) && own.is_shared(&name) => name,
+            _ => return Ok(own),
+        };
+        if let Some(found) = self.in_program(&name).or_else(|| self.resolved.get(&own.key()).cloned()) {
+            return Ok(found);
+        }
+        let found = match imports::define(&own.source.module, id, &name)? {
+            Some(module) => {
+                let options = Unit { math: own.source.math, ..Unit::default() };
+                self.imports.push(Source::new(Role::Import(self.imports.len()), Arc::new(module), &options));
+                self.imports.last().and_then(|source| Symbol::exported_by(source, &name))
+            }
+            None => self.in_built_ins(&name),
+        };
+        let found = found.ok_or_else(|| {
             let name = readable_name(&name);
             Error::Program(format!("the function `{name}` is not defined, and is not a built-in of this device"))
-        })
+        })?;
+        self.resolved.insert(own.key(), found.clone());
+        Ok(found)
     }
 
     /// The definition of a variable that a module declares outside functions.
@@ -105,23 +133,10 @@ impl<'p> Symbols<'p> {
         }
     }
 
-    /// Functions may be defined twice, since the front end exports `inline` ones. Each unit then uses its own.
-    fn check_variables_are_unique(&self) -> Result<()> {
-        let mut seen = FxHashMap::default();
-        for module in self.units.iter().map(|unit| &unit.module) {
-            for (name, _) in module.variables.iter().filter_map(|&id| module.linkage(id)).filter(|linkage| !linkage.1) {
-                let shared = module.exports.get(&name).is_some_and(|export| export.shared);
-                if seen.insert(name.clone(), shared).is_some_and(|other_shared| !(shared || other_shared)) {
-                    return Err(Error::Program(format!("the variable `{name}` is defined more than once")));
-                }
-            }
-        }
-        Ok(())
-    }
-
     pub fn source(&self, role: Role) -> Rc<Source> {
         let source = match role {
             Role::Unit(index) => self.units.get(index),
+            Role::Import(index) => self.imports.get(index),
             Role::BuiltIns => self.built_ins.as_ref(),
             Role::Libclc => self.libclc.as_ref(),
         };
@@ -130,7 +145,7 @@ impl<'p> Symbols<'p> {
 
     /// What the program itself exports under this name.
     pub fn in_program(&self, name: &str) -> Option<Symbol> {
-        self.units.iter().find_map(|unit| Symbol::exported_by(unit, name))
+        self.exports.get(name).cloned()
     }
 
     pub fn in_built_ins(&mut self, name: &str) -> Option<Symbol> {
@@ -146,12 +161,24 @@ impl<'p> Symbols<'p> {
     }
 }
 
-/// The plain name within a mangled one.
-pub fn readable_name(name: &str) -> &str {
-    let unmangled = || {
-        let rest = name.strip_prefix("_Z")?;
-        let (length, rest) = rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit())?);
-        rest.get(..length.parse().ok()?)
-    };
-    unmangled().unwrap_or(name)
+/// A definition that is not shared wins over those that are, and otherwise the first.
+fn exports_of(units: &[Rc<Source>]) -> Result<FxHashMap<String, Symbol>> {
+    let mut exports = FxHashMap::<String, Symbol>::default();
+    for unit in units {
+        for (name, export) in &unit.module.exports {
+            match exports.get(name) {
+                Some(_) if export.shared => {}
+                Some(earlier) if !earlier.is_shared(name) => {
+                    let is_function = unit.module.definition(export.id)?.is(Op::Function);
+                    // Such a module may export its `inline` functions like any others. Each unit then uses its own.
+                    if !(is_function && (unit.module.is_from_llvm_spirv || earlier.source.module.is_from_llvm_spirv)) {
+                        let (kind, name) = (if is_function { "function" } else { "variable" }, readable_name(name));
+                        return Err(Error::Program(format!("the {kind} `{name}` is defined more than once")));
+                    }
+                }
+                _ => drop(exports.insert(name.clone(), Symbol { source: unit.clone(), id: export.id })),
+            }
+        }
+    }
+    Ok(exports)
 }

@@ -11,7 +11,7 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use crate::front::clang::Source;
-use crate::front::options::{Macro, Options};
+use crate::front::options::Options;
 
 /// With any of these, the result depends on the clock, or on files that clang does not list.
 const UNREPEATABLE: [&str; 6] = ["__DATE__", "__TIME__", "__TIMESTAMP__", "__has_include", "__has_embed", "#embed"];
@@ -24,10 +24,7 @@ pub struct Includes(Vec<(OsString, Option<[u8; blake3::OUT_LEN]>)>);
 impl Includes {
     /// `None` when the build that began at `started` may not give the same result again.
     pub fn record(source: &Source, options: &Options, included: &[PathBuf], started: SystemTime) -> Option<Self> {
-        let definitions =
-            options.macros.iter().map(|(Macro::Define(text) | Macro::Undefine(text))| text.as_encoded_bytes());
-        let mut texts = source.headers.iter().map(|header| header.text).chain([source.text]).chain(definitions);
-        if !texts.all(is_repeatable) {
+        if !source.texts(options).all(is_repeatable) {
             return None;
         }
 

@@ -13,6 +13,7 @@ pub use instruction::{Id, Instruction, invalid, literal};
 use crate::{Error, Result, limits};
 
 const HEADER_WORDS: usize = 5;
+const LLVM_SPIRV_GENERATOR: u32 = 6;
 const NEWEST_MINOR_VERSION: u32 = 6;
 
 /// Where an instruction starts.
@@ -26,7 +27,7 @@ pub struct EntryPoint {
 #[derive(Clone, Copy)]
 pub struct Export {
     pub id: Id,
-    /// Other modules may define the name as well.
+    /// Other modules may define the name as well, and a definition that is not shared wins.
     pub shared: bool,
 }
 
@@ -39,6 +40,8 @@ pub struct Module {
     pub variables: Vec<Id>,
     /// The `OpString`s.
     pub strings: Vec<Id>,
+    pub has_wide_integers: bool,
+    pub is_from_llvm_spirv: bool,
     /// What is defined outside functions, and the functions themselves.
     definitions: FxHashMap<Id, Position>,
     decorations: FxHashMap<Id, SmallVec<[Position; 2]>>,
@@ -51,7 +54,7 @@ impl Module {
     pub fn new(mut words: Vec<u32>) -> Result<Self> {
         check_header(&words)?;
         stray_decorations::return_to_owners(&mut words)?;
-        let mut module = Self::default();
+        let mut module = Self { is_from_llvm_spirv: words[2] >> 16 == LLVM_SPIRV_GENERATOR, ..Self::default() };
         let (mut at, mut in_function, mut has_memory_model) = (HEADER_WORDS, false, false);
         while at < words.len() {
             let instruction = Instruction::at(&words, at)?;
@@ -119,9 +122,13 @@ impl Module {
             | Op::SpecConstantCompositeContinuedINTEL => {
                 return Err(Error::Unsupported("a composite of over 65,532 parts (SPV_INTEL_long_composites)".into()));
             }
+            Op::TypeInt => {
+                self.has_wide_integers |= instruction.word(1)? > 64;
+                Some(0)
+            }
             Op::TypeForwardPointer => None,
             Op::ExtInstImport => Some(0),
-            Op::Function | Op::Undef => Some(1),
+            Op::Function | Op::Undef | Op::AsmINTEL | Op::ConstantFunctionPointerINTEL => Some(1),
             _ if op.is_type() => Some(0),
             _ => op.is_constant().then_some(1),
         };
@@ -191,6 +198,15 @@ impl Module {
 
     pub fn name(&self, id: Id) -> Option<String> {
         self.instruction(*self.names.get(&id)?).string(1).ok()
+    }
+
+    /// Adds to a refusal the place that an `OpLine` names.
+    pub fn locate(&self, error: Error, line: Option<Instruction>) -> Error {
+        let Some(&[file, line, column]) = line.map(|line| line.operands) else { return error };
+        match self.definition(file).and_then(|file| file.string(1)) {
+            Ok(file) => error.at(&file, line, column),
+            Err(_) => error,
+        }
     }
 
     /// The operands of an execution mode.

@@ -203,7 +203,7 @@ fn int_op(op: Op) -> Option<IntOp> {
 }
 
 /// The test, and whether it takes the operands swapped.
-fn int_test(op: Op) -> Option<(IntTest, bool)> {
+pub(super) fn int_test(op: Op) -> Option<(IntTest, bool)> {
     Some(match op {
         Op::IEqual | Op::PtrEqual => (IntTest::Equal, false),
         Op::INotEqual | Op::PtrNotEqual => (IntTest::NotEqual, false),
@@ -285,7 +285,7 @@ fn signed_modulo(builder: &mut Builder, left: Value, right: Value) -> Value {
     builder.select(needs_moving, moved, remainder)
 }
 
-fn reverse_bits(builder: &mut Builder, value: Value) -> Value {
+pub(super) fn reverse_bits(builder: &mut Builder, value: Value) -> Value {
     let ty = builder.ty(value);
     if ty == Type::I64 {
         let halves = [4, 0].map(|offset| {

@@ -95,8 +95,13 @@ impl<'a> Translator<'a, '_> {
     fn block(&mut self, blocks: &mut Blocks<'a>, label: Id) -> Result<()> {
         let start = self.builder.block;
         let instructions = blocks.by_label.get_mut(&label).map(|block| std::mem::take(&mut block.instructions));
+        let mut line = None;
         for instruction in instructions.unwrap_or_default() {
             let terminator = match instruction.op() {
+                Some(op @ (Op::Line | Op::NoLine)) => {
+                    line = (op == Op::Line).then_some(instruction);
+                    continue;
+                }
                 Some(Op::SelectionMerge) => continue,
                 Some(op @ (Op::LoopMerge | Op::LoopControlINTEL)) => {
                     let control = instruction.words_from(if op == Op::LoopMerge { 2 } else { 0 });
@@ -109,7 +114,7 @@ impl<'a> Translator<'a, '_> {
                 Some(Op::ReturnValue) => Terminator::returning(self.lanes(instruction.word(0)?)?),
                 Some(Op::Unreachable) => Terminator::default(),
                 _ => {
-                    self.instruction(instruction)?;
+                    self.instruction(instruction).map_err(|error| self.module.locate(error, line))?;
                     continue;
                 }
             };

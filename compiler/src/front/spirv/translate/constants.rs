@@ -4,7 +4,7 @@ use spirv::{Decoration, Op};
 
 use super::{Operand, Translator, unsupported};
 use crate::front::spirv::reader::{Id, Instruction, invalid, literal};
-use crate::ir::{Def, Values};
+use crate::ir::{Def, Type, Values};
 use crate::{Result, limits};
 
 impl Translator<'_, '_> {
@@ -14,6 +14,9 @@ impl Translator<'_, '_> {
         limits::VALUE_SCALARS.check(ty.scalars)?;
         let chosen = || self.source.spec_constants.get(&self.module.decoration(id, Decoration::SpecId)?).copied();
         let lanes = match definition.op() {
+            Some(Op::Constant | Op::SpecConstant) if ty.wide_bits.is_some() => {
+                definition.words_from(2).chunks(2).map(|word| self.builder.constant(Type::I64, literal(word))).collect()
+            }
             Some(Op::Constant | Op::SpecConstant) => {
                 let bits = chosen().unwrap_or(literal(definition.words_from(2)));
                 Values::from_elem(self.builder.constant(ty.lane()?, bits), 1)
@@ -22,7 +25,10 @@ impl Translator<'_, '_> {
                 let holds = chosen().map_or(matches!(op, Op::ConstantTrue | Op::SpecConstantTrue), |bits| bits != 0);
                 Values::from_elem(self.builder.constant(ty.lane()?, holds.into()), 1)
             }
-            Some(Op::ConstantNull) => ty.scalar_types().into_iter().map(|ty| self.builder.constant(ty, 0)).collect(),
+            // A block holds the address of its code, but is called directly. No call through one is translated.
+            Some(Op::ConstantNull | Op::ConstantFunctionPointerINTEL) => {
+                ty.scalar_types().into_iter().map(|ty| self.builder.constant(ty, 0)).collect()
+            }
             Some(Op::ConstantComposite | Op::SpecConstantComposite) => self.concatenated(definition.words_from(2))?,
             Some(Op::SpecConstantOp) => self.spec_constant_op(definition)?,
             Some(Op::Variable | Op::UntypedVariableKHR) => Values::from_elem(self.global_variable(id)?, 1),

@@ -53,7 +53,7 @@ impl Translator<'_, '_> {
     fn kernel(&mut self, entry: &EntryPoint, notes: &ArgumentNotes) -> Result<(KernelDescriptor, Vec<u32>)> {
         let mut descriptor = KernelDescriptor {
             name: entry.name.clone(),
-            attributes: self.attributes(entry)?,
+            attributes: self.attributes(entry, notes)?,
             is_initialiser: is_initialiser(self.module, entry),
             uniform_work_groups: self.source.uniform_work_groups,
             ..KernelDescriptor::default()
@@ -137,12 +137,13 @@ impl Translator<'_, '_> {
         self.load_value(Access::plain(Space::Private, unit.bytes()), address, ty)
     }
 
-    fn attributes(&mut self, entry: &EntryPoint) -> Result<Attributes> {
+    fn attributes(&mut self, entry: &EntryPoint, notes: &ArgumentNotes) -> Result<Attributes> {
         let function = entry.function;
         let first_operand =
             |mode| self.module.execution_mode(function, mode).map(|operands| operands.word(0)).transpose();
         Ok(Attributes {
-            vector_type_hint: spelled_hint(self.module, entry)
+            vector_type_hint: (notes.items("vec_type_hint", &entry.name).next().map(String::from))
+                .or_else(|| spelled_hint(self.module, entry))
                 .or(first_operand(ExecutionMode::VecTypeHint)?.and_then(hinted_type)),
             required_sub_group_size: first_operand(ExecutionMode::SubgroupSize)?,
             required_work_group_size: self.sizes(function, ExecutionMode::LocalSize, ExecutionMode::LocalSizeId)?,
@@ -160,7 +161,7 @@ impl Translator<'_, '_> {
     }
 }
 
-/// The front end's annotation stands on the kernel's function, which the entry point may only wrap.
+/// Release 0.1's binaries have the hint as an annotation on the kernel's function, which the entry point may only wrap.
 fn spelled_hint(module: &Module, entry: &EntryPoint) -> Option<String> {
     let function = module.exports.get(&entry.name).map_or(entry.function, |export| export.id);
     let mut annotations = module.decorations(function, spirv::Decoration::UserSemantic as u32);
@@ -176,7 +177,7 @@ fn hinted_type(hint: u32) -> Option<String> {
     Some(if hint >> 16 > 1 { format!("{lane}{}", hint >> 16) } else { (*lane).to_owned() })
 }
 
-/// The strings in which the front end lists each kernel's argument types and qualifiers.
+/// The strings in which the front end lists each kernel's argument types and qualifiers, and its hinted type.
 struct ArgumentNotes(FxHashMap<(String, String), String>);
 
 impl ArgumentNotes {

@@ -115,7 +115,7 @@ impl<'p> Linker<'p> {
         self.initialise_variables()
     }
 
-    fn initialise_variables(&mut self) -> Result<()> {
+    pub(super) fn initialise_variables(&mut self) -> Result<()> {
         while let Some((symbol, offset)) = self.uninitialised.pop() {
             let variable = symbol.source.module.definition(symbol.id)?;
             if let Some(initialiser) = variable.initialiser() {

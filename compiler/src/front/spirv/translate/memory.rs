@@ -123,7 +123,7 @@ impl Translator<'_, '_> {
 
     pub(super) fn store_value(&mut self, access: Access, address: Value, ty: &Ty, lanes: &[Value]) {
         if let Some(bytes) = ty.odd_bytes() {
-            return self.store_odd(access, address, lanes[0], bytes);
+            return self.store_odd(access, address, lanes, bytes);
         }
         let mut lanes = lanes.iter().copied();
         for run in ty.runs() {

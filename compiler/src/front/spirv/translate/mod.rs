@@ -22,6 +22,7 @@ mod printf;
 mod types;
 mod variables;
 mod vector_memory;
+mod wide_integers;
 mod work_item;
 
 use std::rc::Rc;
@@ -81,13 +82,7 @@ impl<'a, 'p> Translator<'a, 'p> {
     fn instruction(&mut self, instruction: Instruction) -> Result<()> {
         let op = instruction.op().ok_or_else(|| unsupported(instruction))?;
         match op {
-            Op::Nop
-            | Op::Line
-            | Op::NoLine
-            | Op::LifetimeStart
-            | Op::LifetimeStop
-            | Op::AssumeTrueKHR
-            | Op::UntypedPrefetchKHR => {}
+            Op::Nop | Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR | Op::UntypedPrefetchKHR => {}
             Op::ExtInst if self.is_non_semantic(instruction.word(2)?)? => {}
             Op::SubgroupImageBlockWriteINTEL => self.write_image_block(instruction)?,
             Op::ImageWrite => self.write_image(instruction)?,
@@ -97,6 +92,8 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, instruction)?,
             Op::SubgroupBlockWriteINTEL => self.block_write(instruction)?,
             Op::GroupWaitEvents => self.work_group_barrier(),
+            Op::AsmCallINTEL => return Err(Error::Unsupported("inline assembly on this device".into())),
+            Op::FunctionPointerCallINTEL => return Err(Error::Unsupported("a call through a pointer".into())),
             _ => {
                 let operand = self.compute(op, instruction)?;
                 self.operands.insert(instruction.word(1)?, operand);
@@ -111,6 +108,7 @@ impl<'a, 'p> Translator<'a, 'p> {
     /// An instruction that has a result.
     fn compute(&mut self, op: Op, instruction: Instruction) -> Result<Operand> {
         let families: [Family; _] = [
+            Self::wide_integer,
             Self::memory,
             Self::arithmetic,
             Self::composite,

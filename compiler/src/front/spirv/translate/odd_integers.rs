@@ -6,6 +6,7 @@
 use spirv::{Op, OpenclStd100Op as Std};
 
 use super::types::Ty;
+use super::wide_integers::spare_bits;
 use super::{Operand, Translator};
 use crate::front::spirv::reader::Instruction;
 use crate::ir::{Access, IntOp, IntTest, Type, Value, Values};
@@ -60,7 +61,8 @@ impl Ty {
 
     /// The bytes that an odd scalar takes in memory, where those that follow may be another's.
     pub fn odd_bytes(&self) -> Option<u32> {
-        self.odd_bits.filter(|_| self.scalars == 1).map(|bits| bits.div_ceil(8))
+        let wide_bits = self.wide_bits.filter(|bits| bits % 64 != 0);
+        self.odd_bits.filter(|_| self.scalars == 1).or(wide_bits).map(|bits| bits.div_ceil(8))
     }
 }
 
@@ -82,19 +84,23 @@ impl Translator<'_, '_> {
         Ok(operand)
     }
 
-    pub(super) fn cut_odd(&mut self, ty: &Ty, lanes: Values) -> Values {
+    pub(super) fn cut_odd(&mut self, ty: &Ty, mut lanes: Values) -> Values {
+        if let Some(top) = lanes.last_mut().filter(|_| ty.wide_bits.is_some()) {
+            *top = self.builder.int_with(IntOp::And, *top, u64::MAX >> spare_bits(ty));
+        }
         let Some(bits) = ty.odd_bits else { return lanes };
         lanes.into_iter().map(|lane| self.builder.int_with(IntOp::And, lane, (1 << bits) - 1)).collect()
     }
 
     pub(super) fn load_odd(&mut self, access: Access, address: Value, bytes: u32) -> Values {
         let mut parts = self.builder.load(access, address, Type::I8, bytes as usize);
-        parts.resize(bytes.next_power_of_two() as usize, self.builder.constant(Type::I8, 0));
-        self.builder.repack(&parts, Type::int(bytes.next_power_of_two()))
+        let lane_bytes = bytes.next_power_of_two().min(8);
+        parts.resize(bytes.next_multiple_of(lane_bytes) as usize, self.builder.constant(Type::I8, 0));
+        self.builder.repack(&parts, Type::int(lane_bytes))
     }
 
-    pub(super) fn store_odd(&mut self, access: Access, address: Value, value: Value, bytes: u32) {
-        let parts = self.builder.repack(&[value], Type::I8);
+    pub(super) fn store_odd(&mut self, access: Access, address: Value, lanes: &[Value], bytes: u32) {
+        let parts = self.builder.repack(lanes, Type::I8);
         self.builder.store(access, address, &parts[..bytes as usize]);
     }
 

@@ -20,6 +20,8 @@ pub struct Ty {
     pub scalars: u64,
     /// The width of integers that are narrower than the lanes that hold them.
     pub odd_bits: Option<u32>,
+    /// The width of an integer that takes several lanes.
+    pub wide_bits: Option<u32>,
     depth: u32,
 }
 
@@ -69,6 +71,7 @@ impl Ty {
             align: size,
             scalars: count.into(),
             odd_bits: None,
+            wide_bits: None,
             depth: 0,
         }
     }
@@ -163,7 +166,7 @@ impl Translator<'_, '_> {
         let unsupported = |what: String| Err(Error::Unsupported(what));
         Ok(match definition.op() {
             Some(Op::TypeVoid | Op::TypeOpaque) => {
-                Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, depth: 0 }
+                Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, wide_bits: None, depth: 0 }
             }
             Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
             Some(Op::TypeInt) => match definition.word(1)? {
@@ -171,7 +174,12 @@ impl Translator<'_, '_> {
                 bits @ 1..64 => {
                     Ty { odd_bits: Some(bits), ..Ty::vector(Type::int(bits.div_ceil(8).next_power_of_two()), 1) }
                 }
-                bits => return unsupported(format!("an integer of {bits} bits")),
+                0 => return Err(definition.malformed()),
+                bits => {
+                    limits::INTEGER_BITS.check(bits)?;
+                    let words = bits.div_ceil(64);
+                    Ty { wide_bits: Some(bits), size: u64::from(words) * 8, align: 8, ..Ty::vector(Type::I64, words) }
+                }
             },
             Some(Op::TypeFloat) => match definition.words_from(1) {
                 [16] => Ty::vector(Type::F16, 1),
@@ -183,6 +191,9 @@ impl Translator<'_, '_> {
                 (lane, count @ 1..=64) if lane.scalars == 1 => {
                     Ty { odd_bits: lane.odd_bits, ..Ty::vector(lane.lane()?, count) }
                 }
+                (lane, _) if lane.wide_bits.is_some() => {
+                    return unsupported("a vector of integers of over 64 bits".into());
+                }
                 _ => return Err(definition.malformed()),
             },
             Some(Op::TypeArray) => {
@@ -192,6 +203,7 @@ impl Translator<'_, '_> {
                     size,
                     scalars,
                     odd_bits: None,
+                    wide_bits: None,
                     align: element.align,
                     depth: element.depth + 1,
                     kind: Kind::Array(element, length),
@@ -235,6 +247,7 @@ impl Translator<'_, '_> {
             align,
             scalars,
             odd_bits: None,
+            wide_bits: None,
             depth,
         })
     }
