@@ -14,6 +14,8 @@ const DEFAULT_CACHE_MIB: u64 = 1024;
 pub struct Settings {
     /// Numbers or parts of names. Empty selects every device.
     pub devices: Vec<String>,
+    /// The name of the only back end to use, in lower case.
+    pub back_end: Option<String>,
     /// Offer `double` even where it flushes denormals.
     pub flushing_fp64: bool,
     forced: Vec<Forced>,
@@ -95,6 +97,7 @@ fn read() -> Settings {
     let staging = switch("PYROCLAST_STAGING").then_some(Forced::Discrete);
     Settings {
         devices: list("PYROCLAST_DEVICES"),
+        back_end: text("PYROCLAST_BACKEND").map(|name| name.to_lowercase()),
         flushing_fp64: switch("PYROCLAST_FLUSHING_FP64"),
         forced: list("PYROCLAST_PROFILE").into_iter().chain(staging).collect(),
         fault: parsed("PYROCLAST_FAULT"),

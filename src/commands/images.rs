@@ -38,7 +38,7 @@ impl ImageArguments {
         self.modes[index] = mode;
     }
 
-    /// Finds each image's mode and descriptors, and puts its size in the payload. The caller must hold no lock.
+    /// Finds each image's mode and descriptors, and puts its size and handles in the payload. The caller must hold no lock.
     pub fn resolve(mut self, site: &Site, kernel: &KernelDescriptor, payload: &mut Payload) -> Result<BoundImages> {
         let bindings = || (0..).zip(kernel.bindings.iter().copied());
         for (index, memory) in std::mem::take(&mut self.images) {
@@ -54,6 +54,13 @@ impl ImageArguments {
                 }
                 _ => None,
             }));
+            for argument in &kernel.implicit_arguments {
+                if let Implicit::ImageHandle(of, handle) = argument.value
+                    && of == index
+                {
+                    payload.set(argument.offset, &image.handle(site, handle, mode)?.to_ne_bytes());
+                }
+            }
             let [width, height, depth] = image.geometry.size;
             payload.set_implicit(kernel, |value| match value {
                 Implicit::ImageWidthAndHeight(of) if of == index => Some(width | height << 32),

@@ -235,6 +235,7 @@ impl Command {
             Command::Copy { source, destination, extent } => {
                 recorder
                     .access([(source.storage(site), Access::Read), (destination.storage(site), Access::Write)], false);
+                recorder.add_bytes(volume(*extent));
                 service::copy(recorder, source.side(site), destination.side(site), *extent)
             }
             Command::Fill { target, pattern } => {

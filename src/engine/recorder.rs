@@ -16,7 +16,7 @@ use crate::hal::{Encoder, MAX_TIMESTAMPS, Placement};
 
 /// A batch of this weight is submitted, whatever it holds.
 const MAX_WEIGHT: u64 = 128;
-/// Scratch memory of this size weighs as much as one small command.
+/// Scratch memory or a copy of this size weighs as much as one small command.
 const BYTES_PER_WEIGHT: u64 = 32 << 10;
 
 thread_local! {
@@ -157,6 +157,11 @@ impl Recorder {
         self.batch().weight += weight;
     }
 
+    /// The same, for a command that moves this many.
+    pub fn add_bytes(&mut self, bytes: u64) {
+        self.add_weight(bytes / BYTES_PER_WEIGHT);
+    }
+
     /// Makes what the command writes visible to the host.
     pub fn show_to_host(&mut self) {
         self.batch().seen_by_host = true;
@@ -164,7 +169,7 @@ impl Recorder {
 
     /// Host memory for the command to read or write.
     pub fn staging(&mut self, size: u64) -> Result<Scratch> {
-        self.add_weight(size / BYTES_PER_WEIGHT);
+        self.add_bytes(size);
         let gpu = self.engine().gpu;
         self.batch().holdings.staging.take(gpu, Placement::Host, size)
     }

@@ -6,22 +6,26 @@ use super::layout::{Extent, Layout, Pieces};
 use super::service::{self, Outline, Side};
 use super::{Engine, Recorder, Storage};
 use crate::Result;
-use crate::hal::{Texture, TextureRegion};
+use crate::hal::{Texture, TextureRegion, TextureSpec};
 
 /// Bounds the memory that a copy or a fill passes through.
 const MAX_PIECE_BYTES: u64 = 16 << 20;
 
 /// Whether the encoder can copy between the two, of which at least one is a texture.
-fn is_direct(from: Outline, to: Outline) -> bool {
+fn is_direct(from: Outline, to: Outline, [_, height, depth]: Extent) -> bool {
+    let has_whole_pixels = |Layout { offset, row_pitch, slice_pitch }, texture: TextureSpec| {
+        (offset | if height * depth > 1 { row_pitch } else { 0 }).is_multiple_of(texture.texel.bytes())
+            && (depth == 1 || slice_pitch.is_multiple_of(row_pitch))
+    };
     match (from.texture, to.texture) {
         (Some(source), Some(destination)) => source.shape == destination.shape,
-        (Some(texture), None) => to.layout.offset.is_multiple_of(texture.texel.bytes()),
-        (None, texture) => texture.is_some_and(|texture| from.layout.offset.is_multiple_of(texture.texel.bytes())),
+        (Some(texture), None) => has_whole_pixels(to.layout, texture),
+        (None, texture) => texture.is_some_and(|texture| has_whole_pixels(from.layout, texture)),
     }
 }
 
 pub(super) fn prepare_copy(engine: &'static Engine, from: Outline, to: Outline, extent: Extent) -> Result<()> {
-    if !is_direct(from, to) {
+    if !is_direct(from, to, extent) {
         for (origin, extent) in Pieces::new(extent, MAX_PIECE_BYTES).all() {
             let between = Outline::scratch(extent, false);
             service::prepare_copy(engine, from.at(origin), between, extent)?;
@@ -33,7 +37,7 @@ pub(super) fn prepare_copy(engine: &'static Engine, from: Outline, to: Outline, 
 
 /// At least one side is a texture.
 pub(super) fn copy(recorder: &mut Recorder, from: Side, to: Side, extent: Extent) -> Result<()> {
-    match (is_direct(Outline::of(from), Outline::of(to)), from.0.texture(), to.0.texture()) {
+    match (is_direct(Outline::of(from), Outline::of(to), extent), from.0.texture(), to.0.texture()) {
         (true, Some(source), Some(destination)) => {
             let size = [extent[0] / source.spec.texel.bytes(), extent[1], extent[2]];
             let ends =

@@ -30,7 +30,16 @@ impl Texel {
         CL_UNSIGNED_INT32,
     ];
 
-    fn channel_bytes(self) -> u64 {
+    pub(super) fn all() -> impl Iterator<Item = Texel> {
+        let of_type = |channel_type| [1, 2, 4].map(|channels| Texel { channels, channel_type });
+        Self::CHANNEL_TYPES.into_iter().flat_map(of_type)
+    }
+
+    pub(super) fn holds_integers(self) -> bool {
+        (CL_SIGNED_INT8..=CL_UNSIGNED_INT32).contains(&self.channel_type)
+    }
+
+    pub(super) fn channel_bytes(self) -> u64 {
         match self.channel_type {
             CL_UNORM_INT8 | CL_SNORM_INT8 | CL_SIGNED_INT8 | CL_UNSIGNED_INT8 => 1,
             CL_FLOAT | CL_SIGNED_INT32 | CL_UNSIGNED_INT32 => 4,

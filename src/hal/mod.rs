@@ -5,6 +5,7 @@
 
 mod back_ends;
 mod collisions;
+mod cuda;
 mod free_list;
 mod image;
 mod memory;
@@ -17,15 +18,15 @@ mod vulkan;
 use std::any::Any;
 use std::time::Duration;
 
-pub use back_ends::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, adapters};
+pub use back_ends::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, SHARED_LIBRARIES, adapters};
 pub use image::{
     Abilities, Descriptor, ImageSupport, Texel, TexelBuffer, Texture, TextureRegion, TextureSpec, View, ViewKind,
 };
 pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Placement, Sharing};
 use native::Native;
-pub use pipeline::{Form, Pipeline, PipelineSource};
-pub use profile::{DeviceKind, MAX_STREAMS, Profile};
-use pyroclast_compiler::image::Wrap;
+pub use pipeline::{Form, Grid, Pipeline, PipelineSource};
+pub use profile::{DeviceKind, Facts, MAX_STREAMS, NvidiaFacts, PciAddress, Profile};
+use pyroclast_compiler::image::{Handle, Wrap};
 
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::{Error, Result};
@@ -83,8 +84,11 @@ pub trait Gpu: Sync {
     /// The device must support this texel in buffers, and as many as `bytes` holds.
     fn texel_buffer(&'static self, texel: Texel, within: &Allocation, offset: u64, bytes: u64) -> Result<TexelBuffer>;
 
-    /// A linear filter.
+    /// A linear filter, for a kernel that has bindings.
     fn sampler(&self, wrap: Wrap) -> Result<View>;
+
+    /// For a kernel that has handles in its payload instead. It is valid as long as the texture.
+    fn texture_handle(&self, texture: &Texture, handle: Handle, from_srgb: bool) -> Result<u64>;
 
     /// Drivers need a large stack for this.
     fn create_pipeline(&'static self, source: &PipelineSource) -> Result<Pipeline>;
@@ -133,8 +137,8 @@ pub trait Encoder: Any + Send {
     /// Binds them for the dispatches that follow, of pipelines that were made for such descriptors, as this one was.
     fn bind(&mut self, pipeline: &Pipeline, descriptors: &[Descriptor]) -> Result<()>;
 
-    /// `constants` is a multiple of 4 bytes long, and `groups` within the device's limits.
-    fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], groups: [u32; 3]);
+    /// `constants` is a multiple of 4 bytes long, and the grid within the device's and the pipeline's limits.
+    fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], grid: Grid);
 
     fn copy(&mut self, source: &Allocation, destination: &Allocation, regions: &[CopyRegion]);
 

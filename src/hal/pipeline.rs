@@ -16,6 +16,20 @@ pub struct Form {
     pub tiled: bool,
 }
 
+impl Form {
+    /// For a device that takes the sizes at each launch. There, any other `local_size` only bounds the work-items of a
+    /// group.
+    pub const ANY_SIZE: Form = Form { local_size: [0; 3], local_bytes: 0, paired: false, tiled: false };
+}
+
+/// The work-groups of one dispatch. Only a device that takes the sizes at each launch looks at more than their number.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub groups: [u32; 3],
+    pub local_size: [u32; 3],
+    pub local_bytes: u32,
+}
+
 pub struct PipelineSource<'a> {
     pub kernel: &'a Kernel,
     /// What it was compiled for.
@@ -31,4 +45,8 @@ pub struct PipelineSource<'a> {
     pub cache: Option<&'a Cache>,
 }
 
-pub struct Pipeline(pub(super) Native);
+pub struct Pipeline {
+    /// The work-items that a group has registers for.
+    pub max_group_size: u32,
+    pub(super) native: Native,
+}

@@ -8,12 +8,47 @@ use crate::settings::{Forced, settings};
 /// Of one device, of both kinds together.
 pub const MAX_STREAMS: usize = 10;
 
+/// For each compute unit: enough to fill it several times over.
+pub(super) const ITEMS_WORTH_PAIRING: u64 = 8 << 10;
+
 /// In the order in which devices are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DeviceKind {
     DiscreteGpu,
     OtherGpu,
     Cpu,
+}
+
+/// What only the maker's own interface tells.
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    pub vendor: &'static str,
+    pub clock_megahertz: u32,
+    /// Of the last level.
+    pub cache_bytes: u64,
+    pub corrects_errors: bool,
+    pub pci_address: PciAddress,
+    pub nvidia: Option<NvidiaFacts>,
+}
+
+/// As `cl_device_pci_bus_info_khr`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NvidiaFacts {
+    /// The compute capability, as major and minor.
+    pub capability: [u32; 2],
+    pub registers_per_group: u32,
+    pub copy_engines: u32,
+    pub has_watchdog: bool,
+    pub is_integrated: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +61,9 @@ pub struct Profile {
     /// Whether the user has asked for this driver, so that it is offered even beside a better one.
     pub is_driver_chosen: bool,
     pub kind: DeviceKind,
+    pub pci_vendor: u32,
+    /// Without these, the maker is not named to applications, which would send code that only its own compiler takes.
+    pub facts: Option<Facts>,
     pub device_uuid: [u8; 16],
     pub driver_uuid: [u8; 16],
     pub compute_units: u32,
@@ -66,9 +104,15 @@ pub struct Profile {
     pub compiles_ahead: bool,
     /// Whether a launch waits for the pipeline that suits it best, rather than use a general one meanwhile.
     pub refines_at_once: bool,
+    /// Whether one pipeline serves every local size and amount of local memory.
+    pub sizes_at_launch: bool,
 }
 
 impl Profile {
+    pub fn nvidia(&self) -> Option<NvidiaFacts> {
+        self.facts?.nvidia
+    }
+
     /// Applies those of the forced traits that need nothing of the back end.
     pub(super) fn with_forced_traits(mut self) -> Self {
         if settings().forces(Forced::GpuTuning) {

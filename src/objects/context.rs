@@ -7,7 +7,7 @@ use crate::objects::device::Device;
 use crate::objects::header::{Destructors, Header, ObjectKind};
 use crate::objects::memory::LentBuffers;
 use crate::objects::shared::SharedMemory;
-use crate::{Result, ensure};
+use crate::{Result, ensure, error};
 
 /// Is told the reason of each failed call.
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -33,8 +33,10 @@ impl Context {
     ) -> Result<Arc<Self>> {
         let mut devices = Vec::new();
         for &device in listed {
-            device.open()?;
-            ensure!(device.is_available(), CL_DEVICE_NOT_AVAILABLE, "{} was lost", device.name());
+            device
+                .open()?
+                .check()
+                .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}: {}", device.name(), cause.reason))?;
             if !devices.contains(&device) {
                 devices.push(device);
             }

@@ -48,8 +48,9 @@ impl Platform {
 fn find() -> Found {
     let mut found = Found::default();
     let mut adapters = Vec::new();
-    let listed = fork::shut_out_children()
-        .and_then(|()| libraries::loading_driver(|| Ok(threads::on_large_stack(hal::adapters)?)));
+    let listed = fork::shut_out_children().and_then(|()| {
+        libraries::loading_driver(&hal::SHARED_LIBRARIES, || Ok(threads::on_large_stack(hal::adapters)?))
+    });
     for adapter in listed.unwrap_or_else(|error| vec![Err(error.reason.into())]) {
         match adapter {
             Ok(adapter) => adapters.push(Some(adapter)),

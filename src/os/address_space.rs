@@ -98,9 +98,69 @@ impl Drop for Claim {
     }
 }
 
+/// Whole pages that a GPU's driver has claimed for its device's memory, and that the host has no other use for.
+pub struct Borrowed {
+    pages: Range<u64>,
+    is_open: bool,
+}
+
+impl Borrowed {
+    /// If they are to be `open`, they show private pages. Otherwise they count as reserved.
+    ///
+    /// # Safety
+    /// The driver must leave the range alone for as long as this lasts.
+    pub unsafe fn new(pages: Range<u64>, is_open: bool) -> io::Result<Self> {
+        if !is_open {
+            RESERVED.write().insert(pages.start, pages.end);
+            return Ok(Borrowed { pages, is_open });
+        }
+        if !shows_nothing(&std::fs::read_to_string("/proc/self/maps")?, &pages) {
+            return Err(io::Error::other("the driver has mapped something there"));
+        }
+        let borrowed = Borrowed { pages, is_open };
+        borrowed.protect(libc::PROT_READ | libc::PROT_WRITE).map(|()| borrowed)
+    }
+
+    fn protect(&self, access: libc::c_int) -> io::Result<()> {
+        let (start, size) = (self.pages.start as _, (self.pages.end - self.pages.start) as usize);
+        // SAFETY: these are anonymous pages that nothing else uses.
+        let failed =
+            unsafe { libc::mprotect(start, size, access) != 0 || libc::madvise(start, size, libc::MADV_DONTNEED) != 0 };
+        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        if self.is_open {
+            self.protect(libc::PROT_NONE).unwrap_or_else(|error| log::warn!("pages stay open: {error}"));
+        } else {
+            RESERVED.write().remove(&self.pages.start);
+        }
+    }
+}
+
+/// Whether the process's `maps` have only anonymous pages there, which cannot be accessed.
+fn shows_nothing(maps: &str, pages: &Range<u64>) -> bool {
+    let harmless = |line: &str| {
+        let [range, access, _, _, inode] = *line.split_whitespace().collect::<Vec<_>>().first_chunk()?;
+        let (start, end) = range.split_once('-')?;
+        let [start, end] = [start, end].map(|address| u64::from_str_radix(address, 16).ok());
+        Some(end? <= pages.start || pages.end <= start? || (access, inode) == ("---p", "0"))
+    };
+    maps.lines().all(|line| harmless(line) == Some(true))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_inaccessible_anonymous_pages_can_be_borrowed() {
+        let maps = "1000-3000 ---p 00000000 00:00 0\n3000-4000 ---s 00000000 00:05 7 /dev/gpu\n4000-5000 rw-p 00000000 00:00 0";
+        let ranges = [0x1000..0x3000, 0x2000..0x4000, 0x4000..0x5000];
+        assert_eq!(ranges.map(|pages| shows_nothing(maps, &pages)), [true, false, false]);
+    }
 
     #[test]
     fn memory_in_use_is_left_alone() {

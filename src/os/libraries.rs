@@ -68,15 +68,19 @@ pub(super) fn loaded() -> Vec<Library> {
     found
 }
 
+/// The name of the file behind a loaded library, which is usually known by a link.
+pub fn file_name_of(library: &str) -> Option<String> {
+    let path = loaded().into_iter().find(|loaded| loaded.is_named(library))?.path;
+    Some(std::fs::canonicalize(path.to_str().ok()?).ok()?.file_name()?.to_str()?.into())
+}
+
 static DRIVER_PATHS: Mutex<Vec<CString>> = Mutex::new(Vec::new());
 
-/// The libraries that `start` loads count as the GPU driver's.
-pub fn loading_driver<T>(start: impl FnOnce() -> T) -> T {
+/// The libraries that `start` loads count as the GPU driver's, and so do those whose names start with one of `shared`.
+pub fn loading_driver<T>(shared: &[&str], start: impl FnOnce() -> T) -> T {
     let before: HashSet<_> = loaded().into_iter().map(|library| library.path).collect();
     let outcome = start();
-    // The application or another OpenCL driver may have loaded these already.
-    let is_shared =
-        |library: &Library| ["libLLVM", "libnvidia-", "libGLX_nvidia"].iter().any(|name| library.is_named(name));
+    let is_shared = |library: &Library| shared.iter().any(|name| library.is_named(name));
     let found = loaded().into_iter().filter(|library| !before.contains(&library.path) || is_shared(library));
     DRIVER_PATHS.lock().extend(found.map(|library| library.path));
     outcome

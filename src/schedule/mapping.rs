@@ -37,7 +37,7 @@ impl Window {
         let host = match (memory.host, in_place) {
             (Some(host), _) => host.at(origin),
             (None, Some(base)) => within(base),
-            (None, None) => within(self.contents().shadow()?),
+            (None, None) => within(memory.shadow()?),
         };
         let mapping =
             Mapping { host, layout: *layout, extent, writes: flags != CL_MAP_READ, in_place: in_place.is_some() };
@@ -77,7 +77,11 @@ impl Memory {
             return Command::HandOver(HandOver { direction, addresses, owner: self.clone() });
         }
         let window = Window { memory: self.clone(), layout, bounds: layout.bounds(extent) };
-        Command::Transfer(Transfer::new(direction, window, host, extent))
+        let Some(pinned) = self.contents().pinned_shadow().filter(|_| self.host.is_none()) else {
+            return Command::Transfer(Transfer::new(direction, window, host, extent));
+        };
+        let (source, destination) = direction.order(window.clone(), Window { memory: pinned.clone(), ..window });
+        Command::Copy { source, destination, extent }
     }
 }
 

@@ -26,6 +26,11 @@ fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
     found
 }
 
+/// Tests may use the whole crate.
+fn is_test(file: &Path) -> bool {
+    file.to_string_lossy().ends_with("tests.rs")
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
@@ -84,7 +89,7 @@ fn no_folder_imports_a_later_one() {
         let mut faults = Vec::new();
         for (path, text) in sources(Path::new(folder)) {
             let file = path.strip_prefix(folder).expect("it was found there");
-            if file.starts_with("bin") || file == Path::new("lib.rs") || file.ends_with("tests.rs") {
+            if file.starts_with("bin") || file == Path::new("lib.rs") || is_test(file) {
                 continue;
             }
             let is_placed = file.iter().count() == 1 || layers.iter().any(|layer| file.starts_with(layer));
@@ -115,7 +120,7 @@ fn only_back_ends_name_their_interfaces() {
     };
     let mut faults = Vec::new();
     for (path, text) in ["src", "icd/src", "compiler/src"].into_iter().flat_map(|folder| sources(Path::new(folder))) {
-        if !allowed.iter().any(|place| path.starts_with(place)) {
+        if !is_test(&path) && !allowed.iter().any(|place| path.starts_with(place)) {
             let named = words(&text).filter(|word| is_interface(word));
             faults.extend(named.map(|word| format!("{} names {word}", path.display())));
         }

@@ -8,6 +8,7 @@ mod built_ins;
 mod command;
 mod command_buffers;
 mod control_flow;
+mod cuda;
 mod driver_defects;
 mod faults;
 mod first_steps;

@@ -166,3 +166,44 @@ fn a_buffer_of_ten_gibibytes_is_filled_computed_and_copied() -> Result {
     assert_eq!((cl.queue.read(&wrong)?, last), (vec![0], [5 + (COUNT as u32 - 1) / 3]));
     Ok(())
 }
+
+#[test]
+fn a_pinned_mapping_is_ordered_with_its_transfers_and_takes_any_pitch() {
+    on_both_kinds_of_memory(|cl| {
+        let pixels: Vec<_> = (0..6).map(|n| [n, 10 + n, 20 + n, 30 + n]).collect();
+        let (queue, image, copy) = (cl.queue.raw(), cl.rgba8_image(CL_MEM_READ_ONLY, 2, &pixels)?, cl.allocate(32)?);
+        // SAFETY: the handles are live, and the mapping has room for three rows at this pitch.
+        let pinned = unsafe {
+            let flags = CL_MEM_ALLOC_HOST_PTR;
+            let pinned =
+                Memory::from_raw(create(|status| clCreateBuffer(cl.context.raw(), flags, 32, null_mut(), status))?);
+            let pinned = Buffer::new(pinned, 32);
+            cl.queue.fill(&pinned, 99_u8)?;
+            let (memory, none) = (pinned.raw(), null_mut());
+            let start = create(|status| {
+                clEnqueueMapBuffer(queue, memory, CL_FALSE, CL_MAP_WRITE, 0, 32, 0, null(), none, status)
+            })?;
+            let (origin, region) = ([0; 3], [2, 3, 1]);
+            check(clEnqueueReadImage(
+                queue,
+                image.raw(),
+                CL_FALSE,
+                origin.as_ptr(),
+                region.as_ptr(),
+                11,
+                0,
+                start,
+                0,
+                null(),
+                none,
+            ))?;
+            check(clEnqueueWriteBuffer(queue, copy.raw(), CL_FALSE, 0, 32, start, 0, null(), none))?;
+            check(clEnqueueUnmapMemObject(queue, memory, start, 0, null(), none))?;
+            pinned
+        };
+        let expected: Vec<_> =
+            pixels.chunks(2).flat_map(|row| [row.as_flattened(), &[99; 3]].concat()).take(32).collect();
+        assert_eq!([cl.queue.read(&pinned)?, cl.queue.read::<u8>(&copy)?], [&expected[..]; 2]);
+        Ok(())
+    });
+}

@@ -20,6 +20,16 @@ impl Target {
         Self::Vulkan(VulkanTarget::generic())
     }
 
+    /// What its code is, for people to read.
+    pub fn code_name(&self) -> String {
+        match self {
+            Self::Vulkan(_) => "Vulkan SPIR-V".into(),
+            Self::Ptx(PtxTarget { version, architecture, .. }) => {
+                format!("PTX {}.{} for sm_{architecture}", version / 10, version % 10)
+            }
+        }
+    }
+
     /// Whether the device's driver ends loops early, which kernels then report.
     pub fn cuts_loops_short(&self) -> bool {
         match self {

@@ -9,8 +9,7 @@ use super::platform::{self, DRIVER_VERSION, NAME, PROFILE};
 use super::prelude::*;
 use super::{command_buffer, device_language};
 
-/// Not the card maker's, for which applications emit inline assembly that only its own compiler takes. It is no PCI
-/// id, and lies far from those that Khronos has given out.
+/// For a device whose maker is not named. It is no PCI id, and lies far from those that Khronos has given out.
 const VENDOR_ID: cl_uint = 0x5059_524f;
 /// The versions of SPIR-V that programs may have are 1.0 up to this.
 const LAST_SPIRV_MINOR: u32 = 6;
@@ -32,6 +31,7 @@ pub extern "C" fn clGetDeviceInfo(
             execution,
             memory,
             images,
+            nvidia,
             command_buffer::device_query,
             absent,
         ];
@@ -49,8 +49,9 @@ fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_TYPE => Answer::ulong(device.device_type()),
         CL_DEVICE_NAME => Answer::text(device.name()),
-        CL_DEVICE_VENDOR => Answer::text(NAME),
-        CL_DEVICE_VENDOR_ID => Answer::uint(VENDOR_ID),
+        CL_DEVICE_VENDOR => Answer::text(capabilities.facts.map_or(NAME, |facts| facts.vendor)),
+        CL_DEVICE_VENDOR_ID => Answer::uint(capabilities.facts.map_or(VENDOR_ID, |_| capabilities.pci_vendor)),
+        CL_DEVICE_PCI_BUS_INFO_KHR => Answer::one(capabilities.facts?.pci_address),
         CL_DEVICE_PLATFORM => Answer::one(Handle::of(Platform::get())),
         CL_DEVICE_PROFILE => Answer::text(PROFILE),
         CL_DEVICE_VERSION => Answer::text(platform::version(device.version())),
@@ -143,8 +144,8 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
     let capabilities = device.profile();
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(capabilities.compute_units),
-        // No profile has the clock. Applications rank devices by a product with this, which 0 would spoil.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(1000),
+        // Where the clock is unknown: applications rank devices by a product with this, which 0 would spoil.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(capabilities.facts.map_or(1000, |facts| facts.clock_megahertz)),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(capabilities.max_local_size),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(capabilities.max_work_group_size),
@@ -172,11 +173,16 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::boolean(capabilities.uses_host_pointers),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Answer::uint(BASE_ALIGNMENT as cl_uint * 8),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Answer::uint(BASE_ALIGNMENT as cl_uint),
-        // A profile tells nothing of caches or of error correction; these are cautious figures.
+        // Where the profile tells nothing of caches or of error correction, these are cautious figures.
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Answer::uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(if on_host { 64 } else { 128 }),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Answer::ulong(u64::from(capabilities.compute_units) * (32 << 10)),
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT => Answer::boolean(false),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
+            let cautious = u64::from(capabilities.compute_units) * (32 << 10);
+            Answer::ulong(capabilities.facts.map_or(cautious, |facts| facts.cache_bytes))
+        }
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => {
+            Answer::boolean(capabilities.facts.is_some_and(|facts| facts.corrects_errors))
+        }
         CL_DEVICE_LOCAL_MEM_TYPE => Answer::uint(if on_host { CL_GLOBAL } else { CL_LOCAL }),
         CL_DEVICE_LOCAL_MEM_SIZE => Answer::ulong(device.target.local_memory_bytes.into()),
         // Constant memory and program-scope variables are global memory, so these limits are only advice.
@@ -215,6 +221,25 @@ fn images(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Answer::size(support.map_or(0, |images| images.max_layers)),
         _ => return None,
     })
+}
+
+/// `cl_nv_device_attribute_query`, with the four queries that NVIDIA's driver has added to it.
+fn nvidia(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let (facts, pci) = (device.profile().nvidia()?, device.profile().facts?.pci_address);
+    Some(Answer::uint(match name {
+        CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => facts.capability[0],
+        CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => facts.capability[1],
+        CL_DEVICE_REGISTERS_PER_BLOCK_NV => facts.registers_per_group,
+        CL_DEVICE_WARP_SIZE_NV => device.profile().lanes,
+        CL_DEVICE_GPU_OVERLAP_NV => (facts.copy_engines > 0).into(),
+        CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV => facts.has_watchdog.into(),
+        CL_DEVICE_INTEGRATED_MEMORY_NV => facts.is_integrated.into(),
+        CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV => facts.copy_engines,
+        CL_DEVICE_PCI_BUS_ID_NV => pci.bus,
+        CL_DEVICE_PCI_SLOT_ID_NV => pci.device << 3 | pci.function,
+        CL_DEVICE_PCI_DOMAIN_ID_NV => pci.domain,
+        _ => return None,
+    }))
 }
 
 /// Pipes, device-side enqueue, sub-devices and built-in kernels, as OpenCL 3.0 has a device without them answer.

@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use pyroclast::objects::platform::Platform;
+use pyroclast_compiler::back::ptx::PtxTarget;
 use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::executable::Kernel;
 use pyroclast_compiler::program::{BuildError, Compiler, Input, Program as Compiled};
@@ -15,6 +16,8 @@ use pyroclast_compiler::{Target, binary, il, lower};
 use crate::Failure;
 
 const STANDARD_STREAM: &str = "-";
+/// The oldest that every current toolkit assembles.
+const USUAL_ARCHITECTURE: u32 = 75;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,13 +26,13 @@ pub struct Arguments {
     /// What to make.
     #[arg(long, value_enum, default_value_t = Emit::Binary)]
     emit: Emit,
-    /// Where to write it; - is the standard output. For the Vulkan SPIR-V of several kernels, a folder.
+    /// Where to write it; - is the standard output. For the Vulkan SPIR-V or PTX of several kernels, a folder.
     #[arg(short, long, value_name = "PATH", default_value = STANDARD_STREAM)]
     output: PathBuf,
     /// The options of clBuildProgram, as one argument.
     #[arg(long, allow_hyphen_values = true)]
     options: Option<OsString>,
-    /// Emit the Vulkan SPIR-V of this kernel alone.
+    /// Emit the Vulkan SPIR-V or PTX of this kernel alone.
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Also print the IR after each run of these passes; `all` stands for every pass.
@@ -41,6 +44,9 @@ pub struct Arguments {
     /// Compile for a generic device, as is done where there is none.
     #[arg(long)]
     generic: bool,
+    /// Compile for NVIDIA's GPUs of this architecture, such as sm_90, without a device.
+    #[arg(long, value_name = "SM", value_parser = parse_architecture, conflicts_with_all = ["device", "generic"])]
+    architecture: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -54,22 +60,43 @@ enum Emit {
     KernelSpirv,
     /// The compiler's IR, as text.
     Ir,
-    /// What the device's driver is given: one module a kernel.
+    /// What a Vulkan driver is given: one module a kernel.
     VulkanSpirv,
+    /// What the CUDA driver is given: one module a kernel.
+    Ptx,
+}
+
+impl Emit {
+    fn is_device_code(self) -> bool {
+        matches!(self, Emit::VulkanSpirv | Emit::Ptx)
+    }
+
+    fn suits(self, target: &Target) -> bool {
+        !self.is_device_code() || (self == Emit::Ptx) == matches!(target, Target::Ptx(_))
+    }
+}
+
+fn parse_architecture(text: &str) -> Result<u32, String> {
+    let (number, oldest) = (text.strip_prefix("sm_").unwrap_or(text).parse().ok(), PtxTarget::OLDEST_ARCHITECTURE);
+    number.filter(|&number| number >= oldest).ok_or_else(|| format!("give sm_{oldest} or a later one, such as sm_90"))
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
-    if arguments.kernel.is_some() && arguments.emit != Emit::VulkanSpirv {
-        return Err(Failure::Usage("--kernel goes only with --emit vulkan-spirv".into()));
+    if arguments.kernel.is_some() && !arguments.emit.is_device_code() {
+        return Err(Failure::Usage("--kernel goes only with --emit vulkan-spirv or ptx".into()));
     }
     if !arguments.print_after.is_empty() && arguments.emit != Emit::Ir {
         return Err(Failure::Usage("--print-after goes only with --emit ir".into()));
     }
-    if arguments.emit != Emit::Ir && arguments.output == Path::new(STANDARD_STREAM) && io::stdout().is_terminal() {
+    let is_text = matches!(arguments.emit, Emit::Ir | Emit::Ptx);
+    if !is_text && arguments.output == Path::new(STANDARD_STREAM) && io::stdout().is_terminal() {
         return Err(Failure::Usage("the output is not text; name a file for it with -o".into()));
     }
     let contents = read(&arguments.input)?;
     let target = choose_target(arguments)?;
+    if !arguments.emit.suits(&target) {
+        return Err(Failure::Usage("that target has the other back end; PYROCLAST_BACKEND chooses a device's".into()));
+    }
     let compiler = Compiler { target: &target, settings: &pyroclast::settings().compiler };
     let program = make_program(arguments, &contents, compiler)?;
     let bytes = match (arguments.emit, program.units.as_slice()) {
@@ -81,18 +108,27 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
                 .map_err(refused)?
                 .into()
         }
-        (Emit::VulkanSpirv, _) => return write_kernels(arguments, &program, out),
+        (Emit::VulkanSpirv | Emit::Ptx, _) => return write_kernels(arguments, &program, out),
     };
     write(&arguments.output, &bytes, out)
 }
 
 fn choose_target(arguments: &Arguments) -> Result<Target, Failure> {
-    if arguments.generic {
-        return Ok(Target::generic());
+    let Arguments { emit, architecture, .. } = *arguments;
+    let generic = || match architecture.or((emit == Emit::Ptx).then_some(USUAL_ARCHITECTURE)) {
+        Some(architecture) => Target::Ptx(PtxTarget::generic(architecture)),
+        None => Target::generic(),
+    };
+    if arguments.generic || architecture.is_some() {
+        return Ok(generic());
     }
     let devices = Platform::get().devices();
     let Some(wanted) = &arguments.device else {
-        return Ok(devices.first().map_or_else(Target::generic, |device| device.target.clone()));
+        return Ok(devices
+            .iter()
+            .map(|device| &device.target)
+            .find(|target| emit.suits(target))
+            .map_or_else(generic, Clone::clone));
     };
     let found = match wanted.parse() {
         Ok(number) => devices.get::<usize>(number),
@@ -124,7 +160,7 @@ fn make_program(arguments: &Arguments, contents: &[u8], compiler: Compiler) -> R
         }
     };
     let built = match arguments.emit {
-        Emit::Binary | Emit::VulkanSpirv => compiler.build(input, &options),
+        Emit::Binary | Emit::VulkanSpirv | Emit::Ptx => compiler.build(input, &options),
         Emit::Object | Emit::KernelSpirv | Emit::Ir => compiler.compile(input, &options),
     };
     match built {
@@ -155,9 +191,10 @@ fn write_kernels(arguments: &Arguments, program: &Compiled, out: &mut dyn Write)
         }
         kernels => {
             fs::create_dir_all(output).map_err(Failure::with_file(output))?;
+            let extension = if arguments.emit == Emit::Ptx { "ptx" } else { "spv" };
             kernels.iter().try_for_each(|kernel| {
                 // SPIR-V lets a kernel have any name.
-                let file_name = format!("{}.spv", kernel.descriptor.name.replace('/', "%2F"));
+                let file_name = format!("{}.{extension}", kernel.descriptor.name.replace('/', "%2F"));
                 write(&output.join(file_name), &kernel.code, out)
             })
         }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
-use pyroclast::hal::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS};
+use pyroclast::hal::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, Profile};
 use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::clang::{self, Clang, Source};
 use pyroclast_compiler::options::Options;
@@ -63,7 +63,12 @@ pub fn run(out: &mut dyn Write) -> Result<(), Failure> {
 fn check_devices(report: &mut Report) -> io::Result<bool> {
     let devices = Platform::get().devices();
     for (number, device) in devices.iter().enumerate() {
-        report.line("ok", device.profile().back_end, &format!("device {number}: {}", device.name()))?;
+        let Profile { back_end, name, driver, .. } = device.profile();
+        report.line(
+            "ok",
+            back_end,
+            &format!("device {number}: {name}\n{driver}, given {}", device.target.code_name()),
+        )?;
         if device.target.cuts_loops_short() {
             let defect = "Its driver cuts loops short after 65,535 iterations, and such kernels fail.";
             report.line("note", "", &format!("{defect}\n{HOW_TO_GET_WHOLE_LOOPS}."))?;

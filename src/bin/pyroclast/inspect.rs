@@ -63,6 +63,9 @@ fn write_tables(contents: &Inspected, rebuilt: bool, out: &mut dyn Write) -> io:
     let program = &contents.program;
     writeln!(out, "Type:        {:?}, format version {}", program.binary_type, contents.format_version)?;
     writeln!(out, "Fingerprint: {}", fingerprint(contents))?;
+    if let Some(target) = &contents.target {
+        writeln!(out, "Code:        {}", target.code_name())?;
+    }
     writeln!(out, "Options:     {}", program.options)?;
     writeln!(out, "Units:       {}", program.units.len())?;
     if let Some(Executable { data, .. }) = program.executable.as_deref() {
@@ -76,11 +79,11 @@ fn write_tables(contents: &Inspected, rebuilt: bool, out: &mut dyn Write) -> io:
 
 fn write_kernel(kernel: &KernelDescriptor, out: &mut dyn Write) -> io::Result<()> {
     let route = match kernel.payload_route {
-        PayloadRoute::Direct => "push constants",
-        PayloadRoute::Buffer => "a buffer",
+        PayloadRoute::Direct => "passed directly",
+        PayloadRoute::Buffer => "in a buffer",
     };
     writeln!(out, "\nKernel {}", kernel.name)?;
-    writeln!(out, "  Payload: {} bytes, in {route}", kernel.payload_size)?;
+    writeln!(out, "  Payload: {} bytes, {route}", kernel.payload_size)?;
     writeln!(out, "  Memory:  {} bytes local, {} bytes private", kernel.local_memory_size, kernel.private_memory_size)?;
     for (name, value) in
         json!(kernel.attributes).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
 use crate::engine::Recorder;
-use crate::hal::{Descriptor, Form, Pipeline};
+use crate::hal::{Descriptor, Form, Grid, Pipeline};
 
 /// The compiler counts the work-items of a dispatch in 32 bits.
 const MAX_DISPATCH_WIDTH: u64 = 1 << 31;
@@ -86,6 +86,7 @@ struct Part {
 pub struct Dispatches {
     pub code: Code,
     shape: Shape,
+    local_bytes: u32,
     parts: SmallVec<[Part; 1]>,
     descriptors: Vec<Descriptor>,
 }
@@ -116,8 +117,7 @@ impl Dispatches {
             let mut items = groups.items();
             if corner == 0
                 && let Some(axis) = axis_to_pair(&code, &groups)
-                && let Some(pipeline) =
-                    code.refined(Form { paired: true, ..exact }, &images, take(&mut items), reuse)?
+                && let Some(pipeline) = code.paired(exact, &images, take(&mut items), reuse)?
             {
                 let (mut even, mut together) = (groups, [1; 3]);
                 (even.count[axis], together[axis]) = (groups.count[axis] / 2 * 2, 2);
@@ -135,7 +135,7 @@ impl Dispatches {
                 parts.push(Part { pipeline, groups, cover });
             }
         }
-        Ok(Dispatches { code, shape, parts, descriptors: images.descriptors })
+        Ok(Dispatches { code, shape, local_bytes, parts, descriptors: images.descriptors })
     }
 
     /// The caller has ordered the command, and set all of the payload that does not describe the range.
@@ -189,11 +189,13 @@ impl Dispatches {
             Cover::Groups(together) => (groups.count[axis] / together[axis]) as u32,
             Cover::Tiles(logs) => extent[axis].div_ceil(1 << logs[axis]) as u32,
         });
+        let grid =
+            Grid { groups: counts, local_size: groups.size.map(|size| size as u32), local_bytes: self.local_bytes };
         match kernel.payload_route {
-            PayloadRoute::Direct => recorder.encoder().dispatch(&part.pipeline, &payload.0, counts),
+            PayloadRoute::Direct => recorder.encoder().dispatch(&part.pipeline, &payload.0, grid),
             PayloadRoute::Buffer => {
                 let address = recorder.payload(&payload.0)?.address();
-                recorder.encoder().dispatch(&part.pipeline, &address.to_ne_bytes(), counts);
+                recorder.encoder().dispatch(&part.pipeline, &address.to_ne_bytes(), grid);
             }
         }
         Ok(())

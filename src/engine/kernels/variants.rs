@@ -11,10 +11,11 @@ use pyroclast_compiler::descriptor::ArgumentKind;
 use rustc_hash::FxHashMap;
 
 use super::{BoundImages, Code, tiles};
+use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::engine::recorder;
 use crate::hal::{Form, Pipeline, PipelineSource};
 use crate::os::{exit, threads};
-use crate::{Result, settings};
+use crate::{Result, ensure, settings};
 
 /// The work-items after which a kernel's first exact form is compiled. Each later one takes four times as many.
 const FIRST_REFINEMENT: u64 = 1 << 24;
@@ -22,6 +23,8 @@ const FIRST_REFINEMENT: u64 = 1 << 24;
 const ITEMS_PER_LAUNCH: u64 = 1 << 17;
 /// Less local memory than this lets no more work-groups run at once.
 const LEAST_ROOM: u32 = 2 << 10;
+/// Registers are shared out alike for all sizes of work-groups that round up to one multiple of this.
+const REGISTER_STEP: u32 = 128;
 /// A larger kernel is compiled only for a launch that needs it: the exit would have to wait for it, and exact forms gain
 /// it little.
 const MAX_OPERATIONS_UNASKED: u32 = 20_000;
@@ -75,6 +78,9 @@ impl Code {
         items: u64,
         reuse: Reuse,
     ) -> Result<(Form, Arc<Pipeline>)> {
+        if self.module.engine.profile.sizes_at_launch {
+            return self.with_registers_for(exact.local_size.iter().product(), images);
+        }
         let general = self.general_form(exact);
         // Tiles fill the lanes that such a local size would leave empty.
         let fills_lanes = exact.local_size.iter().product::<u32>().is_multiple_of(self.module.engine.profile.lanes);
@@ -85,6 +91,32 @@ impl Code {
             return Ok((exact, pipeline));
         }
         Ok((general, self.pipeline(general, images)?))
+    }
+
+    /// A kernel takes all the registers that it likes, and is compiled again for groups too large to get as many.
+    fn with_registers_for(&self, group_size: u32, images: &BoundImages) -> Result<(Form, Arc<Pipeline>)> {
+        let unbounded = self.pipeline(Form::ANY_SIZE, images)?;
+        if group_size <= unbounded.max_group_size {
+            return Ok((Form::ANY_SIZE, unbounded));
+        }
+        let form = Form { local_size: [group_size.next_multiple_of(REGISTER_STEP), 1, 1], ..Form::ANY_SIZE };
+        let (bounded, name) = (self.pipeline(form, images)?, &self.descriptor().name);
+        let most = bounded.max_group_size;
+        ensure!(group_size <= most, CL_OUT_OF_RESOURCES, "{name} has registers for only {most} work-items in a group");
+        Ok((form, bounded))
+    }
+
+    /// The pipeline that runs such work-groups in pairs, if it is ready or worth waiting for.
+    pub(super) fn paired(
+        &self,
+        exact: Form,
+        images: &BoundImages,
+        items: u64,
+        reuse: Reuse,
+    ) -> Result<Option<Arc<Pipeline>>> {
+        let form = if self.module.engine.profile.sizes_at_launch { Form::ANY_SIZE } else { exact };
+        let pipeline = self.refined(Form { paired: true, ..form }, images, items, reuse)?;
+        Ok(pipeline.filter(|pipeline| exact.local_size.iter().product::<u32>() <= pipeline.max_group_size))
     }
 
     fn general_form(&self, exact: Form) -> Form {
@@ -101,13 +133,7 @@ impl Code {
     }
 
     /// The pipeline of an exact form if that is ready, or worth waiting for.
-    pub(super) fn refined(
-        &self,
-        form: Form,
-        images: &BoundImages,
-        items: u64,
-        reuse: Reuse,
-    ) -> Result<Option<Arc<Pipeline>>> {
+    fn refined(&self, form: Form, images: &BoundImages, items: u64, reuse: Reuse) -> Result<Option<Arc<Pipeline>>> {
         if self.module.engine.profile.refines_at_once || reuse == Reuse::Often && self.is_small() {
             return self.pipeline(form, images).map(Some);
         }
@@ -136,6 +162,9 @@ impl Code {
                 .any(|argument| matches!(argument.kind, ArgumentKind::Image(_) | ArgumentKind::Sampler))
         {
             return None;
+        }
+        if self.module.engine.profile.sizes_at_launch {
+            return Some(Form::ANY_SIZE);
         }
         if kernel.can_run_in_tiles() {
             return Some(tiles::form(self.module.engine.profile));

@@ -14,14 +14,12 @@ use super::queues::Queues;
 use super::quirks::{self, Arithmetic, Driver};
 use super::sub_groups::SubGroups;
 use crate::hal::collisions::GRANULE;
+use crate::hal::profile::ITEMS_WORTH_PAIRING;
 use crate::hal::{DeviceKind, ImageSupport, Placement, Profile};
 use crate::settings::{Fault, Forced, settings};
 
 /// Larger payloads go through a buffer, whatever the device allows.
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
-
-/// Enough to fill a compute unit several times over.
-const ITEMS_WORTH_PAIRING: u64 = 8 << 10;
 
 /// What only this back end needs to know of a device.
 pub struct Details {
@@ -238,6 +236,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         name: text(core.device_name_as_c_str().ok()),
         driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
         kind: properties.kind(),
+        pci_vendor: core.vendor_id,
+        facts: None,
         device_uuid: v11.device_uuid,
         driver_uuid: v11.driver_uuid,
         compute_units: properties.compute_units(),
@@ -269,6 +269,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         items_worth_pairing: ITEMS_WORTH_PAIRING * u64::from(properties.compute_units()),
         compiles_ahead: is_gpu,
         refines_at_once: false,
+        sizes_at_launch: false,
     };
     let details = Details {
         pipeline_cache_uuid: core.pipeline_cache_uuid,

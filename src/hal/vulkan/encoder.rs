@@ -12,7 +12,8 @@ use super::memory::Part;
 use super::pipeline::VulkanPipeline;
 use crate::Result;
 use crate::hal::{
-    Allocation, Capture, CopyRegion, Descriptor, Encoder, MAX_TIMESTAMPS, Native, Pipeline, Texture, TextureRegion,
+    Allocation, Capture, CopyRegion, Descriptor, Encoder, Grid, MAX_TIMESTAMPS, Native, Pipeline, Texture,
+    TextureRegion,
 };
 
 pub struct VulkanEncoder {
@@ -110,7 +111,7 @@ impl Encoder for VulkanEncoder {
         Ok(())
     }
 
-    fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], [x, y, z]: [u32; 3]) {
+    fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], Grid { groups: [x, y, z], .. }: Grid) {
         assert!(!self.only_copies);
         let (device, pipeline) = (self.gpu.raw(), VulkanPipeline::of(pipeline));
         let layout = pipeline.layouts.as_ref().map_or(self.gpu.layout, |layouts| layouts.pipeline);

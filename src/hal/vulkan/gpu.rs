@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ash::{ext, vk};
 use parking_lot::{Mutex, MutexGuard};
-use pyroclast_compiler::image::Wrap;
+use pyroclast_compiler::image::{Handle, Wrap};
 use wgpu_hal::{OpenDevice, vulkan};
 
 use super::adapter::VulkanAdapter;
@@ -176,6 +176,10 @@ impl Gpu for VulkanGpu {
 
     fn sampler(&self, wrap: Wrap) -> Result<View> {
         self.samplers.get(self.raw(), wrap)
+    }
+
+    fn texture_handle(&self, _: &Texture, _: Handle, _: bool) -> Result<u64> {
+        unreachable!("kernels for Vulkan have bindings in place of handles")
     }
 
     fn create_pipeline(&'static self, source: &PipelineSource) -> Result<Pipeline> {

@@ -63,7 +63,6 @@ pub fn query(
     let (instance, device) = (adapter.shared_instance().raw_instance(), adapter.raw_physical_device());
     // SAFETY: the physical device came from this instance.
     let properties = |texel| unsafe { instance.get_physical_device_format_properties(device, format_of(texel)) };
-    let texels = Texel::CHANNEL_TYPES.map(|channel_type| [1, 2, 4].map(|channels| Texel { channels, channel_type }));
     let of_texel = |texel: Texel| (texel, abilities(properties(texel), properties(texel.bits())));
     // Sub-buffers are aligned to no more than this.
     let views_any_buffer = limits.min_texel_buffer_offset_alignment <= BASE_ALIGNMENT;
@@ -76,6 +75,6 @@ pub fn query(
         max_sampled: limits.max_per_stage_descriptor_sampled_images.min(128),
         max_storage: limits.max_per_stage_descriptor_storage_images.min(64),
         read_write: all([features.core.shader_storage_image_read_without_format]),
-        abilities: texels.into_iter().flatten().map(of_texel).collect(),
+        abilities: Texel::all().map(of_texel).collect(),
     })
 }

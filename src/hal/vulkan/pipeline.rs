@@ -23,7 +23,7 @@ pub struct VulkanPipeline {
 
 impl VulkanPipeline {
     pub fn of(pipeline: &Pipeline) -> &Self {
-        pipeline.0.get()
+        pipeline.native.get()
     }
 }
 
@@ -58,7 +58,7 @@ pub fn create(gpu: &'static VulkanGpu, source: &PipelineSource) -> Result<Pipeli
         gpu.raw().destroy_pipeline_cache(cache, None);
         to_cache
     };
-    let pipeline = Pipeline(Native::new(created?));
+    let pipeline = Pipeline { max_group_size: gpu.profile.max_work_group_size, native: Native::new(created?) };
     if let Some((cache, key)) = on_disk.filter(|_| cached.is_empty()) {
         cache.put(&key, &to_cache.unwrap_or_default());
     }

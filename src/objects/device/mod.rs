@@ -12,7 +12,7 @@ use pyroclast_compiler::program::Compiler;
 use super::header::{Header, ObjectKind};
 use crate::cl::*;
 use crate::engine::Engine;
-use crate::hal::{Adapter, DeviceKind, Profile, Sharing};
+use crate::hal::{Adapter, DeviceKind, Profile, SHARED_LIBRARIES, Sharing};
 use crate::os::{exit, libraries, threads};
 use crate::{Result, error, settings};
 
@@ -80,7 +80,8 @@ impl Device {
 
     pub(crate) fn open(&'static self) -> Result<&'static Engine> {
         let opened = self.engine.get_or_init(|| {
-            let gpu = libraries::loading_driver(|| threads::on_large_stack(|| self.adapter.open()))??;
+            let gpu =
+                libraries::loading_driver(&SHARED_LIBRARIES, || threads::on_large_stack(|| self.adapter.open()))??;
             exit::settle_with(|deadline| self.opened().into_iter().for_each(|engine| engine.settle(deadline)));
             Engine::new(gpu, self.profile(), &self.target)
         });

@@ -30,6 +30,7 @@ pub fn version(target: &Target) -> (u32, u32) {
 /// count on sub-groups of 8 and 16 without asking.
 pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
     let sub_groups = !target.sub_group_sizes.is_empty();
+    let is_nvidia = hardware.nvidia().is_some();
     let table = [
         (Extension::ICD.name, V1, true),
         ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
@@ -57,6 +58,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_integer_dot_product", make_version(2, 0, 0), true),
         ("cl_khr_local_int32_base_atomics", V1, true),
         ("cl_khr_local_int32_extended_atomics", V1, true),
+        ("cl_khr_pci_bus_info", V1, hardware.facts.is_some()),
         ("cl_khr_spirv_linkonce_odr", V1, true),
         ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
         ("cl_khr_spirv_queries", V1, true),
@@ -74,6 +76,9 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),
+        ("cl_nv_compiler_options", V1, is_nvidia),
+        ("cl_nv_device_attribute_query", V1, is_nvidia),
+        ("cl_nv_pragma_unroll", V1, is_nvidia),
     ];
     table.into_iter().filter(|&(.., offered)| offered).map(|(name, version, _)| Extension { name, version }).collect()
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::Memory;
 use super::residence::Residence;
 use crate::Result;
 use crate::engine::layout::Layout;
@@ -28,7 +29,12 @@ pub struct Contents {
     /// `None` in a context of one device.
     residence: Option<Mutex<Residence>>,
     /// Where mappings are, when they can be neither in the storage itself nor in the application's memory.
-    shadow: OnceLock<Pages>,
+    shadow: OnceLock<Shadow>,
+}
+
+enum Shadow {
+    Pageable(Pages),
+    Pinned(Arc<Memory>),
 }
 
 impl Contents {
@@ -63,6 +69,7 @@ impl Contents {
     /// Notes that only commands keep them from now on.
     pub fn release(&self) {
         self.copies.iter().filter_map(|(_, storage)| storage.get()).for_each(|storage| storage.release());
+        self.pinned_shadow().inspect(|buffer| buffer.contents().release());
     }
 
     pub fn is_allocated(&self, device: usize) -> bool {
@@ -94,11 +101,25 @@ impl Contents {
         self.copies[0].1.get().filter(|_| self.residence.is_none())?.allocation.host()
     }
 
-    pub fn shadow(&self) -> Result<NonNull<u8>> {
-        match self.shadow.get() {
-            Some(pages) => Ok(pages.start()),
-            None => Pages::new(self.size).map(|new| self.shadow.get_or_init(|| new).start()),
-        }
+    /// It is made on first use, as the buffer that `pin` gives for a size if there is one.
+    pub fn shadow(&self, pin: impl FnOnce(u64) -> Option<Arc<Memory>>) -> Result<NonNull<u8>> {
+        let shadow = match self.shadow.get() {
+            Some(shadow) => shadow,
+            None => {
+                let new = pin(self.size)
+                    .map_or_else(|| Pages::new(self.size).map(Shadow::Pageable), |it| Ok(Shadow::Pinned(it)))?;
+                self.shadow.get_or_init(|| new)
+            }
+        };
+        Ok(match shadow {
+            Shadow::Pageable(pages) => pages.start(),
+            Shadow::Pinned(buffer) => buffer.contents().in_place().expect("pinned memory is mapped"),
+        })
+    }
+
+    /// The buffer in which mappings lie, if they are pinned.
+    pub fn pinned_shadow(&self) -> Option<&Arc<Memory>> {
+        if let Some(Shadow::Pinned(buffer)) = self.shadow.get() { Some(buffer) } else { None }
     }
 
     fn first_missing(&self, range: &Range<u64>, device: usize) -> Option<(Range<u64>, usize)> {

@@ -1,14 +1,15 @@
-//! `CL_MEM_USE_HOST_PTR` buffers that devices with unified memory use in place.
+//! Buffers in the host's memory that devices reach in place, so that a transfer from there is a plain copy: those with
+//! `CL_MEM_USE_HOST_PTR` on unified memory, and the pinned ones in which `CL_MEM_ALLOC_HOST_PTR` objects are mapped.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::{Memory, Window};
+use super::{Contents, Memory, Window};
 use crate::engine::layout::{Extent, Layout};
 use crate::engine::{HostWindow, Storage};
-use crate::hal::BASE_ALIGNMENT;
+use crate::hal::{BASE_ALIGNMENT, Placement};
 use crate::objects::context::Context;
 use crate::objects::device::Device;
 
@@ -21,6 +22,8 @@ pub struct Loan {
     pub(super) storages: Vec<Option<Arc<Storage>>>,
     context: Arc<Context>,
     start: u64,
+    /// Whether the memory is the driver's own instead.
+    is_pinned: bool,
 }
 
 impl Loan {
@@ -36,7 +39,27 @@ impl Loan {
             lent?.inspect_err(|error| log::info!("a buffer gets a copy of its host memory: {}", error.reason)).ok()
         };
         let storages: Vec<_> = context.devices.iter().map(on).collect();
-        storages.iter().any(Option::is_some).then(|| Loan { storages, context: context.clone(), start })
+        storages.iter().any(Option::is_some).then(|| Loan {
+            storages,
+            context: context.clone(),
+            start,
+            is_pinned: false,
+        })
+    }
+}
+
+impl Memory {
+    /// A buffer in pinned memory. `None` if the context has several devices, or no such memory is left.
+    pub(super) fn pinned(context: &Arc<Context>, size: u64) -> Option<Arc<Self>> {
+        let &[device] = &context.devices[..] else { return None };
+        let storage = Storage::placed(device.engine(), Placement::Host, size);
+        let storage = storage.inspect_err(|error| log::info!("a mapping is not pinned: {}", error.reason)).ok()?;
+        let start = storage.allocation.host()?.addr().get() as u64;
+        let loan = Loan { storages: vec![Some(storage)], context: context.clone(), start, is_pinned: true };
+        let contents = Arc::new(Contents::lent_to(&context.devices, &loan.storages, size));
+        let buffer = Arc::new(Memory { loan: Some(loan), ..Memory::over(context.clone(), contents, 0, size) });
+        context.lent.add(&buffer);
+        Some(buffer)
     }
 }
 
@@ -48,7 +71,7 @@ impl Drop for Loan {
             buffers.remove(&self.start);
         }
         drop(buffers);
-        for storage in self.storages.iter().flatten() {
+        for storage in self.storages.iter().flatten().filter(|_| !self.is_pinned) {
             // SAFETY: the loan goes with its buffer, which every command that uses the storage holds.
             unsafe { storage.return_pages() };
         }

@@ -187,7 +187,13 @@ impl Memory {
         }
     }
 
-    fn contents(&self) -> &Contents {
+    /// Where its contents are mapped, if neither in place nor in the application's memory.
+    pub(crate) fn shadow(&self) -> Result<NonNull<u8>> {
+        let wants_pinning = self.flags & CL_MEM_ALLOC_HOST_PTR != 0;
+        self.contents().shadow(|size| wants_pinning.then(|| Memory::pinned(&self.context, size))?)
+    }
+
+    pub(crate) fn contents(&self) -> &Contents {
         match &self.kind {
             MemoryKind::Buffer(buffer) => &buffer.contents,
             MemoryKind::Image(image) => &image.contents,

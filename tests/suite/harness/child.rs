@@ -12,7 +12,7 @@ use super::Result;
 /// Tells a child where its input is and where its standard output goes.
 const FOLDER: &str = "PYROCLAST_TEST_CHILD_FOLDER";
 
-pub(super) fn is_child() -> bool {
+pub fn is_child() -> bool {
     env::var_os(FOLDER).is_some()
 }
 

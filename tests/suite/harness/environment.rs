@@ -25,6 +25,7 @@ extern "C" fn prepare() {
         && let Some(manifest) = installed_lavapipe_25()
     {
         set("VK_DRIVER_FILES", manifest);
+        set("PYROCLAST_BACKEND", env::var_os("PYROCLAST_BACKEND").unwrap_or("vulkan".into()));
     }
     set("XDG_CACHE_HOME", CACHE_FOLDER.get_or_init(|| tempfile::tempdir().expect("a temporary folder").keep()));
     // SAFETY: the handler is a plain function that does not unwind.

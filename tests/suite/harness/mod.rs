@@ -4,7 +4,7 @@ mod child;
 mod environment;
 mod standard_kernel;
 
-pub use child::Child;
+pub use child::{Child, is_child};
 pub use cl_client::sys::*;
 pub use cl_client::*;
 pub use environment::{pyroclast_command, succeed, two_drivers};

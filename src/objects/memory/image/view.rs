@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use pyroclast_compiler::image::ImageMode;
+use pyroclast_compiler::image::{Handle, ImageMode};
 
 use super::{Image, Shape};
 use crate::cl::*;
@@ -87,6 +87,17 @@ impl Image {
             decodes_srgb: format.is_srgb() && srgb.is_none(),
         };
         Ok(([srgb.unwrap_or(plain), bits], mode))
+    }
+
+    /// For a kernel of this queue that has handles in place of bindings. Only after [`Self::views`].
+    pub(crate) fn handle(&self, site: &Site, handle: Handle, mode: ImageMode) -> Result<u64> {
+        let memory = &self.contents.storage(site.device_index).allocation;
+        match (memory.texture(), handle) {
+            (None, Handle::Address) => Ok(memory.address() + self.layout.offset),
+            (None, _) => Ok(0),
+            (Some(_), Handle::Filtered(_)) if !mode.filters => Ok(0),
+            (Some(texture), _) => site.engine().gpu.texture_handle(texture, handle, self.geometry.format.is_srgb()),
+        }
     }
 
     fn overlay(&self, site: &Site, storage: &Arc<Storage>, flags: cl_mem_flags) -> Result<Option<&Overlay>> {

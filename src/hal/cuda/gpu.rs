@@ -1,0 +1,111 @@
+//! An opened device.
+
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+use pyroclast_compiler::image::{Handle, Wrap};
+
+use super::adapter::CudaAdapter;
+use super::api::Status;
+use super::clock::Clock;
+use super::context::Context;
+use super::image::Array;
+use super::memory::{self, Block};
+use super::stream::CudaStream;
+use super::{pipeline, suspects};
+use crate::cl::*;
+use crate::hal::pool::Pools;
+use crate::hal::{
+    Allocation, DeviceStream, Gpu, Native, Pipeline, PipelineSource, Placement, Sharing, Texel, TexelBuffer, Texture,
+    TextureSpec, View, ViewKind,
+};
+use crate::os::clock::now;
+use crate::{Error, Result};
+
+pub struct CudaGpu {
+    pub adapter: &'static CudaAdapter,
+    pub context: Context,
+    pub clock: Clock,
+    pools: Pools<Block>,
+    streams: Mutex<Vec<&'static CudaStream>>,
+    sharing: OnceLock<Sharing>,
+}
+
+impl CudaGpu {
+    pub fn open(adapter: &'static CudaAdapter) -> Result<Self> {
+        let (context, memory_bytes) = (Context::retain(adapter.api, adapter.device)?, adapter.profile.memory_bytes);
+        let (pools, (streams, sharing)) = (Pools::new(memory_bytes, memory_bytes), Default::default());
+        Ok(CudaGpu { adapter, context, clock: Clock::new(context)?, pools, streams, sharing })
+    }
+
+    /// If a kernel has faulted, the error names it.
+    pub fn explain(&self, status: Status) -> Error {
+        suspects::accusation(status, self.streams.lock().iter().flat_map(|stream| stream.suspects()).collect())
+    }
+}
+
+impl Gpu for CudaGpu {
+    fn open_stream(&'static self, _: usize) -> Result<&'static dyn DeviceStream> {
+        let stream = Box::leak(Box::new(CudaStream::new(self)?));
+        self.streams.lock().push(stream);
+        Ok(stream)
+    }
+
+    fn quiesce(&self) {
+        let (Ok(cuda), streams) = (self.context.enter(), self.streams.lock().clone()) else { return };
+        for stream in streams {
+            // SAFETY: the stream is of this context. A lost device fails at once, and runs nothing more.
+            let _ = unsafe { (cuda.synchronise_stream)(stream.handle) };
+        }
+    }
+
+    /// The encoders' timestamps are the host's times already.
+    fn calibrate(&self) -> Option<(u64, u64)> {
+        Some([now(); 2].into())
+    }
+
+    fn sharing(&'static self) -> Sharing {
+        *self.sharing.get_or_init(|| {
+            let mirror = Block::new(self.context, Placement::Mirrored, 1);
+            let mirror = mirror.inspect_err(|error| log::info!("no Mirrored memory: {}", error.reason));
+            Sharing { in_host_space: false, mirrors: mirror.is_ok(), coherent: true }
+        })
+    }
+
+    fn allocate(&'static self, placement: Placement, size: u64) -> Result<Allocation> {
+        self.pools.allocate(placement, size, |size| Block::new(self.context, placement, size)).map(memory::allocation)
+    }
+
+    unsafe fn borrow_pages(&'static self, _: u64, _: u64) -> Result<Allocation> {
+        Err(Error::new(CL_OUT_OF_RESOURCES, "the device does not work on the application's memory"))
+    }
+
+    unsafe fn return_pages(&self, _: &Allocation) {}
+
+    fn allocate_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
+        Array::allocate(self.context, spec)
+    }
+
+    /// CUDA lays no surface over linear memory.
+    fn texture_over(&'static self, _: TextureSpec, _: &Allocation, _: u64, _: u64) -> Option<Texture> {
+        None
+    }
+
+    /// Kernels reach such pixels by their address.
+    fn texel_buffer(&'static self, _: Texel, _: &Allocation, _: u64, _: u64) -> Result<TexelBuffer> {
+        let view = View { kind: ViewKind::Buffer, handle: 0 };
+        Ok(TexelBuffer { view, _native: Native::new(()) })
+    }
+
+    fn sampler(&self, _: Wrap) -> Result<View> {
+        unreachable!("kernels in PTX have handles in place of bindings")
+    }
+
+    fn texture_handle(&self, texture: &Texture, handle: Handle, from_srgb: bool) -> Result<u64> {
+        Array::of(texture).handle(texture.spec, handle, from_srgb)
+    }
+
+    fn create_pipeline(&'static self, source: &PipelineSource) -> Result<Pipeline> {
+        pipeline::create(self, source)
+    }
+}

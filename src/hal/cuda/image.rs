@@ -1,0 +1,134 @@
+//! Textures as CUDA's arrays, and the objects through which kernels reach them.
+
+use std::ffi::{c_int, c_uint};
+
+use parking_lot::Mutex;
+use pyroclast_compiler::image::{Handle, Shape, Wrap};
+
+use super::api::{ArrayDescription, ArrayHandle, BoxSide, Resource, Sampling, Status, given};
+use super::context::Context;
+use crate::Result;
+use crate::cl::*;
+use crate::hal::{Allocation, Native, Texel, Texture, TextureRegion, TextureSpec, View, ViewKind};
+
+const LAYERED: c_uint = 1;
+const WITH_SURFACE: c_uint = 2;
+
+const READ_AS_INTEGER: c_uint = 1;
+const NORMALISED_COORDINATES: c_uint = 2;
+const FROM_SRGB: c_uint = 0x10;
+
+pub struct Array {
+    context: Context,
+    raw: ArrayHandle,
+    /// Each is made when a kernel first needs it. With its kind is whether it converts from sRGB.
+    objects: Mutex<Vec<((Handle, bool), u64)>>,
+}
+
+/// A `CUarray_format`. Normalised channels are integers that a texture object converts. Kernels extend signs.
+fn format_of(texel: Texel) -> c_int {
+    match texel.channel_type {
+        CL_SNORM_INT8 => 0x08,
+        CL_SNORM_INT16 => 0x09,
+        CL_HALF_FLOAT => 0x10,
+        CL_FLOAT => 0x20,
+        _ => 1 + texel.channel_bytes().ilog2() as c_int,
+    }
+}
+
+fn sampling(texel: Texel, filter: Option<Wrap>, from_srgb: bool) -> Sampling {
+    let address_mode = match filter {
+        Some(Wrap::Repeat) => 0,
+        None | Some(Wrap::Edge | Wrap::EdgeInPixels) => 1,
+        Some(Wrap::Mirror) => 2,
+        Some(Wrap::Border | Wrap::BorderInPixels) => 3,
+    };
+    let flags = [
+        (READ_AS_INTEGER, texel.holds_integers()),
+        (NORMALISED_COORDINATES, filter.is_some_and(|wrap| !wrap.is_in_pixels())),
+        (FROM_SRGB, from_srgb),
+    ];
+    let flags = flags.into_iter().filter(|&(_, applies)| applies).map(|(flag, _)| flag).sum();
+    Sampling { address_modes: [address_mode; 3], is_linear: filter.is_some().into(), flags, ..Sampling::default() }
+}
+
+impl Array {
+    pub fn allocate(context: Context, spec: TextureSpec) -> Result<Allocation> {
+        let [width, height, depth] = spec.size.map(|size| size as usize);
+        let size = match spec.shape {
+            Shape::Buffer | Shape::Line => [width, 0, 0],
+            Shape::LineArray => [width, 0, height],
+            Shape::Plane => [width, height, 0],
+            Shape::PlaneArray | Shape::Volume => [width, height, depth],
+        };
+        let flags = WITH_SURFACE | if spec.shape.is_array() { LAYERED } else { 0 };
+        let description =
+            ArrayDescription { size, format: format_of(spec.texel), channels: spec.texel.channels.into(), flags };
+        let cuda = context.enter()?;
+        // SAFETY: the context is current.
+        let raw = given(|out| unsafe { (cuda.create_array)(out, &description) })?;
+        // Kernels get handles instead, so a view only tells what the texture can do.
+        let view = View { kind: ViewKind::Texture, handle: 0 };
+        let native = Native::new(Array { context, raw, objects: Mutex::default() });
+        let texture = Some(Box::new(Texture { spec, views: [view; 2], srgb_view: Some(view), native }));
+        let size = spec.size.iter().product::<u64>() * spec.texel.bytes();
+        Ok(Allocation { address: 0, size, host_address: None, texture, native: Native::new(()) })
+    }
+
+    pub fn of(texture: &Texture) -> &Self {
+        texture.native.get()
+    }
+
+    pub fn handle(&self, spec: TextureSpec, handle: Handle, from_srgb: bool) -> Result<u64> {
+        let filter = match handle {
+            Handle::Address => return Ok(0),
+            Handle::Filtered(wrap) => Some(wrap),
+            Handle::Texture | Handle::Surface => None,
+        };
+        let mut objects = self.objects.lock();
+        if let Some(&(_, object)) = objects.iter().find(|(kind, _)| *kind == (handle, from_srgb)) {
+            return Ok(object);
+        }
+        let (cuda, resource) = (self.context.enter()?, Resource::of(self.raw));
+        // SAFETY: the context is current, and the array was made to have surfaces.
+        let object = given(|out| unsafe {
+            if handle == Handle::Surface {
+                (cuda.create_surface)(out, &resource)
+            } else {
+                (cuda.create_texture)(out, &resource, &sampling(spec.texel, filter, from_srgb), std::ptr::null())
+            }
+        })?;
+        objects.push(((handle, from_srgb), object));
+        Ok(object)
+    }
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        let objects = self.objects.get_mut();
+        // SAFETY: all are ours, and no command uses them any more.
+        self.context.destroy(|api| unsafe {
+            for &((handle, _), object) in objects.iter() {
+                let _: Status =
+                    if handle == Handle::Surface { api.destroy_surface } else { api.destroy_texture }(object);
+            }
+            (api.destroy_array)(self.raw)
+        });
+    }
+}
+
+/// An origin or a size in pixels, as a copy takes it: the first coordinate in bytes, and all layers in the third.
+pub fn for_copy(spec: TextureSpec, [x, y, z]: [u64; 3]) -> [usize; 3] {
+    let [y, z] = if spec.shape == Shape::LineArray { [z, y] } else { [y, z] };
+    [x * spec.texel.bytes(), y, z].map(|coordinate| coordinate as usize)
+}
+
+pub fn texture_side(texture: &Texture, origin: [u64; 3]) -> BoxSide {
+    BoxSide::in_array(Array::of(texture).raw, for_copy(texture.spec, origin))
+}
+
+pub fn buffer_side(buffer: &Allocation, spec: TextureSpec, region: TextureRegion) -> BoxSide {
+    let rows = if spec.shape == Shape::LineArray { 1 } else { region.slice_rows };
+    let pitch = region.row_pixels * spec.texel.bytes();
+    BoxSide::at(buffer.address() + region.buffer_offset, buffer.host().is_some(), pitch as usize, rows as usize)
+}

@@ -1,0 +1,16 @@
+//! The back end for NVIDIA's GPUs, on the CUDA driver. It needs no toolkit: the driver assembles PTX itself.
+
+mod adapter;
+mod api;
+mod clock;
+mod context;
+mod encoder;
+mod gpu;
+mod image;
+mod memory;
+mod pipeline;
+mod stream;
+mod suspects;
+mod work;
+
+pub use adapter::{NVIDIA_PCI_ID, adapters};
