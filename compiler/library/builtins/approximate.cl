@@ -1,12 +1,12 @@
 // The float functions that trade accuracy for speed: the native_ and half_ forms, and those of the fast-math options.
 
-float pyro_native_divide_f32(float x, float y) { return x / y; }
-float pyro_native_recip_f32(float x) { return 1 / x; }
+float pyro_native_divide_f32(float x, float y) { return __pyro_quick_divide_f32(x, y); }
+float pyro_native_recip_f32(float x) { return __pyro_quick_divide_f32(1, x); }
 float pyro_native_sqrt_f32(float x) { return __pyro_sqrt_f32(x); }
 float pyro_native_rsqrt_f32(float x) { return __pyro_rsqrt_f32(x); }
 float pyro_native_sin_f32(float x) { return __pyro_sin_f32(x); }
 float pyro_native_cos_f32(float x) { return __pyro_cos_f32(x); }
-float pyro_native_tan_f32(float x) { return __pyro_sin_f32(x) / __pyro_cos_f32(x); }
+float pyro_native_tan_f32(float x) { return native_divide(__pyro_sin_f32(x), __pyro_cos_f32(x)); }
 float pyro_native_exp2_f32(float x) { return __pyro_exp2_f32(x); }
 float pyro_native_exp_f32(float x) { return __pyro_exp2_f32(x * M_LOG2E_F); }
 float pyro_native_exp10_f32(float x) { return __pyro_exp2_f32(x * (float)(M_LN10 / M_LN2)); }
@@ -17,7 +17,8 @@ float pyro_native_powr_f32(float x, float y) { return __pyro_exp2_f32(y * __pyro
 
 float pyro_half_divide_f32(float x, float y) { return pyro_divide_f32(x, y); }
 float pyro_half_recip_f32(float x) { return 1 / x; }
-float pyro_relaxed_divide_f32(float x, float y) { return x / y; }
+float pyro_relaxed_divide_f32(float x, float y) { return native_divide(x, y); }
+float pyro_relaxed_sqrt_f32(float x) { return __pyro_sqrt_f32(x); }
 
 // Only a special-function unit is both quicker than the full function and accurate enough.
 #define DEFINE_BY_NATIVE(form, name)                                                      \
@@ -27,6 +28,7 @@ float pyro_relaxed_divide_f32(float x, float y) { return x / y; }
 
 DEFINE_BY_NATIVE(half, exp)
 DEFINE_BY_NATIVE(half, exp10)
+DEFINE_BY_NATIVE(relaxed, rsqrt)
 DEFINE_BY_NATIVE(relaxed, sin)
 DEFINE_BY_NATIVE(relaxed, cos)
 DEFINE_BY_NATIVE(relaxed, tan)

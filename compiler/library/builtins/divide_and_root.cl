@@ -57,16 +57,29 @@ HELPER REAL correctly_rounded_root(REAL x) {
 
 float pyro_rounded_divide_f32(float x, float y) { return correctly_rounded_quotient(x, y); }
 float pyro_rounded_sqrt_f32(float x) { return correctly_rounded_root(x); }
-float pyro_sqrt_f32(float x) { return __pyro_sqrt_f32(x); }
+
+// Whether x must be scaled up before a special-function unit sees it.
+HELPER int is_lost_on_unit(float x) {
+    return DEVICE_HAS(hardware_transcendentals) && DEVICE_HAS(keeps_denormals) && fabs(x) < FLT_MIN;
+}
+
+float pyro_sqrt_f32(float x) {
+    float root = __pyro_sqrt_f32(is_lost_on_unit(x) ? x * 0x1p24f : x);
+    return is_lost_on_unit(x) ? root * 0x1p-12f : root;
+}
 
 // A GPU multiplies by the reciprocal, which for the largest divisors is a denormal and lost.
 float pyro_divide_f32(float x, float y) {
-    if (DEVICE_HAS(exact_divide) && !DEVICE_HAS(hardware_transcendentals)) return x / y;
+    if (DEVICE_HAS(exact_divide) && (DEVICE_HAS(keeps_denormals) || !DEVICE_HAS(hardware_transcendentals))) return x / y;
     float scale = fabs(y) > 0x1p126f ? 0.25f : 1.0f;
     return x * scale / (y * scale);
 }
 
-float pyro_rsqrt_f32(float x) { return DEVICE_HAS(hardware_transcendentals) ? __pyro_rsqrt_f32(x) : 1 / sqrt(x); }
+float pyro_rsqrt_f32(float x) {
+    if (!DEVICE_HAS(hardware_transcendentals)) return 1 / sqrt(x);
+    float inverse = __pyro_rsqrt_f32(is_lost_on_unit(x) ? x * 0x1p24f : x);
+    return is_lost_on_unit(x) ? inverse * 0x1p12f : inverse;
+}
 
 #else
 

@@ -28,15 +28,16 @@ HELPER REAL exp_of_pair(PAIR x) {
 
 #if WIDTH == 32
 
-// A special-function unit's exp2 is within the specification's limit, but for denormal results.
-HELPER int has_accurate_exp2(void) {
-    return DEVICE_HAS(hardware_transcendentals) && DEVICE_HAS(fused_fma) && !DEVICE_HAS(keeps_denormals);
-}
+// A special-function unit's exp2 is within the specification's limit, but gives no denormal.
+HELPER int has_accurate_exp2(void) { return DEVICE_HAS(hardware_transcendentals) && DEVICE_HAS(fused_fma); }
 
 // 2^power * exp(correction), where the small correction means nothing if the power is out of range.
-HELPER float corrected_exp2(float power, float correction) {
-    float value = __pyro_exp2_f32(power);
-    return fabs(power) < 128 ? mad(value, correction, value) : value;
+HELPER float corrected_exp2(float power, float correction, int is_corrected) {
+    // A denormal is the square of a normal number.
+    int is_tiny = DEVICE_HAS(keeps_denormals) && power <= -126;
+    float exponent = is_tiny ? 0.5f * power : power, value = __pyro_exp2_f32(exponent);
+    float corrected = is_corrected && fabs(exponent) < 128 ? mad(value, correction, value) : value;
+    return is_tiny ? corrected * value : corrected;
 }
 
 #endif
@@ -45,7 +46,7 @@ REAL BUILTIN(exp)(REAL x) {
 #if WIDTH == 32
     if (has_accurate_exp2()) {
         float power = x * M_LOG2E_F;
-        return corrected_exp2(power, mad(power, -R(M_LN2 - M_LN2_F), mad(power, -M_LN2_F, x)));
+        return corrected_exp2(power, mad(power, -R(M_LN2 - M_LN2_F), mad(power, -M_LN2_F, x)), true);
     }
 #endif
     int power;
@@ -55,7 +56,7 @@ REAL BUILTIN(exp)(REAL x) {
 
 REAL BUILTIN(exp2)(REAL x) {
 #if WIDTH == 32
-    if (has_accurate_exp2()) return __pyro_exp2_f32(x);
+    if (has_accurate_exp2()) return corrected_exp2(x, 0, false);
 #endif
     int power;
     REAL fraction = x - nearest_multiple(x, R(1), &power);

@@ -1,4 +1,4 @@
-// What the compiler supplies: single Vulkan instructions, and constants that describe the device.
+// What the compiler supplies: single instructions, and constants that describe the device.
 
 #define JOIN_TOKENS(a, b) a##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
@@ -29,6 +29,8 @@ DECLARE_FLOAT_INTRINSICS(half, f16)
 DECLARE_FLOAT_INTRINSICS(float, f32)
 DECLARE_FLOAT_INTRINSICS(double, f64)
 
+// A special-function unit takes denormals for zero in these and in the roots, and gives none.
+float __pyro_quick_divide_f32(float, float);
 float __pyro_sin_f32(float);
 float __pyro_cos_f32(float);
 float __pyro_exp2_f32(float);

@@ -49,6 +49,11 @@ impl KernelDescriptor {
         self.implicit_arguments.iter().any(|argument| argument.value == Implicit::Tiles)
     }
 
+    /// The size of every work-group, where that is known. The last of a range may be smaller than is required.
+    pub(crate) fn fixed_local_size(&self) -> Option<[u32; 3]> {
+        self.attributes.required_work_group_size.filter(|_| self.uniform_work_groups)
+    }
+
     pub(crate) fn pointer_arguments(&self) -> PointerArguments {
         let pointer = |argument: &Argument| match argument.kind {
             ArgumentKind::Global { .. } | ArgumentKind::Constant => Some((argument.offset, Space::Global)),

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::{Builder, IntOp, IntTest, Value};
 pub use crate::ir::{Channels, Handle, Route, Wrap};
 
 /// The library numbers these alike.
@@ -83,6 +84,12 @@ impl Route {
         self.in_buffer == (mode & IN_BUFFER != 0)
             && (self.channels == Channels::Bits || is_float == (self.channels == Channels::Converted))
     }
+}
+
+/// Whether the image of this mode gives floats.
+pub(crate) fn has_float_class(builder: &mut Builder, mode: Value) -> Value {
+    let class = builder.int_with(IntOp::And, mode, 0b11 << CLASS_SHIFT);
+    builder.test_with(IntTest::Equal, class, (Class::Float as u64) << CLASS_SHIFT)
 }
 
 /// What a kernel's code depends on in an image.

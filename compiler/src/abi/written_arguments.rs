@@ -10,7 +10,8 @@ use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, Op, Plac
 /// `restricted` holds the payload offsets of the arguments that alias no other.
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricted: &[u32], data: &DataImage) {
     let mut origins = Origins::new(function, &descriptor.pointer_arguments());
-    let is_global = |&inst: &Inst| function.insts[inst].op.place() == Some(Place::Memory(Space::Global));
+    let is_global =
+        |&inst: &Inst| matches!(function.insts[inst].op.place(), Some(Place::Memory(Space::Global | Space::Generic)));
     let accesses: Vec<Inst> = function.placed_insts().filter(is_global).collect();
     accesses.iter().for_each(|&inst| origins.note_access(function, function.insts[inst].args[0]));
     let mut written = FxHashSet::default();

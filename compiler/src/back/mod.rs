@@ -2,10 +2,11 @@
 
 mod common;
 pub mod executable;
+mod pipeline;
 pub mod ptx;
 mod target;
 pub mod vulkan;
 
 pub use executable::Executable;
+pub(crate) use pipeline::Pipeline;
 pub use target::Target;
-pub(crate) use vulkan::Pipeline;

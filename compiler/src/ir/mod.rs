@@ -3,6 +3,7 @@
 //! Vectors and aggregates are split into scalars when they are read. A pointer is an `I64` whose top bits name its
 //! address space, so casts between pointer types change nothing. docs/ir.md is the reference.
 
+mod assembly;
 mod builder;
 mod cfg;
 mod data;
@@ -20,6 +21,7 @@ pub mod text;
 mod types;
 pub mod verify;
 
+pub use assembly::{Assembly, Piece, Purity, Use};
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use data::{DataImage, ProgramData, ProgramVariable};

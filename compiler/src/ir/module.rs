@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use super::{Callee, DataImage, Function, LocalVariable, SlotData};
+use super::{Assembly, Callee, DataImage, Function, LocalVariable, SlotData};
 
 /// A kernel's own function is not among `functions`, since nothing calls it.
 #[derive(Default)]
@@ -10,4 +10,5 @@ pub struct Module {
     pub functions: PrimaryMap<Callee, Function>,
     pub locals: PrimaryMap<LocalVariable, SlotData>,
     pub data: DataImage,
+    pub assemblies: Vec<Assembly>,
 }

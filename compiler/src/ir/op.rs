@@ -2,7 +2,7 @@
 
 use spirv::MemorySemantics;
 
-use super::{Callee, ImageFact, ImageOp, Implicit, Space, SubGroupOp, Type};
+use super::{Callee, ImageFact, ImageOp, Implicit, Purity, Space, SubGroupOp, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -55,13 +55,15 @@ pub enum Op {
     Call(Callee),
     /// `(function's address, arguments...)`. No back end sees one.
     CallIndirect,
+    /// The module's statement of this index.
+    Assembly(u32, Purity),
 }
 
 impl Op {
     /// Whether the result depends on nothing but the operands, wherever the instruction stands.
     pub fn is_pure(self) -> bool {
         match self {
-            Self::Load(_) | Self::SubGroup(_) | Self::Image(_) => false,
+            Self::Load(_) | Self::SubGroup(_) | Self::Image(_) | Self::Assembly(_, Purity::Fixed) => false,
             _ => !self.has_effect(),
         }
     }
@@ -71,6 +73,7 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Image(op) => matches!(op, ImageOp::Write(_)),
+            Self::Assembly(_, purity) => purity == Purity::Effect,
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
             _ => self.is_call(),
         }

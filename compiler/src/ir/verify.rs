@@ -150,7 +150,7 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
         (Op::SubGroup(op), operands) => op.has_right_types(operands, ty, count),
         (Op::PackedDot { .. }, _) => all_of(2) && ty == I32,
         (Op::Barrier, [I32, I32, I32]) | (Op::Fence, [I32, I32]) => true,
-        (Op::Call(_), _) | (Op::CallIndirect, [I64, ..]) => true,
+        (Op::Call(_) | Op::Assembly(..), _) | (Op::CallIndirect, [I64, ..]) => true,
         _ => false,
     }
 }

@@ -25,7 +25,11 @@ pub fn run(function: &mut Function) {
         builder.rewrite_block(block, |builder, inst| {
             let data = &builder.function.insts[inst];
             let (access, space) = match data.op {
-                Op::Load(access) | Op::Store(access) if !access.volatile => (access, space_index(access.place)),
+                Op::Load(access) | Op::Store(access)
+                    if !access.volatile && access.place != Place::Memory(Space::Generic) =>
+                {
+                    (access, space_index(access.place))
+                }
                 op if op.has_effect() => {
                     versions = versions.map(|_| next_version());
                     return None;

@@ -6,7 +6,14 @@ use crate::analysis::{Origins, PointerArguments};
 use crate::ir::{Access, AtomicOp, Builder, Function, Inst, Op, Place, Space, Values};
 use crate::opt::rewrite_all;
 
-pub fn run(function: &mut Function, arguments: &PointerArguments) {
+/// What becomes of a load or store that may be in several spaces.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ambiguous {
+    Dispatched,
+    LeftGeneric,
+}
+
+pub fn run(function: &mut Function, arguments: &PointerArguments, ambiguous: Ambiguous) {
     let has_slots = !function.slots.is_empty();
     let needs_work = |op: Op| match op.place() {
         Some(Place::Memory(Space::Generic)) => true,
@@ -26,6 +33,9 @@ pub fn run(function: &mut Function, arguments: &PointerArguments) {
                 Some(Place::Memory(Space::Private)) => Some((inst, vec![Space::Private])),
                 // DPC++ declares the work-item variables as global, and their values are in private memory here.
                 Some(Place::Memory(Space::Global)) => (spaces == [Space::Private]).then_some((inst, spaces)),
+                _ if spaces.len() > 1 && ambiguous == Ambiguous::LeftGeneric => {
+                    matches!(function.insts[inst].op, Op::Atomic(..)).then_some((inst, spaces))
+                }
                 _ => Some((inst, spaces)),
             }
         })

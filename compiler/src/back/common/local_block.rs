@@ -11,6 +11,7 @@ use crate::{Result, limits};
 pub struct LocalBlock {
     pub offsets: FxHashMap<LocalVariable, u64>,
     pub bytes: u32,
+    pub alignment: u32,
 }
 
 impl LocalBlock {
@@ -24,6 +25,7 @@ impl LocalBlock {
         };
         let mut used = Vec::from_iter(used);
         used.sort_by_key(|&variable| std::cmp::Reverse(alignment(variable)));
+        let strictest = used.first().map_or(1, |&variable| alignment(variable));
         let (mut offsets, mut end) = (FxHashMap::default(), 0_u64);
         for variable in used {
             let offset = end.next_multiple_of(alignment(variable).into());
@@ -31,6 +33,6 @@ impl LocalBlock {
             end = offset + variables[variable].size;
             limits::LOCAL_BYTES.check(end)?;
         }
-        Ok(Self { offsets, bytes: end as u32 })
+        Ok(Self { offsets, bytes: end as u32, alignment: strictest })
     }
 }

@@ -10,11 +10,13 @@ use std::ops::{Range, RangeInclusive};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use crate::Result;
+use crate::abi::descriptor::KernelDescriptor;
 use crate::ir::{
     Block, Builder, Cast, Cfg, Def, Edge, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Terminator, Type,
     Unroll, Value, Values,
 };
-use crate::opt::{inline, rewrite_all};
+use crate::opt::{Runner, clean_up, inline, rewrite_all};
 
 /// A longer kernel has work enough to hide its loads, and two of it might not fit in the registers.
 const MAX_INSTRUCTIONS: usize = 300;
@@ -31,11 +33,22 @@ enum Likeness {
     Unrelated,
 }
 
+/// The paired form, if the kernel has one.
+pub fn make_form(function: &Function, descriptor: &mut KernelDescriptor, runner: &Runner) -> Result<Option<Function>> {
+    let Some((mut paired, axis)) = runner.if_chosen("pair_work_groups", || pair(function)).flatten() else {
+        return Ok(None);
+    };
+    descriptor.paired_axis = Some(axis);
+    runner.note_end("pair_work_groups", &paired)?;
+    clean_up(&mut paired, runner).map(|()| Some(paired))
+}
+
 /// The paired kernel, and the dimension in which its work-groups are neighbours.
-pub fn run(function: &Function) -> Option<(Function, u8)> {
+fn pair(function: &Function) -> Option<(Function, u8)> {
     let cfg = Cfg::new(function);
     let ops = || function.placed_insts().map(|inst| function.insts[inst].op);
-    if ops().count() > MAX_INSTRUCTIONS || !ops().all(involves_no_other_work_item) {
+    if ops().count() > MAX_INSTRUCTIONS || !ops().all(involves_no_other_work_item) || function.bases().next().is_some()
+    {
         return None;
     }
     // The last dimension has the fewest boundaries within a range.

@@ -1,7 +1,13 @@
 //! The back end that writes PTX for NVIDIA's GPUs.
 
+mod emit;
+mod legalise;
+mod pipeline;
 mod specialise;
+mod stack;
+mod statements;
 mod target;
 
+pub(super) use pipeline::Pipeline;
 pub use specialise::{ENTRY_POINT, Specialisation, specialise};
 pub use target::PtxTarget;

@@ -10,7 +10,7 @@ mod specialise;
 mod structurise;
 mod target;
 
-pub(crate) use pipeline::Pipeline;
+pub(super) use pipeline::Pipeline;
 pub use quirks::Quirks;
 pub use specialise::{ENTRY_POINT, Specialisation, specialise};
 pub use target::VulkanTarget;

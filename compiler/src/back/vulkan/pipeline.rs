@@ -4,29 +4,21 @@ use super::legalise::{form_sub_groups, lay_out_local, lay_out_private, run_in_ti
 use super::structurise::structurise;
 use super::{VulkanTarget, emit, quirks, rules};
 use crate::Result;
-use crate::abi::descriptor::PrintfCall;
 use crate::abi::written_arguments;
-use crate::back::Target;
 use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Function, Implicit, Module, verify};
+use crate::ir::{Function, Module, verify};
+use crate::opt::resolve_spaces::Ambiguous;
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, resolve_spaces, trim_stores};
 
-/// What the kernels of a program share.
 pub struct Pipeline<'a> {
-    target: &'a VulkanTarget,
-    module: &'a Module,
-    printf_calls: &'a [PrintfCall],
-    plan: &'a Plan,
+    pub target: &'a VulkanTarget,
+    pub module: &'a Module,
+    pub plan: &'a Plan,
 }
 
-impl<'a> Pipeline<'a> {
-    pub fn new(target: &'a Target, module: &'a Module, printf_calls: &'a [PrintfCall], plan: &'a Plan) -> Self {
-        let Target::Vulkan(target) = target else { unreachable!("another back end lowers for it") };
-        Self { target, module, printf_calls, plan }
-    }
-
+impl Pipeline<'_> {
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
         let paired = self.run_passes(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
@@ -35,14 +27,8 @@ impl<'a> Pipeline<'a> {
         Ok(Kernel { descriptor, code, paired_code })
     }
 
-    /// Runs the passes, and gives the IR that would be emitted.
-    pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
-        let paired = self.run_passes(kernel)?.map(|function| format!("\n; in pairs\nkernel {function}"));
-        Ok(format!("kernel {}{}", kernel.function, paired.unwrap_or_default()))
-    }
-
     /// Gives the paired form, if there is one.
-    fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
+    pub fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
         let runner = &mut Runner::new(self.plan, &self.module.data);
         self.optimise(kernel, runner)?;
         self.legalise(kernel, runner)?;
@@ -59,7 +45,9 @@ impl<'a> Pipeline<'a> {
         optimise(function, runner)?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         runner.require(function, rules::images_are_bound)?;
-        runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &descriptor.pointer_arguments()))?;
+        runner.run("resolve_spaces", function, |f| {
+            resolve_spaces::run(f, &descriptor.pointer_arguments(), Ambiguous::Dispatched)
+        })?;
         runner.require(function, verify::no_generic_accesses)?;
         runner.run("trim_stores", function, trim_stores::run)?;
         clean_up(function, runner)?;
@@ -98,9 +86,6 @@ impl<'a> Pipeline<'a> {
         if let Some(paired) = &mut paired {
             runner.run("lay_out_payload", paired, |f| lay_out_payload::read(f, descriptor))?;
         }
-        if descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
-            descriptor.printf_calls = self.printf_calls.to_vec();
-        }
         Ok(paired)
     }
 
@@ -108,10 +93,6 @@ impl<'a> Pipeline<'a> {
         if !self.target.pairs_work_groups || kernel.descriptor.uses_sub_groups {
             return Ok(None);
         }
-        let pair = runner.if_chosen("pair_work_groups", || pair_work_groups::run(&kernel.function));
-        let Some((mut paired, axis)) = pair.flatten() else { return Ok(None) };
-        kernel.descriptor.paired_axis = Some(axis);
-        runner.note_end("pair_work_groups", &paired)?;
-        clean_up(&mut paired, runner).map(|()| Some(paired))
+        pair_work_groups::make_form(&kernel.function, &mut kernel.descriptor, runner)
     }
 }

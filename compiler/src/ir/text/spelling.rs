@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 
 use crate::ir::{
     Access, Array, AtomicOp, Callee, Cast, Channels, Combiner, FloatOp, FloatTest, Handle, ImageFact, ImageOp,
-    Implicit, Input, IntOp, IntTest, MathOp, Op, Place, Route, Space, Span, SubGroupOp, Type, Unroll, Wrap,
+    Implicit, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp, Type, Unroll, Wrap,
 };
 
 pub trait Spelled: Sized {
@@ -83,7 +83,8 @@ spell! {
     Op: Int(op), NoWrap(op), Offset, IntTest(test), Float { op; exact }, FloatTest(test), Math(op), BitCount, BitReverse,
         PackedDot { signed; }, Cast(cast), Concat, Select, Input(input), Implicit(value), Payload(offset), Load(access),
         Store(access), Atomic(op, place), Barrier, Fence, SubGroup(op), Image(op), ImageFact(fact), Mode(argument),
-        Call(callee), CallIndirect;
+        Call(callee), CallIndirect, Assembly(index, purity);
+    Purity: Pure, Fixed, Effect;
     IntOp: Add, Sub, Mul, UDiv, SDiv, URem, SRem, And, Or, Xor, Shl, LShr, AShr, UMin, UMax, SMin, SMax, UMulHigh,
         SMulHigh;
     IntTest: Equal, NotEqual, ULess, ULessEqual, SLess, SLessEqual;

@@ -243,6 +243,7 @@ fn primitive(operation: &str) -> Option<ir::Op> {
         "sqrt" => Math(ir::MathOp::Sqrt),
         "rsqrt" => Math(ir::MathOp::InverseSqrt),
         "fma" => Math(ir::MathOp::Fma),
+        "quick_divide" => ir::Op::Float { op: ir::FloatOp::Div, exact: false },
         "sin" => Math(ir::MathOp::Sin),
         "cos" => Math(ir::MathOp::Cos),
         "exp2" => Math(ir::MathOp::Exp2),

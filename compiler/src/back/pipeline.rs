@@ -1,0 +1,46 @@
+//! Gives each kernel of a program to its target's back end.
+
+use super::executable::Kernel;
+use super::{Target, ptx, vulkan};
+use crate::Result;
+use crate::abi::descriptor::PrintfCall;
+use crate::front::spirv::translate::TranslatedKernel;
+use crate::ir::{Implicit, Module};
+use crate::opt::Plan;
+
+/// What the kernels of a program share.
+pub struct Pipeline<'a> {
+    target: &'a Target,
+    module: &'a Module,
+    printf_calls: &'a [PrintfCall],
+    plan: &'a Plan,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(target: &'a Target, module: &'a Module, printf_calls: &'a [PrintfCall], plan: &'a Plan) -> Self {
+        Self { target, module, printf_calls, plan }
+    }
+
+    pub fn compile(&self, kernel: TranslatedKernel) -> Result<Kernel> {
+        let Self { module, plan, .. } = *self;
+        let mut kernel = match self.target {
+            Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.compile(kernel),
+            Target::Ptx(target) => ptx::Pipeline { target, module, plan }.compile(kernel),
+        }?;
+        if kernel.descriptor.implicit_arguments.iter().any(|implicit| implicit.value == Implicit::PrintfBuffer) {
+            kernel.descriptor.printf_calls = self.printf_calls.to_vec();
+        }
+        Ok(kernel)
+    }
+
+    /// Runs the passes, and gives the IR that would be emitted.
+    pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
+        let Self { module, plan, .. } = *self;
+        let paired = match self.target {
+            Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.run_passes(kernel)?,
+            Target::Ptx(target) => ptx::Pipeline { target, module, plan }.run_passes(kernel)?.paired,
+        };
+        let paired = paired.map(|function| format!("\n; in pairs\nkernel {function}"));
+        Ok(format!("kernel {}{}", kernel.function, paired.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,123 @@
+//! The passes that take a kernel to PTX, in order.
+
+use super::legalise::{fix_sizes, lower_images, lower_sub_groups, shorten_divisions, split_accesses};
+use super::statements::Statements;
+use super::{PtxTarget, emit, stack};
+use crate::Result;
+use crate::abi::descriptor::KernelDescriptor;
+use crate::abi::written_arguments;
+use crate::back::common::local_block::LocalBlock;
+use crate::back::common::{
+    add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, sub_group_size, widen_integers,
+};
+use crate::back::executable::Kernel;
+use crate::front::spirv::translate::TranslatedKernel;
+use crate::ir::{Callee, Function, Module};
+use crate::opt::resolve_spaces::{self, Ambiguous};
+use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, trim_stores};
+
+/// What every driver passes to a kernel directly.
+const PARAMETER_BYTES: u32 = 4096;
+/// The first architecture whose multiplier is a unit apart from the adder.
+const SEPARATE_MULTIPLIER: u32 = 70;
+
+pub struct Pipeline<'a> {
+    pub target: &'a PtxTarget,
+    pub module: &'a Module,
+    pub plan: &'a Plan,
+}
+
+/// What goes into a module beside the kernel's own function.
+pub struct Rest {
+    pub paired: Option<Function>,
+    callees: Vec<(Callee, Function)>,
+    statements: Statements,
+}
+
+impl Pipeline<'_> {
+    pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
+        let Rest { paired, callees, statements } = self.run_passes(&mut kernel)?;
+        let TranslatedKernel { function, mut descriptor, math, .. } = kernel;
+        let functions = || callees.iter().map(|(_, callee)| callee).chain([&function]);
+        let local_block = LocalBlock::of(functions().flat_map(Function::bases), &self.module.locals)?;
+        descriptor.local_memory_size = local_block.bytes;
+        descriptor.operations = functions().flat_map(Function::placed_insts).count() as u32;
+        descriptor.private_memory_size = stack::private_bytes(&function, &callees)?;
+        let context = emit::Context {
+            target: self.target,
+            descriptor: &descriptor,
+            math,
+            local_block: &local_block,
+            assemblies: &statements.all,
+            callees: &callees,
+        };
+        let emit = |function: &Function| emit::emit(function, &context);
+        let (code, paired_code) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
+        Ok(Kernel { descriptor, code, paired_code })
+    }
+
+    pub fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Rest> {
+        let runner = &mut Runner::new(self.plan, &self.module.data);
+        let mut statements = Statements::after(&self.module.assemblies);
+        sub_group_size(&kernel.descriptor, self.target)?;
+        self.optimise(kernel, runner)?;
+        let TranslatedKernel { function, descriptor, .. } = kernel;
+        runner.run("lower_images", function, |f| lower_images::run(f, descriptor, &mut statements))?;
+        runner.run("locate_local_arguments", function, |f| {
+            split_accesses::locate_local_arguments(f, descriptor, &mut statements);
+        })?;
+        runner.run("locate_program_data", function, lay_out_payload::locate_program_data)?;
+        legalise(function, runner)?;
+        if self.target.architecture >= SEPARATE_MULTIPLIER {
+            runner.run("add_on_multiplier", function, add_on_multiplier::run)?;
+        }
+        let mut paired = pair_work_groups::make_form(function, descriptor, runner)?;
+        self.finish(function, true, &mut statements, runner)?;
+        runner.run("lay_out_payload", function, |f| lay_out_payload::run(f, descriptor, PARAMETER_BYTES))?;
+        if let Some(paired) = &mut paired {
+            self.finish(paired, true, &mut statements, runner)?;
+            runner.run("lay_out_payload", paired, |f| lay_out_payload::read(f, descriptor))?;
+        }
+        Ok(Rest { paired, callees: Vec::new(), statements })
+    }
+
+    fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
+        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
+        clean_up(function, runner)?;
+        fix_sizes(function, descriptor, runner)?;
+        optimise(function, runner)?;
+        runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
+        let arguments = descriptor.pointer_arguments();
+        runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;
+        runner.run("trim_stores", function, trim_stores::run)?;
+        clean_up(function, runner)?;
+        runner
+            .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
+        runner.run("eliminate_loads", function, eliminate_loads::run)
+    }
+
+    /// No pass may change the control flow after this, as the masks of lanes follow it.
+    fn finish(
+        &self,
+        function: &mut Function,
+        is_kernel: bool,
+        statements: &mut Statements,
+        runner: &Runner,
+    ) -> Result<()> {
+        runner.run("shorten_divisions", function, shorten_divisions::run)?;
+        runner.try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))
+    }
+}
+
+fn fix_sizes(function: &mut Function, descriptor: &KernelDescriptor, runner: &Runner) -> Result<()> {
+    if runner.run("fix_sizes", function, |f| fix_sizes::run(f, descriptor))? {
+        clean_up(function, runner)?;
+    }
+    Ok(())
+}
+
+fn legalise(function: &mut Function, runner: &Runner) -> Result<()> {
+    runner.run("split_accesses", function, split_accesses::run)?;
+    runner.run("widen_integers", function, widen_integers::run)?;
+    clean_up(function, runner)
+}
