@@ -13,7 +13,7 @@ mod separate_loops;
 mod simplify_cfg;
 mod sroa;
 pub mod trim_stores;
-mod unroll;
+pub mod unroll;
 
 pub use clone::{compacted, inline};
 pub use runner::{Plan, Runner};
@@ -47,7 +47,7 @@ pub fn optimise(function: &mut Function, runner: &mut Runner) -> Result<()> {
     runner.try_run("make_reducible", function, |function| make_reducible::run(function, runner))?;
     runner.require(function, verify::reducible)?;
     runner.try_run("separate_loops", function, separate_loops::run)?;
-    runner.try_run("unroll", function, |function| unroll::run(function, runner))
+    runner.try_run("unroll", function, |function| unroll::run(function, runner, unroll::Short::Intricate))
 }
 
 /// Passes each reachable instruction to `rewrite`. See [`Builder::rewrite_block`].

@@ -23,12 +23,20 @@ const MAX_VARIABLE_BYTES: u64 = 1024;
 /// Unrolling stops when the function reaches this size.
 const MAX_FUNCTION_SIZE: usize = 1_000_000;
 
-pub fn run(function: &mut Function, runner: &Runner) -> Result<()> {
+/// Which of the short loops are unrolled unasked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Short {
+    /// Leaves straight bodies to a driver that unrolls them well.
+    Intricate,
+    All,
+}
+
+pub fn run(function: &mut Function, runner: &Runner, short: Short) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(function, &cfg, &dominators)?;
-        let chosen = choose(function, &cfg, &dominators, &loops);
+        let chosen = choose(function, &cfg, &dominators, &loops, short);
         if chosen.is_empty() {
             break;
         }
@@ -52,7 +60,13 @@ pub fn run(function: &mut Function, runner: &Runner) -> Result<()> {
 }
 
 /// Loops that do not overlap, inner ones first, each with the number of times that its header runs at most.
-fn choose<'l>(function: &Function, cfg: &Cfg, dominators: &Dominators, loops: &'l Loops) -> Vec<(&'l Loop, usize)> {
+fn choose<'l>(
+    function: &Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    loops: &'l Loops,
+    short: Short,
+) -> Vec<(&'l Loop, usize)> {
     let mut room = MAX_FUNCTION_SIZE.saturating_sub(function.size());
     let mut waiting = FxHashSet::default();
     let mut chosen = Vec::new();
@@ -63,7 +77,7 @@ fn choose<'l>(function: &Function, cfg: &Cfg, dominators: &Dominators, loops: &'
             Some(Unroll::Fully) => ASKED,
             Some(Unroll::By(count)) => (ASKED.0, ASKED.1.min(count as usize)),
             None if indexes_private_memory(function, cfg, found) => INDEXING,
-            None if is_intricate(function, found) => SHORT,
+            None if short == Short::All || is_intricate(function, found) => SHORT,
             None => continue,
         };
         let size: usize = found.blocks.iter().map(|&block| function.blocks[block].insts.len() + 1).sum();

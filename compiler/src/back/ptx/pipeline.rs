@@ -14,6 +14,7 @@ use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Callee, Function, Module};
 use crate::opt::resolve_spaces::{self, Ambiguous};
+use crate::opt::unroll::{self, Short};
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, trim_stores};
 
 /// What every driver passes to a kernel directly.
@@ -86,6 +87,7 @@ impl Pipeline<'_> {
         clean_up(function, runner)?;
         fix_sizes(function, descriptor, runner)?;
         optimise(function, runner)?;
+        runner.try_run("unroll", function, |f| unroll::run(f, runner, Short::All))?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         let arguments = descriptor.pointer_arguments();
         runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;

@@ -7,13 +7,18 @@ use std::fmt::Write;
 
 use super::Emitter;
 use super::operands::Operand;
-use crate::ir::{Block, Edge, Exit, Function, Type};
+use crate::Result;
+use crate::analysis::Loops;
+use crate::ir::{Block, Edge, Exit, Function, Inst, Op, Type};
 
 /// A run of this many cases, of which at least every fourth value is one, is looked up in a table.
 const LEAST_TABLE: usize = 6;
 const MOST_SPARSE: u64 = 4;
 /// So few are compared one by one.
 const MOST_COMPARED: usize = 3;
+
+/// The most instructions of a loop's test that are written again at its end.
+const MOST_REPEATED: usize = 16;
 
 /// A switch's operand, and where each of its edges starts.
 struct Choice<'a> {
@@ -44,11 +49,39 @@ impl Emitter<'_> {
         if stays_rolled {
             put!(self, ".pragma \"nounroll\"");
         }
+        self.take_params(block);
+    }
+
+    fn take_params(&mut self, block: Block) {
         for &param in &self.function.blocks[block].params {
             let ty = self.function.ty(param);
             let (to, from) = (self.home(param), self.registers.incoming(param, ty));
             self.copy(to, from, ty);
         }
+    }
+
+    /// The header that a block jumps back to, if that is no more than its loop's test.
+    pub(super) fn test_to_repeat(&self, block: Block, loops: &Loops) -> Option<Block> {
+        let [Edge { target: header, .. }] = self.function.blocks[block].terminator.edges[..] else { return None };
+        let data = &self.function.blocks[header];
+        let is_plain = |&inst: &Inst| match self.function.insts[inst].op {
+            Op::Load(access) => !access.volatile,
+            op => op.is_pure(),
+        };
+        let is_test = data.terminator.exit == Exit::Branch
+            && self.function.successors(header).any(|to| !loops.contains(header, to))
+            && data.insts.len() <= MOST_REPEATED
+            && data.insts.iter().all(is_plain);
+        (is_test && loops.contains(header, block)).then_some(header)
+    }
+
+    /// The assembler unrolls only a loop that ends in its test. Registers can be set twice, so a copy does for that.
+    pub(super) fn repeat_test(&mut self, block: Block, header: Block, next: Option<Block>) -> Result<()> {
+        self.pass(&self.function.blocks[block].terminator.edges[0]);
+        self.take_params(header);
+        self.function.blocks[header].insts.iter().try_for_each(|&inst| self.instruction(inst))?;
+        self.terminator(header, next);
+        Ok(())
     }
 
     fn pass(&mut self, edge: &Edge) {

@@ -109,9 +109,14 @@ impl<'a> Emitter<'a> {
     fn body(mut self) -> Result<String> {
         let cfg = Cfg::new(self.function);
         let loops = Loops::new(self.function, &cfg, &Dominators::new(&cfg))?;
+        let stays_rolled = |block| loops.headed_by(block).is_some_and(|found| found.unroll == Some(Unroll::Never));
         let mut pieces = Vec::new();
         for (position, &block) in cfg.order.iter().enumerate().rev() {
-            self.terminator(block, cfg.order.get(position + 1).copied());
+            let next = cfg.order.get(position + 1).copied();
+            match self.test_to_repeat(block, &loops).filter(|&header| !stays_rolled(header)) {
+                Some(header) => self.repeat_test(block, header, next)?,
+                None => self.terminator(block, next),
+            }
             pieces.push(std::mem::take(&mut self.text));
             for &inst in self.function.blocks[block].insts.iter().rev() {
                 let data = &self.function.insts[inst];
@@ -120,7 +125,7 @@ impl<'a> Emitter<'a> {
                     pieces.push(std::mem::take(&mut self.text));
                 }
             }
-            self.start_of(block, loops.headed_by(block).is_some_and(|found| found.unroll == Some(Unroll::Never)));
+            self.start_of(block, stays_rolled(block));
             pieces.push(std::mem::take(&mut self.text));
         }
         self.declarations();
