@@ -21,6 +21,8 @@ pub struct KernelDescriptor {
     pub private_memory_size: u32,
     /// Whether it calls functions that call themselves, so that it needs a stack beyond its private memory.
     pub is_recursive: bool,
+    /// Whether it holds the program's inline assembly, which only the device's own assembler can check.
+    pub has_assembly: bool,
     /// The size of its code, which tells how long the device will take to compile it.
     pub operations: u32,
     pub attributes: Attributes,

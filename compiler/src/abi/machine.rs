@@ -19,6 +19,7 @@ pub struct Machine {
     pub sub_group_arithmetic: bool,
     /// The dot product of four packed bytes is an instruction.
     pub packed_dot_product: bool,
+    pub inline_assembly: bool,
     pub max_work_group_size: u32,
     pub images: bool,
     /// Whether a kernel can both read and write one image.

@@ -159,6 +159,7 @@ impl Properties {
             sub_group_sizes: sub_groups.sizes(),
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
+            inline_assembly: false,
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),

@@ -12,7 +12,7 @@ use crate::back::common::{
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Callee, Function, Module};
+use crate::ir::{Callee, Function, Module, Op};
 use crate::opt::resolve_spaces::{self, Ambiguous};
 use crate::opt::unroll::{self, Short};
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, trim_stores};
@@ -43,6 +43,9 @@ impl Pipeline<'_> {
         let local_block = LocalBlock::of(functions().flat_map(Function::bases), &self.module.locals)?;
         descriptor.local_memory_size = local_block.bytes;
         descriptor.operations = functions().flat_map(Function::placed_insts).count() as u32;
+        let is_the_programs =
+            |op| matches!(op, Op::Assembly(index, _) if (index as usize) < self.module.assemblies.len());
+        descriptor.has_assembly = functions().any(|f| f.placed_insts().any(|inst| is_the_programs(f.insts[inst].op)));
         descriptor.private_memory_size = stack::private_bytes(&function, &callees)?;
         let context = emit::Context {
             target: self.target,

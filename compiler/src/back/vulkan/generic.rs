@@ -19,6 +19,7 @@ impl VulkanTarget {
             sub_group_sizes: vec![32],
             sub_group_arithmetic: true,
             packed_dot_product: false,
+            inline_assembly: false,
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,

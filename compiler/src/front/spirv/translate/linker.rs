@@ -14,7 +14,7 @@ use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
 use crate::front::spirv::symbols::{Role, Symbol, Symbols};
-use crate::ir::{DataImage, Def, Function, LocalVariable, Module, SlotData, verify};
+use crate::ir::{Assembly, DataImage, Def, Function, LocalVariable, Module, SlotData, verify};
 use crate::opt::{Plan, Runner};
 use crate::{Error, Result, opt};
 
@@ -30,7 +30,8 @@ pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<L
     let mut linker = Linker::new(units, target, libclc)?;
     linker.place_global_variables()?;
     let kernels = linker.kernels()?;
-    let module = Module { data: linker.data, locals: linker.locals, ..Module::default() };
+    let module =
+        Module { data: linker.data, locals: linker.locals, assemblies: linker.assemblies, ..Module::default() };
     Ok(Linked { module, kernels, printf_calls: linker.printf_calls })
 }
 
@@ -38,6 +39,7 @@ pub struct Linker<'p> {
     pub data: DataImage,
     pub locals: PrimaryMap<LocalVariable, SlotData>,
     pub printf_calls: Vec<PrintfCall>,
+    pub(super) assemblies: Vec<Assembly>,
     pub(super) target: &'p Machine,
     pub(super) symbols: Symbols<'p>,
     pub(super) types: FxHashMap<(Role, Id), Rc<Ty>>,
@@ -60,6 +62,7 @@ impl<'p> Linker<'p> {
             data: DataImage::default(),
             locals: PrimaryMap::new(),
             printf_calls: Vec::new(),
+            assemblies: Vec::new(),
             target,
             symbols: Symbols::new(units, libclc_path)?,
             types: FxHashMap::default(),

@@ -1,6 +1,7 @@
 //! From Kernel SPIR-V to the IR. A function is translated once, when it is first called, and then inlined.
 
 mod arithmetic;
+mod assembly;
 mod assertion;
 mod async_copy;
 mod atomic;
@@ -92,7 +93,6 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, instruction)?,
             Op::SubgroupBlockWriteINTEL => self.block_write(instruction)?,
             Op::GroupWaitEvents => self.work_group_barrier(),
-            Op::AsmCallINTEL => return Err(Error::Unsupported("inline assembly on this device".into())),
             Op::FunctionPointerCallINTEL => return Err(Error::Unsupported("a call through a pointer".into())),
             _ => {
                 let operand = self.compute(op, instruction)?;
@@ -120,6 +120,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Self::group,
             Self::dot_product,
             Self::image,
+            Self::assembly,
         ];
         let type_id =
             instruction.word(0).ok().filter(|&id| self.is_type(id)).ok_or_else(|| unsupported(instruction))?;
