@@ -7,6 +7,19 @@ use std::ptr::{null, null_mut};
 
 use crate::harness::*;
 
+const SOURCE: &str = "
+    kernel void sound(global uint *v) { v[get_global_id(0)] = 1; }
+    kernel void wild(global uint *v) { v[get_global_id(0) << 40] = 2; }
+    kernel void swap(global uint *v, local uint *l) {
+        l[get_local_id(0)] = v[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        v[get_global_id(0)] = l[0];
+    }
+    kernel void blur(global float4 *v, read_only image2d_t image) {
+        const sampler_t sampler = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
+        v[0] = read_imagef(image, sampler, v[0].xy);
+    }";
+
 /// A folder with the mock in it, and with room for a cache.
 struct Mock(tempfile::TempDir);
 
@@ -138,4 +151,65 @@ fn a_transfer_from_a_pinned_mapping_is_one_copy() {
     });
     let whole = format!("copy: {SIZE} bytes");
     assert_eq!(lines(&printed.stderr, "copy"), [&whole, &whole, "copy: 2 bytes"]);
+}
+
+#[test]
+fn one_module_serves_the_sizes_that_its_registers_allow_and_is_cached() {
+    let mock = Mock::new();
+    let run = || {
+        let printed = mock.child().run(|_| {
+            let cl = Session::open()?;
+            let source =
+                &SOURCE[SOURCE.find("kernel void swap").unwrap_or(0)..SOURCE.find("kernel void blur").unwrap_or(0)];
+            let (swap, values) = (cl.build(source, "")?.kernel("swap")?, cl.allocate::<u32>(2048)?);
+            for (size, bytes) in [(7, 256), (512, 200 << 10), (1000, 4096), (1024, 4096)] {
+                cl.queue.launch(&swap, &[&values, &Local(bytes)], Range::new([2 * size], [size]))?;
+            }
+            cl.queue.finish()
+        });
+        printed.stderr
+    };
+    let (cold, warm) = (run(), run());
+    let launches = ["7x1x1, 256", "512x1x1, 204800", "1000x1x1, 4096", "1024x1x1, 4096"];
+    assert_eq!(lines(&cold, "launch"), launches.map(|group| format!("launch: 2x1x1 of {group} bytes")));
+    assert_eq!([&cold, &warm].map(|trace| lines(trace, "assembled").len()), [2, 0]);
+}
+
+#[test]
+fn a_linear_sampler_is_one_texture_object_and_launches_have_times() {
+    let printed = Mock::new().child().run(|_| {
+        let cl = Session::open()?;
+        let (blur, queue) = (cl.build(SOURCE, "")?.kernel("blur")?, cl.queue(cl.device, CL_QUEUE_PROFILING_ENABLE)?);
+        let (values, image) = (cl.allocate::<u32>(4)?, cl.rgba8_image(CL_MEM_READ_ONLY, 2, &[[9; 4]; 4])?);
+        let launch = || queue.launch_after(&blur, &[&values, &image], 1, &[]);
+        let events = [launch()?, launch()?];
+        queue.finish()?;
+        let times = events
+            .iter()
+            .flat_map(|event| [CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END].map(|name| event.time(name)));
+        let times = times.collect::<Result<Vec<_>>>()?;
+        assert!(events[0].time(CL_PROFILING_COMMAND_QUEUED)? < times[0] && times.is_sorted() && times[0] < times[1]);
+        Ok(())
+    });
+    assert_eq!(lines(&printed.stderr, "texture: addressing 0"), ["texture: addressing 0, linear 1, flags 2"]);
+}
+
+#[test]
+fn a_fault_names_its_kernel_on_its_event_and_on_later_calls() {
+    Mock::new().child().run(|_| {
+        let cl = Session::open()?;
+        let (program, values) = (cl.build(SOURCE, "")?, cl.allocate::<u32>(64)?);
+        let (sound, wild, gate) = (program.kernel("sound")?, program.kernel("wild")?, cl.user_event()?);
+        cl.queue.launch_after(&sound, &[&values], 1, &[&gate])?;
+        cl.queue.launch(&sound, &[&values], 1)?;
+        let event = cl.queue.launch_after(&wild, &[&values], Range::new([13], [1]), &[])?;
+        cl.queue.launch(&sound, &[&values], 1)?;
+        gate.set_status(CL_COMPLETE)?;
+        assert!(event.wait().is_err());
+        assert_eq!(event.status()?, CL_OUT_OF_RESOURCES);
+        assert_eq!(cl.queue.read(&values).map_err(|error| error.code), Err(CL_OUT_OF_RESOURCES));
+        let messages = cl.messages();
+        assert_eq!(messages.matches("the kernel wild accessed memory out of bounds").count(), 2, "{messages}");
+        Ok(())
+    });
 }
