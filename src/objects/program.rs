@@ -182,14 +182,13 @@ impl Program {
             let device = self.devices[index];
             let made = threads::on_large_stack(|| self.make_for(step, index, options, &spec_constants));
             let made = made.unwrap_or_else(|error| Err(BuildError::Failed(format!("error: {error}\n"))));
+            let made = made.and_then(|built| Ok((load(device, &built.program)?, built)));
             let mut state = self.state.lock();
             let build = &mut state.builds[index];
             build.options = options.to_vec();
             match made {
-                Ok(Built { program, log }) => {
-                    build.module =
-                        program.executable.clone().map(|executable| Module::new(device.engine(), executable));
-                    build.module.iter().for_each(Module::compile_ahead);
+                Ok((module, Built { program, log })) => {
+                    build.module = module;
                     (build.status, build.log, build.product) = (CL_BUILD_SUCCESS, log, Some(Arc::new(program)));
                 }
                 Err(failure) => {
@@ -272,6 +271,15 @@ impl Program {
         kernel.codes().iter().for_each(Code::await_first_pipeline);
         Ok(kernel)
     }
+}
+
+/// `None` unless it is an executable.
+fn load(device: &'static Device, program: &compiled::Program) -> Result<Option<Arc<Module>>, BuildError> {
+    let Some(executable) = &program.executable else { return Ok(None) };
+    let module = Module::new(device.engine(), executable.clone());
+    module.compile_ahead();
+    module.check_assembly().map_err(|error| BuildError::Failed(format!("error: {}\n", error.reason)))?;
+    Ok(Some(module))
 }
 
 fn signature(code: &Code) -> impl Iterator<Item = (std::mem::Discriminant<ArgumentKind>, u32)> {

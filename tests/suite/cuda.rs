@@ -10,14 +10,16 @@ use crate::harness::*;
 const SOURCE: &str = "
     kernel void sound(global uint *v) { v[get_global_id(0)] = 1; }
     kernel void wild(global uint *v) { v[get_global_id(0) << 40] = 2; }
+    kernel void blur(global float4 *v, read_only image2d_t image) {
+        const sampler_t sampler = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
+        v[0] = read_imagef(image, sampler, v[0].xy);
+    }";
+
+const WITH_LOCAL_MEMORY: &str = "
     kernel void swap(global uint *v, local uint *l) {
         l[get_local_id(0)] = v[get_global_id(0)];
         barrier(CLK_LOCAL_MEM_FENCE);
         v[get_global_id(0)] = l[0];
-    }
-    kernel void blur(global float4 *v, read_only image2d_t image) {
-        const sampler_t sampler = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
-        v[0] = read_imagef(image, sampler, v[0].xy);
     }";
 
 /// A folder with the mock in it, and with room for a cache.
@@ -159,9 +161,7 @@ fn one_module_serves_the_sizes_that_its_registers_allow_and_is_cached() {
     let run = || {
         let printed = mock.child().run(|_| {
             let cl = Session::open()?;
-            let source =
-                &SOURCE[SOURCE.find("kernel void swap").unwrap_or(0)..SOURCE.find("kernel void blur").unwrap_or(0)];
-            let (swap, values) = (cl.build(source, "")?.kernel("swap")?, cl.allocate::<u32>(2048)?);
+            let (swap, values) = (cl.build(WITH_LOCAL_MEMORY, "")?.kernel("swap")?, cl.allocate::<u32>(2048)?);
             for (size, bytes) in [(7, 256), (512, 200 << 10), (1000, 4096), (1024, 4096)] {
                 cl.queue.launch(&swap, &[&values, &Local(bytes)], Range::new([2 * size], [size]))?;
             }
@@ -192,6 +192,21 @@ fn a_linear_sampler_is_one_texture_object_and_launches_have_times() {
         Ok(())
     });
     assert_eq!(lines(&printed.stderr, "texture: addressing 0"), ["texture: addressing 0, linear 1, flags 2"]);
+}
+
+#[test]
+fn inline_assembly_that_the_driver_refuses_fails_the_build() {
+    Mock::new().child().run(|_| {
+        let cl = Session::open()?;
+        let source =
+            |text| format!(r#"kernel void probe(global uint *v) {{ asm volatile("{text} %0, 1;" : "=r"(*v)); }}"#);
+        cl.build(source("mov.b32"), "")?;
+        let program = cl.program_from_source(source("nonsense"))?;
+        assert_eq!(program.build("").map_err(|error| error.code), Err(CL_BUILD_PROGRAM_FAILURE));
+        let log = program.log()?;
+        assert!(log.contains("probe") && log.contains("unknown instruction"), "{log}");
+        Ok(())
+    });
 }
 
 #[test]

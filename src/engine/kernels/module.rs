@@ -11,6 +11,7 @@ use super::BoundImages;
 use super::variants::Variants;
 use crate::engine::layout::Layout;
 use crate::engine::{Engine, HostWindow, Lease, Storage, transfer};
+use crate::hal::Form;
 use crate::{Result, hal};
 
 /// A program with more is likely a library, of which few kernels ever run.
@@ -56,6 +57,13 @@ impl Module {
         for code in self.codes(false).filter(|_| self.compiles_ahead()) {
             code.first_form().into_iter().for_each(|form| code.compile_in_background(form, BoundImages::default()));
         }
+    }
+
+    /// Only the device's assembler can judge inline assembly, and programs find out what it takes by building.
+    pub(crate) fn check_assembly(self: &Arc<Self>) -> Result<()> {
+        let codes = || self.codes(false).filter(|code| code.descriptor().has_assembly);
+        codes().skip(1).for_each(|code| code.compile_in_background(Form::ANY_SIZE, BoundImages::default()));
+        codes().try_for_each(|code| code.pipeline(Form::ANY_SIZE, &BoundImages::default()).map(drop))
     }
 
     pub fn code(self: &Arc<Self>, name: &str) -> Option<Code> {

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { OUT_OF_MEMORY = 2, NOT_READY = 600, ILLEGAL_ADDRESS = 700 };
+enum { OUT_OF_MEMORY = 2, INVALID_PTX = 218, NOT_READY = 600, ILLEGAL_ADDRESS = 700 };
 enum { PRIMARY = 0x77, RELAXED = 2, MEMORY_MIB = 2048, LOCAL_BYTES = 227 << 10 };
 
 #define REQUIRE(condition) \
@@ -137,15 +137,23 @@ int cuTexObjectCreate(struct array **out, const struct resource *of, const struc
 static const char CUBIN[] = "cubin ";
 struct module { int max_threads, local_bytes; };
 
-int cuLinkCreate_v2(unsigned count, int *names, void **values, char ***out) { ENTERED; GIVE(calloc(1, sizeof(char *))); }
-int cuLinkComplete(char **link, char **out, size_t *size) { *size = strlen(*link) + 1; GIVE(*link); }
-int cuLinkDestroy(char **link) { return free(*link), free(link), 0; }
+struct link { char *log, *cubin; };
 
-int cuLinkAddData_v2(char **link, int kind, char *ptx, size_t size, char *name, unsigned count, int *names, void **values) {
-    REQUIRE(kind == 1 && size == strlen(ptx) + 1 && strstr(ptx, ".target sm_90"));
-    TRACE("assembled\n");
-    return asprintf(link, "%s%s", CUBIN, ptx) < 0;
+int cuLinkCreate_v2(unsigned count, int *names, char **values, struct link **out) {
+    ENTERED;
+    REQUIRE(count == 2 && names[0] == 5 && names[1] == 6 && (size_t)values[1] > 100);
+    GIVE(NEW(struct link, values[0]));
 }
+
+int cuLinkAddData_v2(struct link *link, int kind, char *ptx, size_t size, char *name, unsigned count, int *names, void **values) {
+    REQUIRE(kind == 1 && size == strlen(ptx) + 1 && strstr(ptx, ".target sm_90"));
+    if (strstr(ptx, "nonsense")) return strcpy(link->log, "unknown instruction"), INVALID_PTX;
+    TRACE("assembled\n");
+    return asprintf(&link->cubin, "%s%s", CUBIN, ptx) < 0;
+}
+
+int cuLinkComplete(struct link *link, char **out, size_t *size) { *size = strlen(link->cubin) + 1; GIVE(link->cubin); }
+int cuLinkDestroy(struct link *link) { return free(link->cubin), free(link), 0; }
 
 // Without a bound, a kernel takes the registers of 512 work-items.
 int cuModuleLoadDataEx(struct module **out, const char *image, unsigned count, int *names, void **values) {
