@@ -162,6 +162,7 @@ fn one_module_serves_the_sizes_that_its_registers_allow_and_is_cached() {
         let printed = mock.child().run(|_| {
             let cl = Session::open()?;
             let (swap, values) = (cl.build(WITH_LOCAL_MEMORY, "")?.kernel("swap")?, cl.allocate::<u32>(2048)?);
+            assert_eq!(swap.group_info::<usize>(cl.device, CL_KERNEL_WORK_GROUP_SIZE)?, 512);
             for (size, bytes) in [(7, 256), (512, 200 << 10), (1000, 4096), (1024, 4096)] {
                 cl.queue.launch(&swap, &[&values, &Local(bytes)], Range::new([2 * size], [size]))?;
             }

@@ -93,7 +93,7 @@ fn code_on(kernel: &Kernel, device: Handle<Device>) -> Result<&Code> {
 }
 
 fn max_work_group_size(code: &Code) -> u64 {
-    let limit = code.module.engine.profile.max_work_group_size.into();
+    let limit = code.max_group_size().into();
     let required = code.descriptor().attributes.required_work_group_size;
     required
         .map_or(limit, |sizes| sizes.into_iter().fold(1, |product: u64, size| product.saturating_mul(size.into())))

@@ -106,6 +106,20 @@ impl Code {
         Ok((form, bounded))
     }
 
+    /// The largest work-group to offer. Programs launch that, so it is one for which no registers need be given up. It
+    /// may have to compile.
+    pub fn max_group_size(&self) -> u32 {
+        let profile = self.module.engine.profile;
+        let is_known = profile.sizes_at_launch && !self.has_modes();
+        let pipeline = is_known.then(|| self.pipeline(Form::ANY_SIZE, &BoundImages::default()).ok()).flatten();
+        pipeline.map_or(profile.max_work_group_size, |pipeline| pipeline.max_group_size)
+    }
+
+    fn has_modes(&self) -> bool {
+        let mut kinds = self.descriptor().arguments.iter().map(|argument| argument.kind);
+        kinds.any(|kind| matches!(kind, ArgumentKind::Image(_) | ArgumentKind::Sampler))
+    }
+
     /// The pipeline that runs such work-groups in pairs, if it is ready or worth waiting for.
     pub(super) fn paired(
         &self,
@@ -155,12 +169,7 @@ impl Code {
     /// The form that the first launch will need, where that is known before it.
     pub(super) fn first_form(&self) -> Option<Form> {
         let kernel = self.descriptor();
-        if !self.is_small()
-            || kernel
-                .arguments
-                .iter()
-                .any(|argument| matches!(argument.kind, ArgumentKind::Image(_) | ArgumentKind::Sampler))
-        {
+        if !self.is_small() || self.has_modes() {
             return None;
         }
         if self.module.engine.profile.sizes_at_launch {

@@ -90,8 +90,11 @@ fn load_cached(gpu: &CudaGpu, cuda: &Entered, ptx: &[u8], cache: &Cache) -> Resu
     if let Some(module) = cache.get(&key).and_then(|cubin| load(cuda, &cubin).ok()) {
         return Ok(module);
     }
-    let cubin = assemble(cuda, ptx)?;
-    load(cuda, &cubin).inspect(|_| cache.put(&key, &cubin))
+    let linked = assemble(cuda, ptx).and_then(|cubin| load(cuda, &cubin).inspect(|_| cache.put(&key, &cubin)));
+    linked.or_else(|error| {
+        log::debug!("loading a kernel without the linker: {}", error.reason);
+        load(cuda, ptx)
+    })
 }
 
 /// At a launch the driver sets private memory aside for every work-item that the device can hold. Were it to fail only

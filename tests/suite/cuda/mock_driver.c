@@ -158,6 +158,7 @@ int cuLinkDestroy(struct link *link) { return free(link->cubin), free(link), 0; 
 // Without a bound, a kernel takes the registers of 512 work-items.
 int cuModuleLoadDataEx(struct module **out, const char *image, unsigned count, int *names, void **values) {
     ENTERED;
+    if (strstr(image, "nonsense")) return strcpy(values[0], "unknown instruction"), INVALID_PTX;
     const char *bound = strstr(image, ".maxntid") ?: strstr(image, ".reqntid");
     int x = 512, y = 1, z = 1;
     if (bound) sscanf(bound, "%*s %d, %d, %d", &x, &y, &z);
