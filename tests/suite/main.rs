@@ -24,6 +24,7 @@ mod layout;
 mod lifetimes;
 mod linking;
 mod paired_groups;
+mod ptx;
 mod queue_faults;
 mod queues;
 mod random_kernels;

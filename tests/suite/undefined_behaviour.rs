@@ -5,8 +5,6 @@ use std::collections::HashSet;
 
 use pyroclast_compiler::Target;
 use pyroclast_compiler::back::vulkan::VulkanTarget;
-use pyroclast_compiler::clang::Source;
-use pyroclast_compiler::program::{Compiler, Input, Settings};
 use spirv::{Decoration, ExecutionMode, Op};
 
 use crate::harness::*;
@@ -14,10 +12,7 @@ use crate::harness::*;
 /// The instructions of a kernel with these statements.
 fn emitted(body: &str, target: &Target) -> Vec<(Op, Vec<u32>)> {
     let source = format!("kernel void k(global int *out, global float *in) {{ {body} }}");
-    let path = |name| std::env::var_os(name).map(Into::into);
-    let settings = Settings { clang: path("PYROCLAST_CLANG"), ..Settings::default() };
-    let built = Compiler { target, settings: &settings }.build(Input::Source(Source::new(source.as_bytes())), b"");
-    let executable = built.expect("the kernel builds").program.executable.expect("a build gives an executable");
+    let executable = compile_for(target, &source, "");
     let module: Vec<u32> = executable.kernels[0].code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let mut words = &module[5..];
     let next = || {

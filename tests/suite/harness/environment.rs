@@ -22,10 +22,13 @@ extern "C" fn prepare() {
     }
     set("OCL_ICD_VENDORS", env::var_os(DRIVER).unwrap_or_else(|| build_driver().into()));
     if env::var_os("VK_DRIVER_FILES").is_none()
-        && let Some(manifest) = installed_lavapipe_25()
+        && let Some(manifest) = test_tool("lavapipe25.json")
     {
         set("VK_DRIVER_FILES", manifest);
         set("PYROCLAST_BACKEND", env::var_os("PYROCLAST_BACKEND").unwrap_or("vulkan".into()));
+    }
+    if let Some(folder) = test_tool("ptxas/nvidia/cuda_nvcc/bin") {
+        set("PATH", [env::var_os("PATH").unwrap_or_default(), folder.into()].join(OsStr::new(":")));
     }
     set("XDG_CACHE_HOME", CACHE_FOLDER.get_or_init(|| tempfile::tempdir().expect("a temporary folder").keep()));
     // SAFETY: the handler is a plain function that does not unwind.
@@ -43,9 +46,9 @@ fn set(name: &str, value: impl AsRef<OsStr>) {
     unsafe { env::set_var(name, value) }
 }
 
-fn installed_lavapipe_25() -> Option<PathBuf> {
+fn test_tool(name: &str) -> Option<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")))?;
-    Some(cache.join("pyroclast-test-tools/lavapipe25.json")).filter(|manifest| manifest.exists())
+    Some(cache.join("pyroclast-test-tools").join(name)).filter(|path| path.exists())
 }
 
 /// The folder of the cargo profile that this executable was built in.

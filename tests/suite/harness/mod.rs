@@ -4,6 +4,12 @@ mod child;
 mod environment;
 mod standard_kernel;
 
+use std::sync::Arc;
+
+use pyroclast_compiler::clang::Source;
+use pyroclast_compiler::program::{Compiler, Input, Settings};
+use pyroclast_compiler::{Executable, Target};
+
 pub use child::{Child, is_child};
 pub use cl_client::sys::*;
 pub use cl_client::*;
@@ -26,4 +32,11 @@ pub fn process_memory(name: &str) -> usize {
 pub fn lavapipe_version(device: Device) -> Result<Option<u32>> {
     let driver = device.info_string(CL_DRIVER_VERSION)?;
     Ok(driver.split_once("llvmpipe Mesa ").and_then(|(_, version)| version.split('.').next()?.parse().ok()))
+}
+
+/// Builds a source in this process, for a target that no device need have.
+pub fn compile_for(target: &Target, source: &str, options: &str) -> Arc<Executable> {
+    let settings = &Settings { clang: std::env::var_os("PYROCLAST_CLANG").map(Into::into), ..Settings::default() };
+    let built = Compiler { target, settings }.build(Input::Source(Source::new(source.as_bytes())), options.as_bytes());
+    built.expect("the source builds").program.executable.expect("a build gives an executable")
 }

@@ -1,0 +1,26 @@
+// An access is as wide as its alignment allows, and its constant offset is in the instruction.
+// emit:
+kernel void k(global float8 *restrict out, global const float8 *restrict in) { out[get_local_id(0)] = in[get_local_id(0) + 1]; }
+// check: ld.global.nc.v4.f32
+// sameln: +32]
+// check: ld.global.nc.v4.f32
+// sameln: +48]
+// check: st.global.v4.f32
+---
+// A local argument counts from the start of the local block, in 32 bits.
+// emit:
+kernel void k(local int *tile) { tile[get_local_id(0) + 2] = 1; }
+// check: mov.u32 %r
+// sameln: local_block
+// not: add.s64
+// check: st.shared.b32 [%r
+// sameln: +8]
+---
+// A pointer that may be in several spaces takes one generic access, and no branch.
+// options: -cl-std=CL3.0
+// emit:
+kernel void k(global int *a, local int *b, int which) { *(which ? (int *)a : (int *)b) = 1; }
+// not: bra
+// check: cvta.shared.u64
+// not: bra
+// check: st.b32 [

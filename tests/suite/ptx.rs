@@ -1,0 +1,81 @@
+//! The PTX back end. Its modules go through NVIDIA's assembler, which needs no GPU.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use pyroclast_compiler::Target;
+use pyroclast_compiler::back::ptx::PtxTarget;
+use random_kernels::{Abilities, Case, FloatCase, MemoryCase};
+
+use crate::harness::*;
+
+/// The oldest that the back end serves, and the newest that the assembler knows.
+const ARCHITECTURES: [u32; 2] = [50, 120];
+
+const INLINE_ASSEMBLY: &str = r#"
+    kernel void run(global uint *out, global const uint *in) {
+        local uint shared[64];
+        uint g = get_global_id(0), l = get_local_id(0), neighbour, lane;
+        ulong product; float sum = 1; ushort low;
+        shared[l] = in[g];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        asm volatile("ld.shared.u32 %0, [%1];" : "=r"(neighbour) : "l"(&shared[l ^ 1]) : "memory");
+        asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(neighbour), "n"(5));
+        asm("{ .reg .f32 t; cvt.rn.f32.u32 t, %2; add.f32 %0, %0, t; cvt.u16.u32 %1, %2; }" : "+f"(sum), "=h"(low) : "r"(g));
+        asm("bra L%=; L%=: mov.u32 %0, %%laneid;" : "=r"(lane));
+        asm volatile("st.global.u32 [%0], %1;" :: "l"(out + g), "r"((uint)(product >> 8) + (uint)sum + low + lane) : "memory");
+    }"#;
+
+fn assemble(source: &str, options: &str) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let module = folder.path().join("module.ptx");
+    for architecture in ARCHITECTURES {
+        let executable = compile_for(&Target::Ptx(PtxTarget::generic(architecture)), source, options);
+        assert!(!executable.kernels.is_empty());
+        for code in executable.kernels.iter().flat_map(|kernel| [&kernel.code].into_iter().chain(&kernel.paired_code)) {
+            fs::write(&module, code).expect("the folder takes a file");
+            // Optimising would take most of the time, and checks nothing more.
+            let flags = ["-O0", &format!("-arch=sm_{architecture}"), "-o", "/dev/null"];
+            succeed(Command::new("ptxas").args(flags).arg(&module));
+        }
+    }
+}
+
+#[test]
+fn the_kernel_files_assemble() {
+    let files = ["kernels", "ptx"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir());
+    for path in files.into_iter().flatten().flatten().flatten().map(|entry| entry.path()) {
+        if path.extension().is_some_and(|extension| extension == "cl") {
+            assemble(&fs::read_to_string(path).expect("the kernel's source"), "-cl-std=CL3.0");
+        }
+    }
+}
+
+#[test]
+fn random_kernels_assemble() {
+    fn of_seeds<C: Case>(count: u64) {
+        let abilities = Abilities { generic_pointers: true, floats: [CL_FP_INF_NAN | CL_FP_DENORM; 3] };
+        (0..count).map(|seed| C::new(seed, abilities)).for_each(|case| assemble(&case.source(), case.options()));
+    }
+    of_seeds::<MemoryCase>(10);
+    of_seeds::<FloatCase>(20);
+}
+
+#[test]
+fn inline_assembly_assembles() {
+    assemble(INLINE_ASSEMBLY, "");
+}
+
+#[test]
+fn inline_assembly_runs_where_the_vendor_is_nvidia_and_is_refused_elsewhere() -> Result {
+    let cl = Session::open()?;
+    if cl.device.info_string(CL_DEVICE_VENDOR)?.contains("NVIDIA") {
+        let expected = |g: usize| (((u64::from(INPUT[g ^ 1]) * 5) >> 8) as usize + 1 + 2 * g + g % 32) as u32;
+        assert_kernel(INLINE_ASSEMBLY, expected);
+    } else {
+        let refusal = cl.build(INLINE_ASSEMBLY, "").err().expect("only NVIDIA's GPUs run PTX").to_string();
+        assert!(refusal.contains("inline assembly on this device is not supported"), "{refusal}");
+    }
+    Ok(())
+}
