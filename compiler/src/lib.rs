@@ -22,9 +22,6 @@ pub mod back;
 
 pub mod program;
 
-#[cfg(test)]
-mod filetests;
-
 pub use abi::{FloatSupport, Language, Machine, MathMode, ProgramData, descriptor, image, printf, tiles};
 pub use back::{Executable, Target, executable};
 pub use error::{Error, Result};

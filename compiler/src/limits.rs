@@ -19,7 +19,8 @@ impl Limit {
 pub const MODULE_BYTES: Limit = Limit { most: 256 << 20, what: "bytes of SPIR-V in one module" };
 pub const BITCODE_BYTES: Limit = Limit { most: 128 << 20, what: "bytes of clang's bitcode in one unit" };
 pub const INTEGER_BITS: Limit = Limit { most: 1024, what: "bits in one integer" };
-pub const NESTING: Limit = Limit { most: 512, what: "nested types, constants and calls" };
+pub const NESTING: Limit = Limit { most: 512, what: "nested types and constants" };
+pub const CALL_DEPTH: Limit = Limit { most: 10_000, what: "nested calls" };
 pub const LOOP_NESTING: Limit = Limit { most: 32, what: "nested loops" };
 pub const VALUE_SCALARS: Limit = Limit { most: 1 << 16, what: "scalars in one value" };
 pub const FUNCTION_VALUES: Limit = Limit { most: 3_000_000, what: "operations in one function, after inlining" };

@@ -112,8 +112,8 @@ fn an_upward_import_is_seen_however_it_is_written() {
 
 #[test]
 fn only_back_ends_name_their_interfaces() {
-    // The last is where users choose a back end's code by its name.
-    let allowed = ["src/hal", "compiler/src/back", "src/bin/pyroclast/compile.rs"];
+    // The last two are where tests and users choose a back end's code by its name.
+    let allowed = ["src/hal", "compiler/src/back", "compiler/src/program/filetests.rs", "src/bin/pyroclast/compile.rs"];
     let is_interface = |word: &str| {
         let word = word.to_lowercase();
         ["vulkan", "cuda", "wgpu"].iter().any(|name| word.contains(name)) || ["ash", "vk"].contains(&word.as_str())

@@ -34,6 +34,13 @@ fn a_built_in_of_clang_that_no_device_has() {
 }
 
 #[test]
+fn a_call_that_folding_removes_needs_no_definition() {
+    let source = "int missing(int); bool is_on(void) { return false; }
+        kernel void k(global int *p) { *p = is_on() ? missing(1) : 2; }";
+    Session::open().unwrap().build(source, "").unwrap();
+}
+
+#[test]
 fn calls_that_double_at_each_level() {
     let levels: String =
         (1..40).map(|n| format!("void f{n}(global int *p) {{ f{0}(p); f{0}(p); }}\n", n - 1)).collect();

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
 use crate::analysis::{Object, Origins};
-use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, Op, Place, Space};
+use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, Op, Place, Space, Type};
 
 /// `restricted` holds the payload offsets of the arguments that alias no other.
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricted: &[u32], data: &DataImage) {
@@ -23,6 +23,12 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricte
             origins.is_indirect(function, address) || (class == origins.class(Object::Implicit) && !is_constant);
         if !matches!(data_of.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, _)) {
             written.insert(class);
+        }
+    }
+    for data in function.placed_insts().map(|inst| &function.insts[inst]).filter(|data| data.op.is_opaque()) {
+        if data.op.is_call() || data.args.iter().any(|&arg| function.ty(arg) == Type::I64) {
+            descriptor.indirect_access = true;
+            written.extend(data.op.has_effect().then_some(Object::Escaped));
         }
     }
     let is_written = |offset| written.contains(&origins.class(Object::Argument(offset)));

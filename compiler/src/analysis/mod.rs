@@ -1,9 +1,11 @@
 //! Facts about a function that several passes need.
 
+mod call_graph;
 mod derived;
 mod loops;
 mod origins;
 
+pub use call_graph::CallGraph;
 pub use derived::derived_from;
 pub use loops::{Loop, Loops};
 pub use origins::{Object, Origins, PointerArguments};

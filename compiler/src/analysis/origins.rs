@@ -2,7 +2,7 @@
 //!
 //! Addresses are followed through every computation, so casts to integers and back lose nothing. Objects whose
 //! addresses meet in one value form a class. An address that is stored joins the class of [`Object::Escaped`], which
-//! is where any address that was loaded may point.
+//! is where any address that was loaded may point. A call stores its arguments and loads its results, in this sense.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -48,6 +48,11 @@ impl Origins {
     pub fn new(function: &Function, arguments: &PointerArguments) -> Self {
         let cfg = Cfg::new(function);
         let mut origins = Self { of_value: SecondaryMap::new(), parent: FxHashMap::default(), escaped_kinds: 0 };
+        if function.is_callee || function.placed_insts().any(|inst| function.insts[inst].op.is_call()) {
+            origins.escaped_kinds = GLOBAL | LOCAL | PRIVATE;
+        }
+        let loaded = Origin { object: None, kinds: LOADED };
+        function.blocks[Function::ENTRY].params.iter().for_each(|&param| origins.of_value[param] = loaded);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
@@ -63,9 +68,10 @@ impl Origins {
                         Op::Offset if origins.of(function, data.args[0]).kinds != 0 => {
                             origins.of(function, data.args[0])
                         }
-                        Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
-                            data.args[1..].iter().for_each(|&stored| origins.escape(origins.of(function, stored)));
-                            Origin { object: None, kinds: LOADED }
+                        op if op.place().is_some() || op.is_opaque() => {
+                            let stored = &data.args[usize::from(op.place().is_some())..];
+                            stored.iter().for_each(|&stored| origins.escape(origins.of(function, stored)));
+                            loaded
                         }
                         _ => data
                             .args

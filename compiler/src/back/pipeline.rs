@@ -41,6 +41,6 @@ impl<'a> Pipeline<'a> {
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.run_passes(kernel)?.paired,
         };
         let paired = paired.map(|function| format!("\n; in pairs\nkernel {function}"));
-        Ok(format!("kernel {}{}", kernel.function, paired.unwrap_or_default()))
+        Ok(module.print(&kernel.function) + &paired.unwrap_or_default())
     }
 }

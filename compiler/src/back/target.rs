@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::ptx::PtxTarget;
 use super::vulkan::VulkanTarget;
 use crate::abi::Machine;
+use crate::opt::Calls;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
@@ -27,6 +28,13 @@ impl Target {
             Self::Ptx(PtxTarget { version, architecture, .. }) => {
                 format!("PTX {}.{} for sm_{architecture}", version / 10, version % 10)
             }
+        }
+    }
+
+    pub(crate) fn calls(&self) -> Calls {
+        match self {
+            Self::Vulkan(_) => Calls::Inlined,
+            Self::Ptx(_) => Calls::Inlined,
         }
     }
 

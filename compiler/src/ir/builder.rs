@@ -62,7 +62,14 @@ impl<'f> Builder<'f> {
         self.function.insts[inst].results().collect()
     }
 
-    /// Either of the two above.
+    /// An [opaque](Op::is_opaque) instruction, such as a call.
+    pub fn call(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
+        let inst = self.function.add_mixed_inst(op, args.into(), results.iter().copied());
+        self.function.blocks[self.block].insts.push(inst);
+        self.function.insts[inst].results().collect()
+    }
+
+    /// A pure instruction, or an effect that is no call.
     pub fn any(&mut self, op: Op, args: &[Value], ty: Type, count: usize) -> Values {
         if op.is_pure() { Values::from_elem(self.op(op, args, ty), 1) } else { self.effect(op, args, ty, count) }
     }

@@ -1,10 +1,13 @@
 //! Functions, blocks, instructions and values.
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Op, Type};
+use super::{Input, Op, Type};
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
@@ -161,15 +164,29 @@ pub struct SlotData {
     pub align: u32,
 }
 
+/// What the source asks for the calls of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inlining {
+    Always,
+    Never,
+}
+
 /// Blocks that the entry does not reach, and instructions in no block, are garbage that nothing looks at.
 #[derive(Clone, Debug)]
 pub struct Function {
     /// For messages only: it need not be unique.
     pub name: String,
     pub returns: Vec<Type>,
+    pub inlining: Option<Inlining>,
+    /// False for a kernel, which starts with no address of private or local memory stored anywhere.
+    pub is_callee: bool,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// Of each variable that came with an inlined call, that call's number and those of the calls within it. Variables
+    /// whose ranges are apart never live at once. The function's own have none.
+    pub frames: SecondaryMap<Slot, Option<Range<u32>>>,
+    pub frame_count: u32,
     values: PrimaryMap<Value, (Type, Def)>,
     placeless: FxHashMap<(Type, Def), Value>,
 }
@@ -179,9 +196,13 @@ impl Default for Function {
         Self {
             name: String::new(),
             returns: Vec::new(),
+            inlining: None,
+            is_callee: false,
             blocks: [BlockData::default()].into_iter().collect(),
             insts: PrimaryMap::new(),
             slots: PrimaryMap::new(),
+            frames: SecondaryMap::new(),
+            frame_count: 0,
             values: PrimaryMap::new(),
             placeless: FxHashMap::default(),
         }
@@ -191,6 +212,17 @@ impl Default for Function {
 impl Function {
     /// Its parameters are the function's, and no edge leads to it.
     pub const ENTRY: Block = Block(0);
+
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// A function for a module, whose body is still to be built, and its parameters.
+    pub fn callee(name: &str, params: &[Type], returns: &[Type]) -> (Self, Values) {
+        let mut function = Self { returns: returns.to_vec(), is_callee: true, ..Self::named(name) };
+        let params = params.iter().map(|&ty| function.add_param(Self::ENTRY, ty)).collect();
+        (function, params)
+    }
 
     /// A measure of the memory that the function takes, garbage included.
     pub fn size(&self) -> usize {
@@ -313,6 +345,7 @@ impl Function {
 
     /// Changes the type of every value. The instructions must be made to fit afterwards.
     pub fn retype(&mut self, new_type: impl Fn(Type) -> Type) {
+        self.returns.iter_mut().for_each(|ty| *ty = new_type(*ty));
         for value in self.values.keys() {
             match self.values[value] {
                 (ty, def @ (Def::Const(_) | Def::Undef)) => {
@@ -367,6 +400,15 @@ impl Function {
         self.blocks[block].insts.iter().any(|&inst| self.insts[inst].op == Op::Barrier)
     }
 
+    /// Whether the instruction depends on how work-items form sub-groups.
+    pub fn concerns_sub_groups(&self, inst: Inst) -> bool {
+        match self.insts[inst].op {
+            Op::SubGroup(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
+            Op::Barrier => self.bits(self.insts[inst].args[0]) == Some(spirv::Scope::Subgroup as u64),
+            _ => false,
+        }
+    }
+
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
         self.blocks[block].terminator.edges.iter().map(|edge| edge.target)
     }
@@ -390,6 +432,11 @@ impl Function {
             Def::Address(base, _) => Some(base),
             _ => None,
         })
+    }
+
+    /// The private variables that are in use, in order.
+    pub fn used_slots(&self) -> BTreeSet<Slot> {
+        self.bases().filter_map(|base| if let Base::Slot(slot) = base { Some(slot) } else { None }).collect()
     }
 
     /// Replaces each address for which `by`, given its base and offset, has a value.

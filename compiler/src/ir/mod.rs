@@ -28,12 +28,12 @@ pub use data::{DataImage, ProgramData, ProgramVariable};
 pub use dominators::Dominators;
 pub use fold::possible_bits;
 pub use function::{
-    Base, Block, Callee, Def, Edge, Exit, Function, Inst, InstData, LocalVariable, Slot, SlotData, Terminator, Unroll,
-    Value, Values,
+    Base, Block, Callee, Def, Edge, Exit, Function, Inlining, Inst, InstData, LocalVariable, Slot, SlotData,
+    Terminator, Unroll, Value, Values,
 };
 pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
 pub use implicit::Implicit;
-pub use module::Module;
+pub use module::{Module, function_address};
 pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

@@ -79,6 +79,11 @@ impl Op {
         }
     }
 
+    /// Whether its results can differ in type, and it may reach any memory whose address it is handed or can find.
+    pub fn is_opaque(self) -> bool {
+        self.is_call() || matches!(self, Self::Assembly(_, Purity::Fixed | Purity::Effect))
+    }
+
     pub fn is_call(self) -> bool {
         matches!(self, Self::Call(_) | Self::CallIndirect)
     }

@@ -2,15 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Base, Block, Builder, Def, Edge, Exit, Function, Slot, Terminator, Value, Values};
+use crate::ir::{Base, Block, Builder, Callee, Def, Edge, Exit, Function, Op, Slot, Terminator, Type, Value, Values};
+
+/// The body to copy in the place of a call, and whether the calls in that body are put to the same question.
+pub type Expansions<'a> = &'a dyn Fn(Callee) -> Option<(&'a Function, bool)>;
 
 /// Inlines a call, and returns its results unless it never returns.
-pub fn inline(builder: &mut Builder, callee: &Function, args: &[Value]) -> Option<Values> {
-    Copier { source: callee, region: None, values: FxHashMap::default(), slots: FxHashMap::default() }.copy(
-        builder,
-        Function::ENTRY,
-        args,
-    )
+pub fn inline_call(builder: &mut Builder, callee: &Function, args: &[Value]) -> Option<Values> {
+    Copier::new(callee, &|_| None).copy_body(builder, args, true)
 }
 
 /// Copies one iteration of a loop, and returns what its back edges pass unless none is left. `snapshot` is the
@@ -22,18 +21,20 @@ pub fn copy_iteration(
     in_loop: &dyn Fn(Block) -> bool,
     args: &[Value],
 ) -> Option<Values> {
-    Copier { source: snapshot, region: Some(in_loop), values: FxHashMap::default(), slots: FxHashMap::default() }
-        .copy(builder, header, args)
+    Copier { region: Some(in_loop), ..Copier::new(snapshot, &|_| None) }.copy(builder, header, args)
 }
 
 /// The same function without its garbage.
 pub fn compacted(function: &Function) -> Function {
-    let mut copy = Function::default();
-    (copy.name, copy.returns) = (function.name.clone(), function.returns.clone());
-    let params = &function.blocks[Function::ENTRY].params;
-    let params: Values = params.iter().map(|&param| copy.add_param(Function::ENTRY, function.ty(param))).collect();
+    expanded(function, &|_| None)
+}
+
+/// The same function with calls inlined, to any depth, in one sweep.
+pub fn expanded<'a>(function: &'a Function, expansions: Expansions<'a>) -> Function {
+    let (mut copy, params) = Function::callee(&function.name, &function.param_types(), &function.returns);
+    (copy.inlining, copy.is_callee) = (function.inlining, function.is_callee);
     let mut builder = Builder::new(&mut copy, Function::ENTRY);
-    if let Some(results) = inline(&mut builder, function, &params) {
+    if let Some(results) = Copier::new(function, expansions).copy_body(&mut builder, &params, false) {
         builder.terminate(Terminator::returning(results));
     }
     copy
@@ -43,12 +44,30 @@ struct Copier<'a> {
     source: &'a Function,
     /// The blocks to copy, when they come from the builder's own function.
     region: Option<&'a dyn Fn(Block) -> bool>,
+    expansions: Expansions<'a>,
     values: FxHashMap<Value, Value>,
     slots: FxHashMap<Slot, Slot>,
 }
 
-impl Copier<'_> {
-    fn copy(mut self, builder: &mut Builder, start: Block, args: &[Value]) -> Option<Values> {
+impl<'a> Copier<'a> {
+    fn new(source: &'a Function, expansions: Expansions<'a>) -> Self {
+        Self { source, region: None, expansions, values: FxHashMap::default(), slots: FxHashMap::default() }
+    }
+
+    /// `is_call` says that the source's own variables end with the copy.
+    fn copy_body(mut self, builder: &mut Builder, args: &[Value], is_call: bool) -> Option<Values> {
+        let first = builder.function.frame_count;
+        builder.function.frame_count += self.source.frame_count + u32::from(is_call);
+        let results = self.copy(builder, Function::ENTRY, args);
+        let own = is_call.then_some(first..builder.function.frame_count);
+        for (slot, copy) in self.slots {
+            let inherited = self.source.frames[slot].as_ref().map(|frames| first + frames.start..first + frames.end);
+            builder.function.frames[copy] = inherited.or(own.clone());
+        }
+        results
+    }
+
+    fn copy(&mut self, builder: &mut Builder, start: Block, args: &[Value]) -> Option<Values> {
         self.values.extend(self.source.blocks[start].params.iter().copied().zip(args.iter().copied()));
         let mut copies: FxHashMap<Block, Block> = FxHashMap::default();
         // Blocks are copied as edges reach them, so definitions come before their uses.
@@ -58,7 +77,7 @@ impl Copier<'_> {
             builder.block = copy;
             let mut terminator = self.copy_contents(builder, block);
             if terminator.exit == Exit::Return {
-                ends.push((copy, terminator.args));
+                ends.push((builder.block, terminator.args));
                 continue;
             }
             for edge in &mut terminator.edges {
@@ -92,7 +111,11 @@ impl Copier<'_> {
         for &inst in &self.source.blocks[block].insts {
             let data = &self.source.insts[inst];
             let args: Values = data.args.iter().map(|&arg| self.value(builder.function, arg)).collect();
-            let results = builder.any(data.op, &args, self.source.result_type(inst), data.results().len());
+            let results = if data.op.is_opaque() {
+                self.call(builder, data.op, &args, &self.source.types(data.results()))
+            } else {
+                builder.any(data.op, &args, self.source.result_type(inst), data.results().len())
+            };
             self.values.extend(data.results().zip(results));
         }
         let mut terminator = self.source.blocks[block].terminator.clone();
@@ -101,6 +124,14 @@ impl Copier<'_> {
         }
         terminator.decide(builder.function);
         terminator
+    }
+
+    fn call(&self, builder: &mut Builder, op: Op, args: &[Value], results: &[Type]) -> Values {
+        let expansion = if let Op::Call(callee) = op { (self.expansions)(callee) } else { None };
+        let Some((body, goes_deeper)) = expansion else { return builder.call(op, args, results) };
+        let copier = if goes_deeper { Copier::new(body, self.expansions) } else { Copier::new(body, &|_| None) };
+        let returned = copier.copy_body(builder, args, true);
+        returned.unwrap_or_else(|| results.iter().map(|&ty| builder.function.undef(ty)).collect())
     }
 
     fn value(&mut self, function: &mut Function, value: Value) -> Value {

@@ -1,21 +1,29 @@
 //! The passes that suit every target, one in each file.
 
+mod calls;
 mod clone;
 mod dce;
 pub mod demote;
+mod dispatch_calls;
 pub mod eliminate_loads;
 mod gvn;
 mod if_convert;
+mod inline;
+pub mod locate_program_data;
 mod make_reducible;
+mod pass_implicits;
 pub mod resolve_spaces;
 mod runner;
 mod separate_loops;
+mod share_slots;
 mod simplify_cfg;
 mod sroa;
 pub mod trim_stores;
 pub mod unroll;
 
-pub use clone::{compacted, inline};
+pub use calls::settle_calls;
+pub use clone::inline_call;
+pub use inline::Calls;
 pub use runner::{Plan, Runner};
 
 use crate::Result;
@@ -43,11 +51,12 @@ pub fn clean_up(function: &mut Function, runner: &Runner) -> Result<()> {
 }
 
 /// What every back end wants done to a function that is cleaned up. Its graph is reducible from here on.
-pub fn optimise(function: &mut Function, runner: &mut Runner) -> Result<()> {
+pub fn optimise(function: &mut Function, runner: &mut Runner, short: unroll::Short) -> Result<()> {
     runner.try_run("make_reducible", function, |function| make_reducible::run(function, runner))?;
     runner.require(function, verify::reducible)?;
     runner.try_run("separate_loops", function, separate_loops::run)?;
-    runner.try_run("unroll", function, |function| unroll::run(function, runner, unroll::Short::Intricate))
+    runner.try_run("unroll", function, |function| unroll::run(function, runner, short))?;
+    runner.try_run("share_slots", function, share_slots::run)
 }
 
 /// Passes each reachable instruction to `rewrite`. See [`Builder::rewrite_block`].

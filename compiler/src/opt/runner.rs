@@ -124,7 +124,7 @@ impl<'a> Runner<'a> {
     fn print(&self, name: &str, function: &Function) {
         if self.plan.print_after.iter().any(|wanted| wanted == name || wanted == "all") {
             let mut printed = self.plan.printed.lock().unwrap_or_else(PoisonError::into_inner);
-            _ = writeln!(printed, "; after {name}\nkernel {function}");
+            _ = writeln!(printed, "; after {name}\n{} {function}", if function.is_callee { "fn" } else { "kernel" });
         }
     }
 }

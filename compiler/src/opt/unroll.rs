@@ -10,7 +10,7 @@ use crate::ir::{
     Base, Block, Builder, Cfg, Def, Dominators, Exit, Function, IntOp, Op, Terminator, Type, Unroll, Value, Values,
     eval,
 };
-use crate::opt::{Runner, clean_up, clone, compacted, demote, simplify_cfg};
+use crate::opt::{Runner, clean_up, clone, demote, simplify_cfg};
 
 /// One level of nested loops goes in each round.
 const MAX_ROUNDS: usize = 10;
@@ -53,7 +53,7 @@ pub fn run(function: &mut Function, runner: &Runner, short: Short) -> Result<()>
             peel(function, &snapshot, found, iterations, &|block| owner.get(&block) == Some(&found.header));
         }
         clean_up(function, runner)?;
-        *function = compacted(function);
+        *function = clone::compacted(function);
         simplify_cfg::run(function);
     }
     Ok(())

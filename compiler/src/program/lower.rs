@@ -9,7 +9,7 @@ use crate::front::Unit;
 pub use crate::front::spirv::libraries::find_libclc;
 use crate::front::spirv::translate::{Linked, TranslatedKernel, link};
 use crate::ir::Module;
-use crate::opt::Plan;
+use crate::opt::{Plan, settle_calls};
 use crate::stack::{on_large_stack, on_large_stacks};
 
 const MAX_THREADS: usize = 8;
@@ -30,12 +30,14 @@ pub fn print_ir(units: &[Unit], target: &Target, libclc: Option<&Path>, after: &
 }
 
 /// The results in the order of the kernels.
-pub(crate) fn for_each_kernel<T: Send>(
-    Linked { module, kernels, printf_calls }: Linked,
+pub(super) fn for_each_kernel<T: Send>(
+    Linked { mut module, mut kernels, printf_calls }: Linked,
     target: &Target,
     plan: &Plan,
     each: impl Fn(&Pipeline, TranslatedKernel) -> Result<T> + Sync,
 ) -> Result<(Vec<T>, Module)> {
+    let mut functions: Vec<_> = kernels.iter_mut().map(|kernel| &mut kernel.function).collect();
+    on_large_stack(|| settle_calls(&mut module, &mut functions, target.calls(), plan))??;
     let pipeline = Pipeline::new(target, &module, &printf_calls, plan);
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(kernels.len());
     let waiting = Mutex::new(kernels.into_iter().enumerate());

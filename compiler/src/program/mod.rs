@@ -2,6 +2,8 @@
 
 pub mod binary;
 pub mod cache;
+#[cfg(test)]
+mod filetests;
 pub mod lower;
 pub mod service;
 

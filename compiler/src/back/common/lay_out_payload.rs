@@ -3,22 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::abi::descriptor::{ImplicitArgument, KernelDescriptor, PayloadRoute};
-use crate::ir::{Access, Base, Builder, Function, Implicit, Op, Space, Type, Values};
+use crate::ir::{Access, Function, Op, Space, Type, Values};
 use crate::opt::rewrite_all;
 
 const IMPLICIT_BYTES: u32 = 8;
-
-/// Makes addresses in the program's data relative to the implicit argument that locates it.
-pub fn locate_program_data(function: &mut Function) {
-    let body = std::mem::take(&mut function.blocks[Function::ENTRY].insts);
-    function.replace_addresses(|function, base, offset| {
-        let mut builder = (base == Base::Data).then(|| Builder::new(function, Function::ENTRY))?;
-        let start = builder.op(Op::Implicit(Implicit::ProgramData), &[], Type::I64);
-        Some(builder.offset_by(start, offset))
-    });
-    function.blocks[Function::ENTRY].insts.extend(body);
-    function.resolve_aliases();
-}
 
 /// `direct_bytes` is the most that the device passes to a kernel directly.
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, direct_bytes: u32) {

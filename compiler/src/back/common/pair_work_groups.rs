@@ -16,7 +16,7 @@ use crate::ir::{
     Block, Builder, Cast, Cfg, Def, Edge, Exit, Function, Input, IntOp, IntTest, Op, Place, Space, Terminator, Type,
     Unroll, Value, Values,
 };
-use crate::opt::{Runner, clean_up, inline, rewrite_all};
+use crate::opt::{Runner, clean_up, inline_call, rewrite_all};
 
 /// A longer kernel has work enough to hide its loads, and two of it might not fit in the registers.
 const MAX_INSTRUCTIONS: usize = 300;
@@ -57,8 +57,7 @@ fn pair(function: &Function) -> Option<(Function, u8)> {
     if !LOADED_BYTES.contains(&loaded_bytes(function, &likeness)) || !can_start_again(function, &cfg, &likeness) {
         return None;
     }
-    let mut paired = Function::default();
-    paired.name.clone_from(&function.name);
+    let mut paired = Function::named(&function.name);
     let apart = paired.add_block();
     let builder = Builder::new(&mut paired, Function::ENTRY);
     Pairer { source: function, likeness, axis, builder, values: FxHashMap::default(), apart }.copy(&cfg);
@@ -165,7 +164,7 @@ fn run_in_turn(builder: &mut Builder, function: &Function, axis: u8) {
         let body = builder.function.add_block();
         builder.jump(body, &[]);
         builder.block = body;
-        if inline(builder, &single, &[member]).is_none() {
+        if inline_call(builder, &single, &[member]).is_none() {
             builder.block = builder.function.add_block();
         }
         (builder.word(1), builder.test_with(IntTest::Equal, member, 0))

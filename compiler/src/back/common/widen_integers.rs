@@ -11,7 +11,7 @@ fn is_narrow(ty: Type) -> bool {
 pub fn run(function: &mut Function) {
     let mut values =
         function.blocks.keys().flat_map(|block| function.operands(block).chain(function.definitions(block)));
-    if !values.any(|value| is_narrow(function.ty(value))) {
+    if !values.any(|value| is_narrow(function.ty(value))) && !function.returns.iter().copied().any(is_narrow) {
         return;
     }
     drop(values);
@@ -20,10 +20,12 @@ pub fn run(function: &mut Function) {
     rewrite_all(function, |builder, inst| {
         let (op, ty) = (before.insts[inst].op, before.result_type(inst));
         let types: Vec<Type> = before.insts[inst].args.iter().map(|&arg| before.ty(arg)).collect();
-        if !is_narrow(ty) && !types.iter().copied().any(is_narrow) {
+        let results = before.types(before.insts[inst].results());
+        // A callee is widened too.
+        if op.is_call() || !types.iter().chain(&results).copied().any(is_narrow) {
             return None;
         }
-        let (args, from) = (builder.function.insts[inst].args.clone(), types[0]);
+        let (args, from) = (builder.function.insts[inst].args.clone(), types.first().copied().unwrap_or(ty));
         let wide = builder.function.result_type(inst);
         let result = match op {
             Op::Int(op) | Op::NoWrap(op) => arithmetic(builder, op, [args[0], args[1]], ty),
@@ -44,8 +46,13 @@ pub fn run(function: &mut Function) {
             Op::IntTest(_) | Op::Select => return None,
             _ => {
                 let narrowed = args.iter().zip(types).map(|(&arg, ty)| builder.unsigned(arg, ty)).collect::<Values>();
-                let results = builder.any(op, &narrowed, ty, before.insts[inst].results().len());
-                return Some(results.into_iter().map(|result| builder.unsigned(result, wide)).collect());
+                let made = if op.is_opaque() {
+                    builder.call(op, &narrowed, &results)
+                } else {
+                    builder.any(op, &narrowed, ty, results.len())
+                };
+                let widened = |(result, ty)| if is_narrow(ty) { builder.unsigned(result, Type::I32) } else { result };
+                return Some(made.into_iter().zip(results).map(widened).collect());
             }
         };
         let is_exact = !is_narrow(ty) || op == Op::Cast(Cast::High);

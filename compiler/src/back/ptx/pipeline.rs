@@ -14,8 +14,8 @@ use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Callee, Function, Module, Op};
 use crate::opt::resolve_spaces::{self, Ambiguous};
-use crate::opt::unroll::{self, Short};
-use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, trim_stores};
+use crate::opt::unroll::Short;
+use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, trim_stores};
 
 /// What every driver passes to a kernel directly.
 const PARAMETER_BYTES: u32 = 4096;
@@ -70,7 +70,7 @@ impl Pipeline<'_> {
         runner.run("locate_local_arguments", function, |f| {
             split_accesses::locate_local_arguments(f, descriptor, &mut statements);
         })?;
-        runner.run("locate_program_data", function, lay_out_payload::locate_program_data)?;
+        runner.run("locate_program_data", function, locate_program_data::run)?;
         legalise(function, runner)?;
         if self.target.architecture >= SEPARATE_MULTIPLIER {
             runner.run("add_on_multiplier", function, add_on_multiplier::run)?;
@@ -89,8 +89,7 @@ impl Pipeline<'_> {
         let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
         clean_up(function, runner)?;
         fix_sizes(function, descriptor, runner)?;
-        optimise(function, runner)?;
-        runner.try_run("unroll", function, |f| unroll::run(f, runner, Short::All))?;
+        optimise(function, runner, Short::All)?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         let arguments = descriptor.pointer_arguments();
         runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;

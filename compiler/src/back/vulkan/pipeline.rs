@@ -3,14 +3,16 @@
 use super::legalise::{form_sub_groups, lay_out_local, lay_out_private, run_in_tiles, split_global_accesses};
 use super::structurise::structurise;
 use super::{VulkanTarget, emit, quirks, rules};
-use crate::Result;
 use crate::abi::written_arguments;
+use crate::analysis::CallGraph;
 use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Function, Module, verify};
 use crate::opt::resolve_spaces::Ambiguous;
-use crate::opt::{Plan, Runner, clean_up, eliminate_loads, optimise, resolve_spaces, trim_stores};
+use crate::opt::unroll::Short;
+use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, resolve_spaces, trim_stores};
+use crate::{Error, Result};
 
 pub struct Pipeline<'a> {
     pub target: &'a VulkanTarget,
@@ -30,9 +32,21 @@ impl Pipeline<'_> {
     /// Gives the paired form, if there is one.
     pub fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
         let runner = &mut Runner::new(self.plan, &self.module.data);
+        self.refuse_recursion(&kernel.function)?;
+        runner.require(&kernel.function, rules::no_calls)?;
         self.optimise(kernel, runner)?;
         self.legalise(kernel, runner)?;
         self.make_forms(kernel, runner)
+    }
+
+    fn refuse_recursion(&self, kernel: &Function) -> Result<()> {
+        let graph = CallGraph::new(&self.module.functions, [kernel])?;
+        let recursive = graph.order.iter().rev().filter(|&&callee| graph.recursive.contains(callee));
+        let names: Vec<String> =
+            recursive.take(3).map(|&callee| format!("`{}`", self.module.functions[callee].name)).collect();
+        let Some((first, others)) = names.split_first() else { return Ok(()) };
+        let others = if others.is_empty() { String::new() } else { format!(" (as is {})", others.join(" and ")) };
+        Err(Error::Program(format!("{first} is recursive{others}, which a device cannot run through Vulkan")))
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
@@ -42,7 +56,7 @@ impl Pipeline<'_> {
         if descriptor.uses_sub_groups {
             clean_up(function, runner)?;
         }
-        optimise(function, runner)?;
+        optimise(function, runner, Short::Intricate)?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         runner.require(function, rules::images_are_bound)?;
         runner.run("resolve_spaces", function, |f| {
@@ -61,7 +75,7 @@ impl Pipeline<'_> {
         runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
         runner
             .try_run("lay_out_local", function, |f| lay_out_local::run(f, descriptor, &self.module.locals, target))?;
-        runner.run("locate_program_data", function, lay_out_payload::locate_program_data)?;
+        runner.run("locate_program_data", function, locate_program_data::run)?;
         runner.run("split_global_accesses", function, |f| split_global_accesses::run(f, target))?;
         runner.run("widen_integers", function, widen_integers::run)?;
         quirks::run(function, target, runner)?;

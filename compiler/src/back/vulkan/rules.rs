@@ -3,6 +3,10 @@
 use crate::ir::verify::forbid;
 use crate::ir::{Def, Function, Op, Place, Space};
 
+pub fn no_calls(function: &Function) -> Result<(), String> {
+    forbid(function, "a call", |data| data.op.is_call())
+}
+
 pub fn images_are_bound(function: &Function) -> Result<(), String> {
     forbid(function, "not bound to one image", |data| match data.op {
         Op::Image(_) => function.bits(data.args[0]).is_none(),
@@ -36,6 +40,7 @@ mod tests {
             (images_are_bound, "a: i32 = image_fact.mode 0:i32".into(), "a: i32 = mode.0".into()),
             (memory_is_laid_out, "store.local.4 0:i64, x".into(), "store.array.local.i32.1.4 0:i32, x".into()),
             (memory_is_laid_out, "store.global.4 &data, x".into(), "store.global.4 8:i64, x".into()),
+            (no_calls, "call.fn0 x".into(), "fence x, x".into()),
             (payload_is_laid_out, "a: i64 = implicit.zero".into(), "a: i64 = payload.8".into()),
         ];
         for (rule, broken, kept) in cases {

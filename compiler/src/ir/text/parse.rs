@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::spelling::Spelled;
 use crate::ir::{
     Base, Block, Callee, Def, Edge, Exit, Function, LocalVariable, Module, SlotData, Terminator, Type, Value, Values,
-    eval,
+    eval, function_address,
 };
 
 type Result<T> = std::result::Result<T, String>;
@@ -93,7 +93,9 @@ impl Parser {
             ("", _) => {}
             ("}", Some(_)) => match self.open.take().map(|(callee, body)| (callee, body.finish())) {
                 Some((Some(callee), function)) => {
-                    put(&mut self.module.functions, callee, function?, &Function::default());
+                    let mut function = function?;
+                    function.is_callee = true;
+                    put(&mut self.module.functions, callee, function, &Function::default());
                 }
                 kernel => self.kernels.extend(kernel.map(|kernel| kernel.1).transpose()?),
             },
@@ -110,6 +112,10 @@ impl Parser {
             (_, Some(local), Some(layout)) => {
                 let data = variable(layout)?;
                 put(&mut self.module.locals, local, data, &data);
+            }
+            ("addressed", _, Some(callees)) => {
+                self.module.addressed =
+                    items(callees).map(|callee| spelled(callee, "a function")).collect::<Result<_>>()?;
             }
             ("kernel", ..) => self.open = Some((None, Body::new(rest)?)),
             _ => self.open = Some((Some(spelled(first, "a declaration")?), Body::new(rest)?)),
@@ -139,9 +145,11 @@ impl Body {
     fn new(header: &str) -> Result<Self> {
         let parts = || header.strip_suffix('{')?.strip_prefix('"')?.rsplit_once('"');
         let (name, rest) = expected(parts(), "a quoted name and `{`", header)?;
+        let (rest, hint) = rest.split_once(" inline ").map_or((rest, None), |(rest, hint)| (rest, Some(hint)));
         let returns = items(rest.trim().trim_start_matches("->")).map(|ty| spelled(ty, "a type"));
         let mut body = Self::default();
         (body.function.name, body.function.returns) = (name.into(), returns.collect::<Result<_>>()?);
+        body.function.inlining = hint.map(|hint| spelled(hint, "a hint")).transpose()?;
         Ok(body)
     }
 
@@ -180,7 +188,14 @@ impl Body {
 
     fn slot(&mut self, line: &str) -> Result<()> {
         let (name, layout) = expected(line.split_once(" = "), "a label or a private variable", line)?;
-        self.slots.insert(name.into(), Base::Slot(self.function.slots.push(variable(layout)?)));
+        let (layout, frames) = layout.split_once(" during ").unwrap_or((layout, ""));
+        let slot = self.function.slots.push(variable(layout)?);
+        if let Some((first, end)) = frames.split_once("..") {
+            let frames = integer(first)? as u32..integer(end)? as u32;
+            self.function.frame_count = self.function.frame_count.max(frames.end);
+            self.function.frames[slot] = Some(frames);
+        }
+        self.slots.insert(name.into(), Base::Slot(slot));
         Ok(())
     }
 
@@ -234,6 +249,9 @@ impl Body {
     }
 
     fn operand(&mut self, text: &str) -> Result<Value> {
+        if let Some(callee) = text.strip_prefix('&').and_then(Callee::from_spelling) {
+            return Ok(self.function.constant(Type::I64, function_address(callee)));
+        }
         if let Some(address) = text.strip_prefix('&') {
             let (name, offset) = address.find(['+', '-']).map_or((address, "0"), |at| address.split_at(at));
             let shared = if name == "data" { Some(Base::Data) } else { local_variable(name).map(Base::Local) };

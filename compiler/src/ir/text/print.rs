@@ -1,6 +1,5 @@
 //! From the IR to text.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::spelling::Spelled;
@@ -18,7 +17,7 @@ impl Function {
             Def::Const(bits) if ty.is_int() && bits >> 32 != 0 && !bits >> 32 != 0 => format!("{bits:#x}"),
             Def::Const(bits) if ty.is_int() => ty.sign_extend(bits).to_string(),
             Def::Const(bits) => match eval::decode(bits, ty) {
-                Some(real) if eval::encode(real, ty) == Some(bits) => format!("{real:?}"),
+                Some(real) if !real.is_nan() && eval::encode(real, ty) == Some(bits) => format!("{real:?}"),
                 _ => format!("{bits:#x}"),
             },
             Def::Undef => "undef".to_owned(),
@@ -66,10 +65,11 @@ impl Display for SlotData {
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let arrow = if self.returns.is_empty() { "" } else { " -> " };
-        writeln!(out, "{:?}{arrow}{} {{", self.name, list(self.returns.iter().map(Type::spelling)))?;
-        let slots = self.bases().filter_map(|base| if let Base::Slot(slot) = base { Some(slot) } else { None });
-        for slot in BTreeSet::from_iter(slots) {
-            writeln!(out, "    {slot} = {}", self.slots[slot])?;
+        let hint = self.inlining.map(|hint| format!(" inline {}", hint.spelling())).unwrap_or_default();
+        writeln!(out, "{:?}{arrow}{}{hint} {{", self.name, list(self.returns.iter().map(Type::spelling)))?;
+        for slot in self.used_slots() {
+            let frames = self.frames[slot].as_ref().map(|frames| format!(" during {frames:?}")).unwrap_or_default();
+            writeln!(out, "    {slot} = {}{frames}", self.slots[slot])?;
         }
         for block in Cfg::new(self).order {
             let data = &self.blocks[block];

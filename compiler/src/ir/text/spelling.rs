@@ -6,7 +6,8 @@ use cranelift_entity::EntityRef;
 
 use crate::ir::{
     Access, Array, AtomicOp, Callee, Cast, Channels, Combiner, FloatOp, FloatTest, Handle, ImageFact, ImageOp,
-    Implicit, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp, Type, Unroll, Wrap,
+    Implicit, Inlining, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp, Type, Unroll,
+    Wrap,
 };
 
 pub trait Spelled: Sized {
@@ -110,6 +111,7 @@ spell! {
     Space: Global, Local, Private, Generic;
     Array: Local { element, lanes; }, Private { id, element, length; };
     Type: Bool, I8, I16, I32, I64, F16, F32, F64;
+    Inlining: Always, Never;
     Unroll: Fully, Never, By(count);
 }
 

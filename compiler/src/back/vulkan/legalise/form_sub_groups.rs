@@ -3,8 +3,6 @@
 //! OpenCL wants every sub-group of a work-group full but the last. Vulkan drivers do that only for a single row: some
 //! start a new sub-group with each row, and others form them from tiles.
 
-use spirv::Scope;
-
 use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::back::common::sub_group_size;
@@ -14,11 +12,7 @@ use crate::opt::rewrite_all;
 
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) -> Result<()> {
     let size = sub_group_size(descriptor, target)?;
-    let uses_sub_groups = function.placed_insts().map(|inst| &function.insts[inst]).any(|inst| match inst.op {
-        Op::SubGroup(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
-        Op::Barrier => function.bits(inst.args[0]) == Some(Scope::Subgroup as u64),
-        _ => false,
-    });
+    let uses_sub_groups = function.placed_insts().any(|inst| function.concerns_sub_groups(inst));
     let Some(size) = size.filter(|_| uses_sub_groups) else { return Ok(()) };
     descriptor.uses_sub_groups = true;
     rewrite_all(function, |builder, inst| {

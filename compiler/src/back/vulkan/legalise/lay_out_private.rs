@@ -21,8 +21,7 @@ struct Class {
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, target: &VulkanTarget) -> Result<()> {
     let is_private = |&inst: &Inst| function.insts[inst].op.place() == Some(Place::Memory(Space::Private));
     let accesses: Vec<Inst> = function.placed_insts().filter(is_private).collect();
-    let slots: BTreeSet<Slot> =
-        function.bases().filter_map(|base| if let Base::Slot(slot) = base { Some(slot) } else { None }).collect();
+    let slots = function.used_slots();
     if accesses.is_empty() && slots.is_empty() {
         return Ok(());
     }

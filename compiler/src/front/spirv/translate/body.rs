@@ -1,11 +1,11 @@
 //! A function's parameters, blocks and control flow.
 
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, FunctionParameterAttribute, LoopControl, Op};
+use spirv::{Decoration, FunctionControl, FunctionParameterAttribute, LoopControl, Op};
 
 use super::{Operand, Translator};
 use crate::front::spirv::reader::{Id, Instruction, invalid, literal};
-use crate::ir::{Access, Block, Edge, Exit, Function, Space, Terminator, Unroll, Values};
+use crate::ir::{Access, Block, Edge, Exit, Function, Inlining, Space, Terminator, Unroll, Values};
 use crate::{Result, limits};
 
 /// A block of the module, and the one that stands for it once an edge has reached it.
@@ -32,7 +32,11 @@ struct Blocks<'m> {
 
 impl<'a> Translator<'a, '_> {
     pub(super) fn function_body(&mut self, function: Id) -> Result<()> {
-        let returned = self.ty(self.module.definition(function)?.word(0)?)?;
+        let definition = self.module.definition(function)?;
+        let control = FunctionControl::from_bits_retain(definition.word(2)?);
+        let hints = [(FunctionControl::INLINE, Inlining::Always), (FunctionControl::DONT_INLINE, Inlining::Never)];
+        self.builder.function.inlining = hints.into_iter().find(|hint| control.contains(hint.0)).map(|hint| hint.1);
+        let returned = self.ty(definition.word(0)?)?;
         limits::VALUE_SCALARS.check(returned.scalars)?;
         self.builder.function.returns = returned.scalar_types().to_vec();
         let mut blocks = Blocks::default();
@@ -95,11 +99,11 @@ impl<'a> Translator<'a, '_> {
     fn block(&mut self, blocks: &mut Blocks<'a>, label: Id) -> Result<()> {
         let start = self.builder.block;
         let instructions = blocks.by_label.get_mut(&label).map(|block| std::mem::take(&mut block.instructions));
-        let mut line = None;
+        self.line = None;
         for instruction in instructions.unwrap_or_default() {
             let terminator = match instruction.op() {
                 Some(op @ (Op::Line | Op::NoLine)) => {
-                    line = (op == Op::Line).then_some(instruction);
+                    self.line = (op == Op::Line).then_some(instruction);
                     continue;
                 }
                 Some(Op::SelectionMerge) => continue,
@@ -114,7 +118,7 @@ impl<'a> Translator<'a, '_> {
                 Some(Op::ReturnValue) => Terminator::returning(self.lanes(instruction.word(0)?)?),
                 Some(Op::Unreachable) => Terminator::default(),
                 _ => {
-                    self.instruction(instruction).map_err(|error| self.module.locate(error, line))?;
+                    self.instruction(instruction).map_err(|error| self.module.locate(error, self.line))?;
                     continue;
                 }
             };

@@ -25,14 +25,12 @@ impl Translator<'_, '_> {
                 let holds = chosen().map_or(matches!(op, Op::ConstantTrue | Op::SpecConstantTrue), |bits| bits != 0);
                 Values::from_elem(self.builder.constant(ty.lane()?, holds.into()), 1)
             }
-            // A block holds the address of its code, but is called directly. No call through one is translated.
-            Some(Op::ConstantNull | Op::ConstantFunctionPointerINTEL) => {
-                ty.scalar_types().into_iter().map(|ty| self.builder.constant(ty, 0)).collect()
-            }
+            Some(Op::ConstantNull) => ty.scalar_types().into_iter().map(|ty| self.builder.constant(ty, 0)).collect(),
             Some(Op::ConstantComposite | Op::SpecConstantComposite) => self.concatenated(definition.words_from(2))?,
             Some(Op::SpecConstantOp) => self.spec_constant_op(definition)?,
             Some(Op::Variable | Op::UntypedVariableKHR) => Values::from_elem(self.global_variable(id)?, 1),
             Some(Op::ConstantSampler) => self.constant_sampler(definition)?,
+            Some(Op::ConstantFunctionPointerINTEL) => Values::from_elem(self.function_address(definition.word(2)?), 1),
             Some(Op::Undef) => self.undefined(&ty),
             _ => return Err(unsupported(definition)),
         };

@@ -38,8 +38,7 @@ impl Linker<'_> {
                 if !is_initialiser(&unit.module, entry) && !names.insert(entry.name.clone()) {
                     return Err(Error::Program(format!("the kernel `{}` is defined more than once", entry.name)));
                 }
-                let mut function = Function::default();
-                function.name.clone_from(&entry.name);
+                let mut function = Function::named(&entry.name);
                 let (descriptor, restricted) = Translator::new(self, &unit, &mut function).kernel(entry, &notes)?;
                 self.spent += function.size();
                 kernels.push(TranslatedKernel { function, descriptor, restricted, math: unit.math });

@@ -5,10 +5,10 @@ use spirv::Op;
 use super::types::Ty;
 use super::{Translator, assertion};
 use crate::abi::FloatSupport;
-use crate::front::spirv::reader::{Instruction, invalid};
+use crate::front::spirv::reader::{Id, Instruction, invalid};
 use crate::front::spirv::symbols::{Role, Symbol};
-use crate::ir::{self, Access, Function, IntOp, IntTest, Space, Type, Value, Values};
-use crate::{Error, Result, limits, opt};
+use crate::ir::{self, Access, IntOp, IntTest, Space, Type, Value, Values};
+use crate::{Error, Result};
 
 const INTRINSIC_PREFIX: &str = "__pyro_";
 /// llvm-spirv gives this intrinsic of LLVM a wrong body, and counts on the consumer to know it by its name.
@@ -16,6 +16,11 @@ const CHECKED_PRODUCT_PREFIX: &str = "spirv.llvm_umul_with_overflow_";
 
 impl Translator<'_, '_> {
     pub(super) fn function_call(&mut self, op: Op, ty: &Ty, instruction: Instruction) -> Result<Option<Values>> {
+        if op == Op::FunctionPointerCallINTEL {
+            let operands =
+                [&[self.pointer(instruction.word(2)?)?.1][..], &self.concatenated(instruction.words_from(3))?].concat();
+            return Ok(Some(self.builder.call(ir::Op::CallIndirect, &operands, &ty.scalar_types())));
+        }
         if op != Op::FunctionCall {
             return Ok(None);
         }
@@ -39,9 +44,14 @@ impl Translator<'_, '_> {
                 let holds = self.libclc_setting(&name) == Some(true);
                 return Ok(Some(Values::from_elem(self.builder.constant(ty.lane()?, holds.into()), 1)));
             }
-            (role, _) => self.linker.symbols.function(role, id)?,
+            (role, _) => self.linker.symbols.function(role, id),
         };
-        self.call(&callee, &args, &ty.scalar_types()).map(Some)
+        let (params, results) = (self.builder.function.types(args.iter().copied()), ty.scalar_types());
+        let callee = match callee {
+            Ok(symbol) => self.linker.callee(&symbol),
+            Err(error) => self.linker.undefined_callee(self.module.locate(error, self.line), &params, &results),
+        };
+        Ok(Some(self.builder.call(ir::Op::Call(callee), &args, &results)))
     }
 
     /// The product of two unsigned integers, and whether it overflowed.
@@ -53,20 +63,22 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn call(&mut self, callee: &Symbol, args: &[Value], results: &[Type]) -> Result<Values> {
-        let function = self.nested(|this| this.linker.function(callee))?;
-        limits::FUNCTION_VALUES.check(self.builder.function.size() + function.size())?;
-        let params = function.blocks[Function::ENTRY].params.iter().map(|&param| function.ty(param));
-        let mismatch = || invalid(format!("a call of `{}` does not match its definition", callee.name()));
-        if !params.eq(args.iter().map(|&arg| self.builder.ty(arg))) {
-            return Err(mismatch());
-        }
-        match opt::inline(&mut self.builder, &function, args) {
-            Some(values) if values.iter().map(|&value| self.builder.ty(value)).eq(results.iter().copied()) => {
-                Ok(values)
+        let callee = self.linker.callee(callee);
+        Ok(self.builder.call(ir::Op::Call(callee), args, results))
+    }
+
+    /// The address of the function of this id.
+    pub(super) fn function_address(&mut self, id: Id) -> Value {
+        let callee = match self.linker.symbols.function(self.source.role, id) {
+            Ok(symbol) => {
+                let callee = self.linker.callee(&symbol);
+                self.linker.addressed.insert(callee);
+                callee
             }
-            Some(_) => Err(mismatch()),
-            None => Ok(results.iter().map(|&ty| self.builder.function.undef(ty)).collect()),
-        }
+            // Tables of virtual functions name some that are never called.
+            Err(error) => self.linker.undefined_callee(error, &[], &[]),
+        };
+        self.builder.constant(Type::I64, ir::function_address(callee))
     }
 
     /// A call with one result.

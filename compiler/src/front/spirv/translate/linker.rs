@@ -1,12 +1,12 @@
 //! What has been translated of a program so far.
 
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::rc::Rc;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::forecast::FIRST_FORECAST;
 use super::types::Ty;
 use super::{TranslatedKernel, Translator};
 use crate::abi::Machine;
@@ -14,9 +14,8 @@ use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
 use crate::front::spirv::symbols::{Role, Symbol, Symbols};
-use crate::ir::{Assembly, DataImage, Def, Function, LocalVariable, Module, SlotData, verify};
-use crate::opt::{Plan, Runner};
-use crate::{Error, Result, opt};
+use crate::ir::{Assembly, Callee, DataImage, Def, Function, LocalVariable, Module, SlotData, Type, verify};
+use crate::{Error, Result};
 
 /// A program in the IR.
 pub struct Linked {
@@ -30,9 +29,13 @@ pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<L
     let mut linker = Linker::new(units, target, libclc)?;
     linker.place_global_variables()?;
     let kernels = linker.kernels()?;
-    let module =
-        Module { data: linker.data, locals: linker.locals, assemblies: linker.assemblies, ..Module::default() };
-    Ok(Linked { module, kernels, printf_calls: linker.printf_calls })
+    linker.translate_callees()?;
+    let Linker { functions, addressed, undefined, locals, data, assemblies, printf_calls, .. } = linker;
+    let module = Module { functions, addressed, undefined, locals, data, assemblies };
+    for function in module.functions.values().chain(kernels.iter().map(|kernel| &kernel.function)) {
+        verify::calls_match(function, &module).map_err(invalid)?;
+    }
+    Ok(Linked { module, kernels, printf_calls })
 }
 
 pub struct Linker<'p> {
@@ -51,9 +54,12 @@ pub struct Linker<'p> {
     pub(super) depth: u32,
     /// A measure of the work done so far.
     pub(super) spent: usize,
-    pub(super) next_forecast: usize,
-    /// `None` while a function is being translated.
-    functions: FxHashMap<(Role, Id), Option<Rc<Function>>>,
+    pub(super) addressed: BTreeSet<Callee>,
+    functions: PrimaryMap<Callee, Function>,
+    undefined: FxHashMap<Callee, Error>,
+    callees: FxHashMap<(Role, Id), Callee>,
+    /// Functions that have their number, but not yet their body.
+    untranslated: VecDeque<(Symbol, Callee)>,
 }
 
 impl<'p> Linker<'p> {
@@ -71,35 +77,41 @@ impl<'p> Linker<'p> {
             collective_slots: None,
             depth: 0,
             spent: 0,
-            next_forecast: FIRST_FORECAST,
-            functions: FxHashMap::default(),
+            addressed: BTreeSet::new(),
+            functions: PrimaryMap::new(),
+            undefined: FxHashMap::default(),
+            callees: FxHashMap::default(),
+            untranslated: VecDeque::new(),
         })
     }
 
-    /// The function, with its own calls inlined and cleaned up.
-    pub(super) fn function(&mut self, symbol: &Symbol) -> Result<Rc<Function>> {
-        match self.functions.get(&symbol.key()) {
-            Some(Some(function)) => return Ok(function.clone()),
-            Some(None) => {
-                return Err(Error::Program(format!("`{}` is recursive, which OpenCL does not allow", symbol.name())));
-            }
-            None => self.functions.insert(symbol.key(), None),
-        };
-        let mut function = Function::default();
-        function.name = symbol.name();
-        Translator::new(self, &symbol.source, &mut function).function_body(symbol.id)?;
-        verify::verify(&function).map_err(|reason| invalid(format!("in `{}`, {reason}", symbol.name())))?;
-        self.initialise_variables()?;
-        self.spent += function.size();
-        opt::clean_up(&mut function, &Runner::new(&Plan::default(), &self.data))?;
-        let function = Rc::new(opt::compacted(&function));
-        self.functions.insert(symbol.key(), Some(function.clone()));
-        self.forecast_growth()?;
-        Ok(function)
+    pub(super) fn callee(&mut self, symbol: &Symbol) -> Callee {
+        *self.callees.entry(symbol.key()).or_insert_with(|| {
+            let callee = self.functions.push(Function::default());
+            self.untranslated.push_back((symbol.clone(), callee));
+            callee
+        })
     }
 
-    pub(super) fn translated_size(&self, symbol: &Symbol) -> Option<u64> {
-        Some(self.functions.get(&symbol.key())?.as_ref()?.size() as u64)
+    /// A stand-in for a function that has no definition, which is an error only if a call of it survives folding.
+    pub(super) fn undefined_callee(&mut self, error: Error, params: &[Type], returns: &[Type]) -> Callee {
+        let callee = self.functions.push(Function::callee("undefined", params, returns).0);
+        self.undefined.insert(callee, error);
+        callee
+    }
+
+    /// Functions name variables, and the initialisers of those can name functions.
+    fn translate_callees(&mut self) -> Result<()> {
+        self.initialise_variables()?;
+        while let Some((symbol, callee)) = self.untranslated.pop_front() {
+            let (mut function, _) = Function::callee(&symbol.name(), &[], &[]);
+            Translator::new(self, &symbol.source, &mut function).function_body(symbol.id)?;
+            verify::verify(&function).map_err(|reason| invalid(format!("in `{}`, {reason}", function.name)))?;
+            self.spent += function.size();
+            self.functions[callee] = function;
+            self.initialise_variables()?;
+        }
+        Ok(())
     }
 
     /// Gives each variable in the global address space its place, used or not: the host can ask for it.

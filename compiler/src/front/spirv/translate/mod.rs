@@ -1,4 +1,4 @@
-//! From Kernel SPIR-V to the IR. A function is translated once, when it is first called, and then inlined.
+//! From Kernel SPIR-V to the IR. Only the functions that a kernel may reach are translated.
 
 mod arithmetic;
 mod assembly;
@@ -11,7 +11,6 @@ mod constants;
 mod convert;
 mod dot_product;
 mod extended;
-mod forecast;
 mod group;
 mod image;
 mod kernel;
@@ -56,6 +55,8 @@ struct Translator<'a, 'p> {
     module: &'a Module,
     builder: Builder<'a>,
     operands: FxHashMap<Id, Operand>,
+    /// The `OpLine` in force.
+    line: Option<Instruction<'a>>,
     /// For the instruction that is being translated.
     high_bits: HighBits,
     /// What each loaded work-item vector gives for a dimension that it lacks.
@@ -74,6 +75,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             module: &source.module,
             builder: Builder::new(function, Function::ENTRY),
             operands: FxHashMap::default(),
+            line: None,
             high_bits: HighBits::Zero,
             beyond_last_dimension: FxHashMap::default(),
         }
@@ -93,7 +95,6 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, instruction)?,
             Op::SubgroupBlockWriteINTEL => self.block_write(instruction)?,
             Op::GroupWaitEvents => self.work_group_barrier(),
-            Op::FunctionPointerCallINTEL => return Err(Error::Unsupported("a call through a pointer".into())),
             _ => {
                 let operand = self.compute(op, instruction)?;
                 self.operands.insert(instruction.word(1)?, operand);

@@ -256,7 +256,9 @@ impl Translator<'_, '_> {
 pub fn storage_class(number: u32) -> Result<(StorageClass, Space)> {
     use StorageClass::*;
     match StorageClass::from_u32(number) {
-        Some(CrossWorkgroup | DeviceOnlyALTERA | HostOnlyALTERA) => Ok((CrossWorkgroup, Space::Global)),
+        Some(CrossWorkgroup | CodeSectionINTEL | DeviceOnlyALTERA | HostOnlyALTERA) => {
+            Ok((CrossWorkgroup, Space::Global))
+        }
         Some(UniformConstant) => Ok((UniformConstant, Space::Global)),
         Some(Workgroup) => Ok((Workgroup, Space::Local)),
         Some(class @ (Function | Input)) => Ok((class, Space::Private)),
