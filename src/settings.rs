@@ -40,6 +40,8 @@ pub enum Forced {
     NvidiaDefects,
     /// There are several streams, and each runs a batch as late as it may, which shows a missing wait.
     LateStreams,
+    /// The device holds no private array, and the buffer for those is small.
+    SpilledPrivate,
 }
 
 impl FromStr for Forced {
@@ -51,6 +53,7 @@ impl FromStr for Forced {
             "gpu-tuning" => Ok(Forced::GpuTuning),
             "nvidia-defects" => Ok(Forced::NvidiaDefects),
             "late-streams" => Ok(Forced::LateStreams),
+            "spilled-private" => Ok(Forced::SpilledPrivate),
             _ => Err(()),
         }
     }

@@ -173,7 +173,8 @@ impl Launch {
         let allocations =
             self.allocations.iter().map(|(region, access)| (region.storage_on(site.device_index), *access));
         let accesses = buffers.chain(allocations).chain(data.map(|data| (&data.storage, data_access)));
-        recorder.access(accesses, self.roams);
+        let spill = self.dispatches.spill.as_ref().map(|spill| (&spill.storage, Access::Write));
+        recorder.access(accesses.chain(spill), self.roams);
         self.allocations.iter().for_each(|(region, _)| recorder.keep(region, &region.lease));
         self.epoch.iter().for_each(|epoch| epoch.keep_with_current(recorder));
         if self.roams {

@@ -113,6 +113,12 @@ impl Profile {
         self.facts?.nvidia
     }
 
+    /// The most that a module sets aside for private memory that the device cannot hold, unless a work-group needs more.
+    pub fn spill_buffer_bytes(&self) -> u64 {
+        let most = if settings().forces(Forced::SpilledPrivate) { 64 << 10 } else { 2 << 30 };
+        most.min(self.memory_bytes / 16).min(self.max_allocation_bytes)
+    }
+
     /// Applies those of the forced traits that need nothing of the back end.
     pub(super) fn with_forced_traits(mut self) -> Self {
         if settings().forces(Forced::GpuTuning) {

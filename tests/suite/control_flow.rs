@@ -120,3 +120,44 @@ fn a_loop_that_continues_before_its_barrier_is_two_loops() {
         }";
     assert_kernel(body, |g| (63 - g as u32 % 64) / 5 * 10 + 15);
 }
+
+#[test]
+fn a_long_chain_of_else_if() {
+    let picked = |g: usize| INPUT[g] as usize % 110;
+    for test in ["==", "<="] {
+        let arms = repeated(100, |i| format!("if (y {test} {i}) x = x * {i} + in[{i}]; else"));
+        assert_kernel(&format!("uint x = g, y = in[g] % 110; {arms} x = 5; out[g] = x;"), |g| match picked(g) {
+            100.. => 5,
+            i => INPUT[i].wrapping_add((g * i) as u32),
+        });
+    }
+}
+
+#[test]
+fn runs_of_cases_that_fall_through() {
+    // The cases count down, with the default among them, and every seventh breaks.
+    let label = |i| if i == 30 { "default".into() } else { format!("case {}", 70 - i) };
+    let cases =
+        repeated(60, |i| format!("{}: x = x * 5 + in[{i}]; {}", label(i), if i % 7 == 6 { "break;" } else { "" }));
+    assert_kernel(&format!("uint x = g; switch (in[g] % 80) {{ {cases} }} out[g] = x;"), |g| {
+        let first = 70_usize.checked_sub(INPUT[g] as usize % 80).filter(|&i| i < 60).unwrap_or(30);
+        INPUT[first..60.min(first / 7 * 7 + 7)].iter().fold(g as u32, |x, &word| x.wrapping_mul(5).wrapping_add(word))
+    });
+}
+
+#[test]
+fn cases_that_jump_to_one_another() {
+    let jump =
+        |i| if i < 38 { format!("if (x & 1) goto l{}; if (x & 2) goto l{};", i + 1, i + 2) } else { String::new() };
+    let cases = repeated(40, |i| format!("case {i}: l{i}: x = x * 5 + in[{i}]; {} break;", jump(i)));
+    assert_kernel(&format!("uint x = g; switch (in[g] % 40) {{ {cases} }} out[g] = x;"), |g| {
+        let (mut x, mut i) = (g as u32, INPUT[g] as usize % 40);
+        loop {
+            x = x.wrapping_mul(5).wrapping_add(INPUT[i]);
+            if i >= 38 || x & 3 == 0 {
+                return x;
+            }
+            i += 2 - (x as usize & 1);
+        }
+    });
+}

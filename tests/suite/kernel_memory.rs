@@ -72,3 +72,55 @@ fn one_block_has_hundreds_of_accesses() {
     let steps: String = (0..150).map(|step| format!("out[g] = out[g] * 3 + in[g + {step}];")).collect();
     assert_kernel(&steps, |g| INPUT[g..g + 150].iter().fold(0, |sum, &word| sum.wrapping_mul(3).wrapping_add(word)));
 }
+
+#[test]
+fn calls_share_their_private_arrays() {
+    let function =
+        "uint pick(uint x, uint n) { uint p[1024]; for (uint i = 0; i < n; i++) p[i] = x + i; return p[x % n]; }";
+    let source = format!(
+        "{function} kernel void k(global uint *a) {{ uint x = a[0]; {} a[0] = x; }}",
+        "x = pick(x, a[1]);".repeat(130)
+    );
+    let cl = Session::open().unwrap();
+    let words = cl.buffer(&[3_u32, 7]).unwrap();
+    cl.queue.launch(&cl.build(&source, "").unwrap().kernel("k").unwrap(), &[&words], 1).unwrap();
+    assert_eq!(cl.queue.read(&words).unwrap(), [(0..130).fold(3, |x, _| x + x % 7), 7]);
+}
+
+#[test]
+fn variables_that_live_together_stay_apart() {
+    let body = "uint a[40], b[40], n = 40 - in[0] % 2, sum = 0;
+        for (uint i = 0; i < n; i++) a[i] = in[i];
+        for (uint round = 0; round < 2 + in[1] % 2; round++) {
+            sum += a[g % n];
+            for (uint i = 0; i < n; i++) b[i] = i;
+            sum += b[l % n];
+        }
+        out[g] = sum;";
+    let n = 40 - INPUT[0] as usize % 2;
+    assert_kernel(body, |g| INPUT[g % n].wrapping_add((g % 64 % n) as u32).wrapping_mul(2 + INPUT[1] % 2));
+}
+
+/// The buffer has room for 128 work-items, so each range runs in many slices.
+#[test]
+fn private_arrays_work_in_global_memory() {
+    const GLOBAL: [usize; 3] = [30, 9, 5];
+    let source = "kernel void k(global uint *out, uint n) {
+        uint at = get_global_linear_id(), words[100]; uchar bytes[100];
+        for (uint i = 0; i < n; i++) words[i] = at * i, bytes[i] = at + i;
+        WAIT;
+        out[at] = words[at % n] + bytes[at * 7 % n]; }";
+    Child::new().env("PYROCLAST_PROFILE", "spilled-private").run(|_| {
+        let cl = Session::open()?;
+        let expected: Vec<u32> = (0..1350).map(|at| at * (at % 100) + (at + at * 7 % 100) % 256).collect();
+        for wait in ["", "barrier(CLK_LOCAL_MEM_FENCE)"] {
+            let kernel = cl.build(source, &format!("-cl-std=CL3.0 -DWAIT={wait}"))?.kernel("k")?;
+            for local in [[1, 1, 1], [4, 2, 2], [30, 9, 1]] {
+                let out = cl.buffer(&vec![0_u32; expected.len()])?;
+                cl.queue.launch(&kernel, &[&out, &100_u32], Range::new(GLOBAL, local))?;
+                assert_eq!(cl.queue.read(&out)?, expected, "{wait} {local:?}");
+            }
+        }
+        Ok(())
+    });
+}

@@ -7,6 +7,9 @@ use crate::analysis::PointerArguments;
 pub use crate::ir::Implicit;
 use crate::ir::Space;
 
+/// The spill buffer has room for a dispatch's work-items rounded up to a multiple of this.
+pub const SPILL_LANES: u32 = 64;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelDescriptor {
     pub name: String,
@@ -19,6 +22,8 @@ pub struct KernelDescriptor {
     /// The bytes at the start of the local block that the kernel's own variables take.
     pub local_memory_size: u32,
     pub private_memory_size: u32,
+    /// The part of that which lies in the [`Implicit::SpillBuffer`].
+    pub spilled_bytes: u32,
     /// Whether it calls functions that call themselves, so that it needs a stack beyond its private memory.
     pub is_recursive: bool,
     /// Whether it holds the program's inline assembly, which only the device's own assembler can check.

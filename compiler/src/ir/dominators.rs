@@ -40,6 +40,11 @@ impl Dominators {
         self.parent[block]
     }
 
+    /// The block's index in `preorder`.
+    pub fn place(&self, block: Block) -> u32 {
+        self.span[block].0
+    }
+
     /// A block dominates itself. One that the tree does not know has no part in the relation.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (outer, inner) = (self.span[above], self.span[below]);

@@ -30,6 +30,10 @@ pub enum Implicit {
     LoopBudgetFlag,
     /// The device address of the record of a failed assertion, a multiple of 8.
     AssertionRecord,
+    /// The device address of the memory that stands in for the private memory that the device cannot hold.
+    SpillBuffer,
+    /// The work-groups in a row of this dispatch and in a plane, in the low and the high half.
+    SpillStrides,
     /// Always 0, but the device's compiler cannot know that.
     Zero,
     /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
@@ -42,6 +46,9 @@ pub enum Implicit {
 
 impl Implicit {
     pub fn is_address(self) -> bool {
-        matches!(self, Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord)
+        matches!(
+            self,
+            Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord | Self::SpillBuffer
+        )
     }
 }

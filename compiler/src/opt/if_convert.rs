@@ -77,18 +77,8 @@ impl Flattener<'_> {
     /// The terminator of the edge's target, if that block is cheap and can run whether or not the edge is taken.
     fn speculable(&self, edge: &Edge) -> Option<&Terminator> {
         let function = &*self.builder.function;
-        let data = &function.blocks[edge.target];
-        let is_cheap = |&inst: &Inst| match function.insts[inst].op {
-            Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => {
-                false
-            }
-            Op::Math(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
-            // The branch may be what keeps the number in range.
-            Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) => false,
-            op => op.is_pure(),
-        };
-        let is_own = self.edges_into[edge.target] == 1 && data.params.is_empty();
-        (is_own && data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(is_cheap)).then_some(&data.terminator)
+        let is_own = self.edges_into[edge.target] == 1;
+        (is_own && is_cheap(function, edge.target)).then_some(&function.blocks[edge.target].terminator)
     }
 
     fn hoist(&mut self, from: Block) {
@@ -103,6 +93,19 @@ impl Flattener<'_> {
         let args = yes.args.iter().zip(&no.args).map(|(&yes, &no)| self.builder.select(condition, yes, no)).collect();
         Edge { target: yes.target, args }
     }
+}
+
+/// Whether a block costs little, and does no harm, where it runs needlessly.
+pub fn is_cheap(function: &Function, block: Block) -> bool {
+    let is_harmless = |&inst: &Inst| match function.insts[inst].op {
+        Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => false,
+        Op::Math(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
+        // The branch may be what keeps the number in range.
+        Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) => false,
+        op => op.is_pure(),
+    };
+    let data = &function.blocks[block];
+    data.params.is_empty() && data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(is_harmless)
 }
 
 fn can_merge(first: &Edge, second: &Edge) -> bool {

@@ -6,6 +6,7 @@ mod dce;
 pub mod demote;
 mod dispatch_calls;
 pub mod eliminate_loads;
+mod form_switches;
 mod gvn;
 mod if_convert;
 mod inline;
@@ -56,6 +57,9 @@ pub fn optimise(function: &mut Function, runner: &mut Runner, short: unroll::Sho
     runner.require(function, verify::reducible)?;
     runner.try_run("separate_loops", function, separate_loops::run)?;
     runner.try_run("unroll", function, |function| unroll::run(function, runner, short))?;
+    if runner.run("form_switches", function, form_switches::run)? {
+        clean_up(function, runner)?;
+    }
     runner.try_run("share_slots", function, share_slots::run)
 }
 

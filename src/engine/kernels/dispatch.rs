@@ -8,6 +8,7 @@ use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
 use pyroclast_compiler::tiles::{local_size_word, max_extent, tiles_word};
 use smallvec::SmallVec;
 
+use super::spill::Spill;
 use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
 use crate::engine::Recorder;
@@ -89,6 +90,8 @@ pub struct Dispatches {
     local_bytes: u32,
     parts: SmallVec<[Part; 1]>,
     descriptors: Vec<Descriptor>,
+    /// The caller orders the command as one that writes it.
+    pub(crate) spill: Option<Spill>,
 }
 
 fn axis_to_pair(code: &Code, groups: &Groups) -> Option<usize> {
@@ -135,7 +138,8 @@ impl Dispatches {
                 parts.push(Part { pipeline, groups, cover });
             }
         }
-        Ok(Dispatches { code, shape, local_bytes, parts, descriptors: images.descriptors })
+        let spill = code.spill(global, local)?;
+        Ok(Dispatches { code, shape, local_bytes, parts, descriptors: images.descriptors, spill })
     }
 
     /// The caller has ordered the command, and set all of the payload that does not describe the range.
@@ -144,6 +148,7 @@ impl Dispatches {
         recorder.keep(module, &module.lease);
         recorder.add_weight(self.shape.global.iter().product::<u64>() / ITEMS_PER_WEIGHT);
         let limits = module.engine.profile.max_group_count.map(u64::from);
+        let mut is_first = true;
         for part in &self.parts {
             let Groups { first, count, size } = part.groups;
             let step: [u64; 3] = from_fn(|axis| match part.cover {
@@ -151,6 +156,8 @@ impl Dispatches {
                 Cover::Groups(_) => (MAX_DISPATCH_WIDTH / size[axis]).min(limits[axis]) & !1,
                 Cover::Tiles(logs) => max_extent(axis).min(limits[axis] << logs[axis]) / size[axis],
             });
+            let most = from_fn(|axis| step[axis].min(count[axis]));
+            let step = self.spill.as_ref().map_or(step, |spill| spill.fit(most, size.iter().product()));
             recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
             let starts = |axis: usize| (0..count[axis]).step_by(step[axis] as usize);
             for z in starts(2) {
@@ -158,6 +165,9 @@ impl Dispatches {
                     for start in starts(0).map(|x| [x, y, z]) {
                         let first = from_fn(|axis| first[axis] + start[axis]);
                         let count = from_fn(|axis| (count[axis] - start[axis]).min(step[axis]));
+                        if self.spill.is_some() && !take(&mut is_first) {
+                            recorder.encoder().barrier(false);
+                        }
                         self.dispatch(recorder, payload, part, Groups { first, count, size })?;
                     }
                 }
@@ -179,6 +189,8 @@ impl Dispatches {
                 (Implicit::EnqueuedLocalSize(axis), _) => at(local, axis),
                 (Implicit::FirstGroup(axis), _) => at(groups.first, axis),
                 (Implicit::FirstGlobalId(axis), _) => at(offset, axis) + at(groups.first, axis) * at(local, axis),
+                (Implicit::SpillBuffer, _) => self.spill.as_ref()?.storage.allocation.address(),
+                (Implicit::SpillStrides, _) => groups.count[0] | (groups.count[0] * groups.count[1]) << 32,
                 (Implicit::Tiles, Cover::Tiles(logs)) => tiles_word(extent, logs),
                 // An exact form may still divide by it.
                 (Implicit::TiledLocalSize, _) => local_size_word(groups.size),

@@ -3,6 +3,7 @@
 mod dispatch;
 mod module;
 mod range;
+mod spill;
 mod tiles;
 mod variants;
 

@@ -8,6 +8,7 @@ use pyroclast_compiler::Executable;
 use pyroclast_compiler::descriptor::KernelDescriptor;
 
 use super::BoundImages;
+use super::spill::SpillBuffer;
 use super::variants::Variants;
 use crate::engine::layout::Layout;
 use crate::engine::{Engine, HostWindow, Lease, Storage, transfer};
@@ -23,6 +24,7 @@ pub struct Module {
     /// For each kernel.
     variants: Vec<Variants>,
     data: OnceLock<Data>,
+    pub(super) spill_buffer: SpillBuffer,
     /// Whether the initialisers have been recorded.
     pub(crate) initialised: AtomicBool,
     pub(super) lease: Lease,
@@ -43,6 +45,7 @@ impl Module {
             executable,
             variants,
             data: OnceLock::new(),
+            spill_buffer: SpillBuffer::default(),
             initialised: false.into(),
             lease: Lease::default(),
         })

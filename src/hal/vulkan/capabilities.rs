@@ -20,6 +20,8 @@ use crate::settings::{Fault, Forced, settings};
 
 /// Larger payloads go through a buffer, whatever the device allows.
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
+/// A driver sets this much aside for each work-item that the GPU could run, which comes to 3 GiB on a large one.
+const GPU_PRIVATE_BYTES: u32 = 12 << 10;
 
 /// What only this back end needs to know of a device.
 pub struct Details {
@@ -183,6 +185,11 @@ impl Properties {
                 && !driver.quirks.loop_budget,
             adds_on_multiplier: self.has_fast_multiplier || settings().forces(Forced::GpuTuning),
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
+            private_bytes: match self.kind() {
+                _ if settings().forces(Forced::SpilledPrivate) => 0,
+                DeviceKind::Cpu => u32::MAX,
+                _ => GPU_PRIVATE_BYTES,
+            },
             quirks: if settings().forces(Forced::NvidiaDefects) {
                 quirks::with_nvidia_defects(driver.quirks)
             } else {

@@ -1,6 +1,9 @@
 //! The passes that take a kernel to SPIR-V, in order.
 
-use super::legalise::{form_sub_groups, lay_out_local, lay_out_private, run_in_tiles, split_global_accesses};
+use super::legalise::{
+    form_sub_groups, join_falling_cases, lay_out_local, lay_out_private, run_in_tiles, spill_private,
+    split_global_accesses,
+};
 use super::structurise::structurise;
 use super::{VulkanTarget, emit, quirks, rules};
 use crate::abi::written_arguments;
@@ -72,7 +75,9 @@ impl Pipeline<'_> {
 
     fn legalise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
         let (TranslatedKernel { function, descriptor, .. }, target) = (kernel, self.target);
+        runner.run("join_falling_cases", function, join_falling_cases::run)?;
         runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
+        runner.run("spill_private", function, |f| spill_private::run(f, descriptor, target.private_bytes))?;
         runner
             .try_run("lay_out_local", function, |f| lay_out_local::run(f, descriptor, &self.module.locals, target))?;
         runner.run("locate_program_data", function, locate_program_data::run)?;
@@ -104,7 +109,7 @@ impl Pipeline<'_> {
     }
 
     fn pair(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<Option<Function>> {
-        if !self.target.pairs_work_groups || kernel.descriptor.uses_sub_groups {
+        if !self.target.pairs_work_groups || kernel.descriptor.uses_sub_groups || kernel.descriptor.spilled_bytes > 0 {
             return Ok(None);
         }
         pair_work_groups::make_form(&kernel.function, &mut kernel.descriptor, runner)

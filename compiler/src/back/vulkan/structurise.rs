@@ -114,21 +114,25 @@ impl Structuriser<'_> {
         depth: u32,
         mut allowed: usize,
     ) -> Pending {
+        // Once all that were pending have their label, the targets that have come since.
+        let mut unlabelled: Option<Vec<(u32, Block)>> = None;
         while allowed > 0
             && let Some((&key, &edges)) = pending.iter().find(|&(key, &edges)| self.is_ready(scope, key.1, edges))
         {
             allowed -= 1;
             pending.remove(&key);
             if pending.is_empty() {
-                pending = self.target(key.1, out, scope, depth);
+                (pending, unlabelled) = (self.target(key.1, out, scope, depth), None);
                 continue;
             }
-            self.label(pending.keys().map(|key| key.1).chain([key.1]));
+            let fresh = unlabelled.unwrap_or_else(|| pending.keys().copied().collect());
+            self.label(fresh.into_iter().chain([key]).map(|key| key.1));
             let mut arms = [Vec::new(), Vec::new()];
             let after =
                 self.drain(Pending::from([(key, edges)]), &mut arms[0], scope, depth + 1, allowance(depth).max(1));
+            unlabelled = Some(after.keys().copied().collect());
             if pending.len() == 1 {
-                pending = self.drain(pending, &mut arms[1], scope, depth + 1, allowance(depth));
+                (pending, unlabelled) = (self.drain(pending, &mut arms[1], scope, depth + 1, allowance(depth)), None);
             }
             merge(&mut pending, after);
             out.push(Statement::If { condition: Condition::BoundFor(key.1), arms });

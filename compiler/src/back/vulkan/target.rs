@@ -24,6 +24,8 @@ pub struct VulkanTarget {
     /// Whether a unit apart from the adder multiplies and adds words at the same rate.
     pub adds_on_multiplier: bool,
     pub push_constant_bytes: u32,
+    /// The most private memory of a work-item that the driver is asked to hold.
+    pub private_bytes: u32,
     pub quirks: Quirks,
 }
 

@@ -98,7 +98,7 @@ spell! {
     Input: GlobalId(axis), GroupId(axis), LocalId(axis), LocalSize(axis), LocalIndex, Tiled, SubGroupLane, SubGroupSize;
     Implicit: WorkDimension, GlobalOffset(axis), GlobalSize(axis), GroupCount(axis), EnqueuedLocalSize(axis),
         FirstGroup(axis), FirstGlobalId(axis), Tiles, TiledLocalSize, ProgramData, PrintfBuffer, LoopBudgetFlag,
-        AssertionRecord, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument), ImageHandle(argument, handle);
+        AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument), ImageHandle(argument, handle);
     Handle: Texture, Filtered(wrap), Surface, Address;
     AtomicOp: Load, Store, Exchange, CompareExchange, Update(op), FloatAdd;
     SubGroupOp: Ballot, Shuffle, Combine(combiner, span);

@@ -1,7 +1,8 @@
 //! Statements, as SPIR-V's structured constructs.
 //!
 //! Structuring lengthens paths, so a definition may no longer dominate its uses. Whatever a construct binds and is
-//! needed after it therefore leaves through a phi, which is zero on the paths that will not use it.
+//! needed after it therefore leaves through a phi, which is zero, or another name's value, on the paths that will
+//! not use it.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,30 @@ use crate::ir::{Block, Exit, Function, Type, Unroll, Value};
 struct Path {
     from: Word,
     bound: BTreeMap<Name, Option<Word>>,
+}
+
+/// A name is sparse at a merge if fewer than one path in this many binds it.
+const SPARSE: usize = 8;
+
+/// A phi for sparse names of which no path binds two. With one each, a switch would grow with the square of its cases.
+struct SharedPhi {
+    ty: Type,
+    names: Vec<Name>,
+    /// By the index of the path.
+    ids: FxHashMap<usize, Word>,
+}
+
+impl SharedPhi {
+    fn add(all: &mut Vec<Self>, name: Name, ty: Type, ids: FxHashMap<usize, Word>) {
+        match all.iter_mut().find(|phi| phi.ty == ty && ids.keys().all(|path| !phi.ids.contains_key(path))) {
+            _ if ids.is_empty() => {}
+            Some(phi) => {
+                phi.names.push(name);
+                phi.ids.extend(ids);
+            }
+            None => all.push(Self { ty, names: vec![name], ids }),
+        }
+    }
 }
 
 struct OpenLoop {
@@ -228,26 +253,42 @@ impl Emitter<'_> {
             self.out.end_block(Op::Unreachable, &[]);
             return;
         }
-        let mut names: Vec<Name> = paths.iter().flat_map(|path| path.bound.keys().copied()).collect();
-        names.retain(|&name| self.bindings.lifetimes.is_needed(name));
-        names.sort_unstable();
-        names.dedup();
-        for name in names {
-            let ids: Vec<Option<Word>> =
-                paths.iter().map(|path| path.bound.get(&name).copied().unwrap_or(self.bindings.get(name))).collect();
-            let ty = self.type_of(name);
-            let merged = if ids.iter().all(|&id| id == ids[0]) {
-                ids[0]
-            } else {
-                let incoming = ids
-                    .iter()
-                    .zip(paths)
-                    .flat_map(|(id, path)| [id.unwrap_or_else(|| self.out.constant(ty, 0)), path.from]);
-                let incoming: Vec<Word> = incoming.collect();
-                Some(self.out.scalar_op(Op::Phi, ty, &incoming))
-            };
+        let mut bindings = BTreeMap::<Name, Vec<(usize, Option<Word>)>>::new();
+        for (index, path) in paths.iter().enumerate() {
+            let needed = path.bound.iter().filter(|(name, _)| self.bindings.lifetimes.is_needed(**name));
+            needed.for_each(|(&name, &id)| bindings.entry(name).or_default().push((index, id)));
+        }
+        let mut shared = Vec::<SharedPhi>::new();
+        for (name, bound) in bindings {
+            let (ty, before) = (self.type_of(name), self.bindings.get(name));
+            if before.is_none() && bound.len() * SPARSE < paths.len() {
+                SharedPhi::add(
+                    &mut shared,
+                    name,
+                    ty,
+                    bound.into_iter().filter_map(|(path, id)| Some((path, id?))).collect(),
+                );
+                continue;
+            }
+            let mut ids = vec![before; paths.len()];
+            bound.into_iter().for_each(|(path, id)| ids[path] = id);
+            let merged = self.phi(ty, &ids, paths);
             self.bindings.set(name, merged);
         }
+        for SharedPhi { ty, names, ids } in shared {
+            let merged = self.phi(ty, &Vec::from_iter((0..paths.len()).map(|path| ids.get(&path).copied())), paths);
+            names.into_iter().for_each(|name| self.bindings.set(name, merged));
+        }
+    }
+
+    fn phi(&mut self, ty: Type, ids: &[Option<Word>], paths: &[Path]) -> Option<Word> {
+        if ids.iter().all(|&id| id == ids[0]) {
+            return ids[0];
+        }
+        let incoming =
+            ids.iter().zip(paths).flat_map(|(id, path)| [id.unwrap_or_else(|| self.out.constant(ty, 0)), path.from]);
+        let incoming: Vec<Word> = incoming.collect();
+        Some(self.out.scalar_op(Op::Phi, ty, &incoming))
     }
 
     fn type_of(&self, name: Name) -> Type {

@@ -2,7 +2,9 @@
 
 pub mod array_access;
 pub mod form_sub_groups;
+pub mod join_falling_cases;
 pub mod lay_out_local;
 pub mod lay_out_private;
 pub mod run_in_tiles;
+pub mod spill_private;
 pub mod split_global_accesses;
