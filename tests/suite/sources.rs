@@ -114,6 +114,11 @@ fn a_pointer_to_a_vector_may_be_passed_for_one_to_its_lanes() {
 }
 
 #[test]
+fn a_literal_may_be_a_long_double() {
+    assert_built("", "out[g] = g * (float)2.5L + sizeof(1.0L);", |g| g * 5 / 2 + 8);
+}
+
+#[test]
 fn a_block_is_called() {
     let body = "uint (^add)(uint) = ^(uint x) { return x + g; }; out[g] = add(twice(g));";
     assert_built_with("-cl-std=CL2.0", "uint (^twice)(uint) = ^(uint x) { return 2 * x; };", body, |g| 3 * g);

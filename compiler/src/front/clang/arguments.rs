@@ -9,7 +9,7 @@ use crate::abi::Machine;
 use crate::front::options::{Macro, Options, Standard};
 
 /// Line tables let a refusal say where its cause is. `-H` lists the included files, for the cache.
-const FLAGS: &str = "-ffp-contract=on -fno-threadsafe-statics -cl-kernel-arg-info -ferror-limit 20 \
+const FLAGS: &str = "-ffp-contract=on -fno-threadsafe-statics -mlong-double-64 -cl-kernel-arg-info -ferror-limit 20 \
     -debug-info-kind=line-tables-only -fdebug-compilation-dir=. -H -sys-header-deps -fshow-skipped-includes \
     -U__SPIR__ -U__IMAGE_SUPPORT__ -I. -";
 

@@ -42,9 +42,10 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Ends the text at a NUL, and drops byte-order marks, which stand mid-text when a program is made of several files.
+/// Drops closing NULs, and byte-order marks, which stand mid-text when a program is made of several files.
 fn clean(text: &[u8]) -> Vec<u8> {
-    let lines = text[..memchr::memchr(0, text).unwrap_or(text.len())].split_inclusive(|&byte| byte == b'\n');
+    let end = text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    let lines = text[..end].split_inclusive(|&byte| byte == b'\n');
     lines.map(|line| line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)).collect::<Vec<_>>().concat()
 }
 

@@ -37,7 +37,7 @@ fn messages_name_the_file_and_line() {
 #[test]
 fn sources_as_people_save_them_give_the_same_module() {
     let clean = accepted("// cafe\n#define N \\\n 1\nkernel void k(global int *p) { *p = N + __LINE__; }\n", "");
-    let saved = b"\xef\xbb\xbf// caf\xe9\r\n\xef\xbb\xbf#define N \\\r\n 1\r\nkernel void k(global int *p) { *p = N + __LINE__; }\0\xcd\xcd";
+    let saved = b"\xef\xbb\xbf// caf\xe9\r\n\xef\xbb\xbf#define N \\\r\n 1\r\nkernel void k(global int *p) { *p = N + __LINE__; }\0\0";
     assert_eq!(accepted(saved, "").spirv, clean.spirv);
 }
 
