@@ -11,7 +11,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let target = Target::generic();
     if let Ok(program) = binary::read(&bytes, &target) {
         for kernel in program.executable.iter().flat_map(|executable| &executable.kernels) {
-            specialise(kernel, &Specialisation { local_size: [1, 2, 3], local_bytes: 4, paired: true, modes: &[1] });
+            specialise(
+                kernel,
+                &Specialisation { local_size: [1, 2, 3], local_bytes: 4, paired: true, tiled: false, modes: &[1] },
+            );
         }
         assert_eq!(binary::read(&binary::write(&program, &target), &target), Ok(program));
     }

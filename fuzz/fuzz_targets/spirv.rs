@@ -27,6 +27,7 @@ const QUIRKS: Quirks = Quirks {
     refuses_overflow_checks: true,
     drops_negations_in_extremes: true,
     misfolds_copied_signs: true,
+    skips_roundings: true,
 };
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
