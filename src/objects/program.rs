@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pyroclast_compiler::clang::{self, Source};
 use pyroclast_compiler::descriptor::ArgumentKind;
-use pyroclast_compiler::program::{self as compiled, BinaryType, BuildError, Built, Input};
+use pyroclast_compiler::program::{BinaryType, BuildError, Built, Compiled, Input};
 use pyroclast_compiler::{binary, il};
 
 use crate::cl::*;
@@ -37,7 +37,7 @@ pub enum Origin {
         spec_constant_sizes: BTreeMap<u32, usize>,
     },
     /// One for each device.
-    Binaries(Vec<Arc<compiled::Program>>),
+    Binaries(Vec<Arc<Compiled>>),
     Linked,
 }
 
@@ -52,7 +52,7 @@ pub struct Build {
     pub status: cl_build_status,
     pub options: Vec<u8>,
     pub log: String,
-    pub product: Option<Arc<compiled::Program>>,
+    pub product: Option<Arc<Compiled>>,
     /// Present once an executable is built.
     pub module: Option<Arc<Module>>,
 }
@@ -89,12 +89,12 @@ impl Program {
         Ok(Self::new(context.devices.clone(), context, origin))
     }
 
-    pub fn read_binary(device: &Device, bytes: &[u8]) -> Result<Arc<compiled::Program>> {
+    pub fn read_binary(device: &Device, bytes: &[u8]) -> Result<Arc<Compiled>> {
         let read = threads::on_large_stack(|| binary::read(bytes, &device.target))?;
         read.map(Arc::new).map_err(|cause| error!(CL_INVALID_BINARY, "{cause}"))
     }
 
-    pub fn from_binaries(context: Arc<Context>, binaries: Vec<(&'static Device, Arc<compiled::Program>)>) -> Arc<Self> {
+    pub fn from_binaries(context: Arc<Context>, binaries: Vec<(&'static Device, Arc<Compiled>)>) -> Arc<Self> {
         let (devices, binaries) = binaries.into_iter().unzip();
         Self::new(devices, context, Origin::Binaries(binaries))
     }
@@ -146,7 +146,7 @@ impl Program {
         Ok(self.state.lock().builds[self.index_of(device)?].clone())
     }
 
-    fn linkable(&self, device: &Device) -> Option<Arc<compiled::Program>> {
+    fn linkable(&self, device: &Device) -> Option<Arc<Compiled>> {
         self.build_on(device).ok()?.product.filter(|product| product.binary_type != BinaryType::Executable)
     }
 
@@ -274,7 +274,7 @@ impl Program {
 }
 
 /// `None` unless it is an executable.
-fn load(device: &'static Device, program: &compiled::Program) -> Result<Option<Arc<Module>>, BuildError> {
+fn load(device: &'static Device, program: &Compiled) -> Result<Option<Arc<Module>>, BuildError> {
     let Some(executable) = &program.executable else { return Ok(None) };
     let module = Module::new(device.engine(), executable.clone());
     module.compile_ahead();

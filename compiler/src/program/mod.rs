@@ -39,7 +39,7 @@ pub enum BinaryType {
 
 /// A program for one target.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Program {
+pub struct Compiled {
     pub binary_type: BinaryType,
     pub units: Vec<Unit>,
     /// The options of the call that made it.
@@ -61,12 +61,12 @@ pub enum Input<'a> {
         spec_constants: &'a BTreeMap<u32, u64>,
     },
     /// A program from [`binary::read`].
-    Binary(&'a Program),
+    Binary(&'a Compiled),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Built {
-    pub program: Program,
+    pub program: Compiled,
     pub log: String,
 }
 
@@ -98,7 +98,7 @@ impl Compiler<'_> {
     }
 
     /// `clLinkProgram`, of objects and libraries.
-    pub fn link(&self, inputs: &[&Program], option_text: &[u8]) -> Result<Built, BuildError> {
+    pub fn link(&self, inputs: &[&Compiled], option_text: &[u8]) -> Result<Built, BuildError> {
         let options = Options::parse(option_text, Stage::Link)?;
         let mut units = Vec::new();
         for input in inputs {
@@ -106,10 +106,10 @@ impl Compiler<'_> {
             units.extend(input.units.iter().map(|unit| Unit { math: either(unit.math, math), ..unit.clone() }));
         }
         let binary_type = if options.create_library { BinaryType::Library } else { BinaryType::Executable };
-        let linked = self.finish_through_cache(Program {
+        let linked = self.finish_through_cache(Compiled {
             accepts_link_options: options.enable_link_options && inputs.iter().all(|input| input.accepts_link_options),
             argument_info: options.argument_info || inputs.iter().any(|input| input.argument_info),
-            ..Program::new(binary_type, units, &options, option_text)
+            ..Compiled::new(binary_type, units, &options, option_text)
         });
         with_notes(linked, &options)
     }
@@ -125,11 +125,11 @@ impl Compiler<'_> {
                     spec_constants: spec_constants.clone(),
                     uniform_work_groups: options.uniform_work_groups,
                 };
-                self.finish_through_cache(Program::new(binary_type, vec![unit], &options, option_text))
+                self.finish_through_cache(Compiled::new(binary_type, vec![unit], &options, option_text))
             }
             Input::Binary(program) => {
                 let executable = program.executable.clone().filter(|_| binary_type == BinaryType::Executable);
-                self.finish_through_cache(Program { binary_type, executable, ..program.clone() })
+                self.finish_through_cache(Compiled { binary_type, executable, ..program.clone() })
             }
         };
         with_notes(made, &options)
@@ -165,7 +165,7 @@ impl Compiler<'_> {
             spec_constants: BTreeMap::new(),
             uniform_work_groups: options.source_has_uniform_work_groups(),
         };
-        let built = self.finish(Program::new(binary_type, vec![unit], options, option_text), translation.log)?;
+        let built = self.finish(Compiled::new(binary_type, vec![unit], options, option_text), translation.log)?;
         if let Some(cache) = &self.settings.cache
             && let Some(includes) = Includes::record(source, options, &translation.included, started)
         {
@@ -174,7 +174,7 @@ impl Compiler<'_> {
         Ok(built)
     }
 
-    fn finish_through_cache(&self, program: Program) -> Result<Built, BuildError> {
+    fn finish_through_cache(&self, program: Compiled) -> Result<Built, BuildError> {
         let Some(cache) = self.settings.cache.as_ref().filter(|_| program.needs_lowering()) else {
             return self.finish(program, String::new());
         };
@@ -187,7 +187,7 @@ impl Compiler<'_> {
         Ok(built)
     }
 
-    fn finish(&self, mut program: Program, log: String) -> Result<Built, BuildError> {
+    fn finish(&self, mut program: Compiled, log: String) -> Result<Built, BuildError> {
         if program.needs_lowering() {
             let lowered = lower::lower(&program.units, self.target, self.settings.libclc.as_deref());
             program.executable = Some(Arc::new(lowered.map_err(|error| failure(&log, error))?));
@@ -207,7 +207,7 @@ impl Compiler<'_> {
     }
 }
 
-impl Program {
+impl Compiled {
     fn new(binary_type: BinaryType, units: Vec<Unit>, options: &Options, option_text: &[u8]) -> Self {
         Self {
             binary_type,

@@ -10,7 +10,7 @@ use pyroclast::objects::platform::Platform;
 use pyroclast_compiler::back::ptx::PtxTarget;
 use pyroclast_compiler::clang::Source;
 use pyroclast_compiler::executable::Kernel;
-use pyroclast_compiler::program::{BuildError, Compiler, Input, Program as Compiled};
+use pyroclast_compiler::program::{BuildError, Compiled, Compiler, Input};
 use pyroclast_compiler::{Target, binary, il, lower};
 
 use crate::Failure;

@@ -4,9 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use pyroclast_compiler::binary::{self, Contents as Inspected};
+use pyroclast_compiler::binary::{self, Inspection as Inspected};
 use pyroclast_compiler::descriptor::{Argument, KernelDescriptor, PayloadRoute};
-use pyroclast_compiler::program::{BinaryType, Compiler, Input, Program as Compiled};
+use pyroclast_compiler::program::{BinaryType, Compiled, Compiler, Input};
 use pyroclast_compiler::{Executable, Target};
 use serde_json::json;
 

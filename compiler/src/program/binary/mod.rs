@@ -10,7 +10,7 @@ use container::Sections;
 pub use container::seal;
 
 use crate::back::{Executable, Target};
-use crate::program::{BinaryType, Program};
+use crate::program::{BinaryType, Compiled};
 
 /// Identifies a compiler together with a target.
 pub type Fingerprint = [u8; blake3::OUT_LEN];
@@ -20,12 +20,12 @@ pub type Fingerprint = [u8; blake3::OUT_LEN];
 pub struct InvalidBinary(String);
 
 /// A binary as it is, whatever it was built for.
-pub struct Contents {
+pub struct Inspection {
     pub format_version: u32,
     pub fingerprint: Fingerprint,
     /// What it was built for. Absent when another version of the compiler wrote it, and so then is the executable.
     pub target: Option<Target>,
-    pub program: Program,
+    pub program: Compiled,
 }
 
 pub fn fingerprint(target: &Target) -> Fingerprint {
@@ -33,7 +33,7 @@ pub fn fingerprint(target: &Target) -> Fingerprint {
 }
 
 /// `target` is the one that the program was built for.
-pub fn write(program: &Program, target: &Target) -> Vec<u8> {
+pub fn write(program: &Compiled, target: &Target) -> Vec<u8> {
     let mut sections = Vec::new();
     portable::write(program, &mut sections);
     sections.push((lowered::TARGET.into(), to_json(target)));
@@ -44,19 +44,19 @@ pub fn write(program: &Program, target: &Target) -> Vec<u8> {
 }
 
 /// The program has its executable only if this compiler built it for this target. Otherwise building makes it anew.
-pub fn read(bytes: &[u8], target: &Target) -> Result<Program, InvalidBinary> {
+pub fn read(bytes: &[u8], target: &Target) -> Result<Compiled, InvalidBinary> {
     let sections = Sections::read(bytes)?;
     read_program(&sections, sections.fingerprint == fingerprint(target))
 }
 
-pub fn inspect(bytes: &[u8]) -> Result<Contents, InvalidBinary> {
+pub fn inspect(bytes: &[u8]) -> Result<Inspection, InvalidBinary> {
     let sections = Sections::read(bytes)?;
     let target = sections.json(lowered::TARGET).ok().filter(|target| fingerprint(target) == sections.fingerprint);
     let program = read_program(&sections, target.is_some())?;
-    Ok(Contents { format_version: sections.format_version, fingerprint: sections.fingerprint, target, program })
+    Ok(Inspection { format_version: sections.format_version, fingerprint: sections.fingerprint, target, program })
 }
 
-fn read_program(sections: &Sections, fingerprint_matches: bool) -> Result<Program, InvalidBinary> {
+fn read_program(sections: &Sections, fingerprint_matches: bool) -> Result<Compiled, InvalidBinary> {
     let mut program = portable::read(sections)?;
     if fingerprint_matches && program.binary_type == BinaryType::Executable {
         program.executable = lowered::read(sections)?.map(Arc::<Executable>::new);

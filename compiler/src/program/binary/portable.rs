@@ -9,7 +9,7 @@ use super::container::{NewSection, Sections};
 use super::{InvalidBinary, to_bytes, to_json};
 use crate::abi::MathMode;
 use crate::front::Unit;
-use crate::program::{BinaryType, Program};
+use crate::program::{BinaryType, Compiled};
 
 const MANIFEST: &str = ".pyroclast.program";
 
@@ -38,7 +38,7 @@ fn unit_section(index: usize) -> String {
     format!(".pyroclast.unit.{index}")
 }
 
-pub fn write(program: &Program, sections: &mut Vec<NewSection>) {
+pub fn write(program: &Compiled, sections: &mut Vec<NewSection>) {
     let record = |unit: &Unit| {
         let Unit { spirv: _, math, ref spec_constants, uniform_work_groups } = *unit;
         let MathMode { contract, relaxed, finite_only, flush_denormals, rounded_divide_sqrt } = math;
@@ -64,7 +64,7 @@ pub fn write(program: &Program, sections: &mut Vec<NewSection>) {
     sections.extend(program.units.iter().enumerate().map(|(index, unit)| (unit_section(index), to_bytes(&unit.spirv))));
 }
 
-pub fn read(sections: &Sections) -> Result<Program, InvalidBinary> {
+pub fn read(sections: &Sections) -> Result<Compiled, InvalidBinary> {
     let Manifest { binary_type, options, accepts_link_options, argument_info, units } = sections.json(MANIFEST)?;
     let unit = |(index, record): (usize, UnitRecord)| {
         let UnitRecord { contract, relaxed, finite_only, flush_denormals, rounded_divide_sqrt, .. } = record;
@@ -76,5 +76,5 @@ pub fn read(sections: &Sections) -> Result<Program, InvalidBinary> {
         })
     };
     let units = units.into_iter().enumerate().map(unit).collect::<Result<_, _>>()?;
-    Ok(Program { binary_type, units, options, accepts_link_options, argument_info, executable: None })
+    Ok(Compiled { binary_type, units, options, accepts_link_options, argument_info, executable: None })
 }

@@ -9,7 +9,7 @@ use crate::back::executable::Kernel;
 use crate::front::Unit;
 use crate::seeded;
 
-fn sample() -> Program {
+fn sample() -> Compiled {
     let module = vec![spirv::MAGIC_NUMBER, 0x10000, 0, 1, 0];
     let unit = Unit {
         spirv: module.clone(),
@@ -20,7 +20,7 @@ fn sample() -> Program {
     let descriptor = KernelDescriptor { name: "k".into(), ..KernelDescriptor::default() };
     let data =
         ProgramData { bytes: vec![1, 2, 3], size: 16, alignment: 8, relocations: vec![8], ..ProgramData::default() };
-    Program {
+    Compiled {
         binary_type: BinaryType::Executable,
         units: vec![unit.clone(), Unit { uniform_work_groups: false, ..unit }],
         options: "-D \"é\"".into(),
@@ -45,7 +45,7 @@ fn a_program_survives_the_round_trip() {
 fn another_target_gets_only_the_portable_part() {
     let mut other = Target::generic();
     other.local_memory_bytes *= 2;
-    assert_eq!(read(&write(&sample(), &other), &Target::generic()), Ok(Program { executable: None, ..sample() }));
+    assert_eq!(read(&write(&sample(), &other), &Target::generic()), Ok(Compiled { executable: None, ..sample() }));
 }
 
 #[test]

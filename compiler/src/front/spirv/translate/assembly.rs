@@ -3,7 +3,7 @@
 use spirv::{Decoration, Op};
 
 use super::Translator;
-use super::types::{Kind, Ty};
+use super::types::{Ty, TypeKind};
 use crate::front::spirv::reader::{Id, Instruction};
 use crate::ir::{self, Assembly, Cast, IntTest, Purity, Space, Type, Use, Value, Values};
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ impl Translator<'_, '_> {
         let &[mut value] = &operand.lanes[..] else {
             return Err(refused("has an operand that is not one scalar".into()));
         };
-        let space = if let Kind::Pointer(pointer) = operand.ty.kind { pointer.space } else { Space::Global };
+        let space = if let TypeKind::Pointer(pointer) = operand.ty.kind { pointer.space } else { Space::Global };
         if matches!(space, Space::Local | Space::Private) {
             // The statement wants the address within that space, without our tag.
             value = self.builder.cast(Cast::Truncate, value, Type::I32);

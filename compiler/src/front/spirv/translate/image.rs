@@ -4,7 +4,7 @@
 use spirv::{AccessQualifier, Dim, Op};
 
 use super::Translator;
-use super::types::{Kind, Ty};
+use super::types::{Ty, TypeKind};
 use crate::abi::descriptor::ArgumentKind;
 use crate::abi::image::{Channels, ImageAccess, ImageType, Route, Shape, Wrap, sampler_mode};
 use crate::front::spirv::reader::{Id, Instruction, invalid};
@@ -89,12 +89,13 @@ impl Translator<'_, '_> {
 
     /// The shape, the image and the sampler. An image alone has the sampler 0, which does no addressing or filtering.
     fn image_operand(&mut self, id: Id) -> Result<(Shape, Value, Value)> {
-        let (Kind::Image(ImageType { shape, .. }) | Kind::SampledImage(shape)) = self.operand(id)?.ty.kind else {
+        let (TypeKind::Image(ImageType { shape, .. }) | TypeKind::SampledImage(shape)) = self.operand(id)?.ty.kind
+        else {
             return Err(invalid(format!("%{id} is not an image")));
         };
         let handle = self.scalar(id)?;
         let image = self.builder.cast(Cast::Truncate, handle, Type::I32);
-        let is_sampled = matches!(self.operand(id)?.ty.kind, Kind::SampledImage(_));
+        let is_sampled = matches!(self.operand(id)?.ty.kind, TypeKind::SampledImage(_));
         let sampler = if is_sampled { self.builder.cast(Cast::High, handle, Type::I32) } else { self.builder.word(0) };
         Ok((shape, image, sampler))
     }

@@ -7,7 +7,7 @@ use spirv::{ExecutionMode, FunctionParameterAttribute, Op, StorageClass};
 
 use super::Translator;
 use super::linker::Linker;
-use super::types::{Kind, Ty};
+use super::types::{Ty, TypeKind};
 use crate::abi::MathMode;
 use crate::abi::descriptor::{Argument, ArgumentInfo, ArgumentKind, Attributes, KernelDescriptor};
 use crate::front::spirv::reader::{EntryPoint, Id, Module, invalid};
@@ -86,10 +86,12 @@ impl Translator<'_, '_> {
     /// The kind, size and alignment of an argument.
     fn argument_layout(&mut self, id: Id, ty: &Rc<Ty>) -> Result<(ArgumentKind, u64, u32)> {
         let pointer = match ty.kind {
-            Kind::Pointer(pointer) => pointer,
-            Kind::Image(image) => return Ok((ArgumentKind::Image(image), 0, 1)),
-            Kind::Sampler => return Ok((ArgumentKind::Sampler, 0, 1)),
-            Kind::Vector(Type::Bool, _) | Kind::Event => return Err(invalid("a kernel takes a boolean or an event")),
+            TypeKind::Pointer(pointer) => pointer,
+            TypeKind::Image(image) => return Ok((ArgumentKind::Image(image), 0, 1)),
+            TypeKind::Sampler => return Ok((ArgumentKind::Sampler, 0, 1)),
+            TypeKind::Vector(Type::Bool, _) | TypeKind::Event => {
+                return Err(invalid("a kernel takes a boolean or an event"));
+            }
             _ => return Ok((ArgumentKind::Value, ty.size, ty.align)),
         };
         Ok(match pointer.class {
@@ -116,7 +118,7 @@ impl Translator<'_, '_> {
                 let offset = self.builder.unsigned(words[0], Type::I64);
                 self.builder.int_with(IntOp::Add, offset, Space::Local.origin())
             }
-            (ArgumentKind::Value, Kind::Pointer(_)) => self.spill(&words, unit),
+            (ArgumentKind::Value, TypeKind::Pointer(_)) => self.spill(&words, unit),
             _ => return self.unpack(&words, unit, ty),
         };
         Values::from_elem(value, 1)

@@ -3,7 +3,7 @@
 use spirv::{Decoration, MemoryAccess, Op};
 
 use super::Translator;
-use super::types::{Kind, Pointer, Ty};
+use super::types::{Pointer, Ty, TypeKind};
 use crate::Result;
 use crate::front::spirv::reader::{Id, Instruction};
 use crate::ir::{Access, Cast, IntOp, IntTest, Type, Value, Values};
@@ -59,12 +59,12 @@ impl Translator<'_, '_> {
         for (position, &index) in instruction.words_from(3).iter().enumerate() {
             match &ty.kind {
                 _ if steps_base && position == 0 => {}
-                Kind::Struct(_) => {
+                TypeKind::Struct(_) => {
                     let (member, at) = ty.part(self.constant_bits(index)?).ok_or_else(|| instruction.malformed())?;
                     (ty, address) = (member, self.builder.offset_by(address, at));
                     continue;
                 }
-                Kind::Array(element, _) => ty = element.clone(),
+                TypeKind::Array(element, _) => ty = element.clone(),
                 _ => ty = ty.part(0).ok_or_else(|| instruction.malformed())?.0,
             }
             let index = self.scalar(index)?;

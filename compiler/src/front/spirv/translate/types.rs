@@ -13,7 +13,7 @@ use crate::ir::{Access, Space, Type};
 use crate::{Error, Result, limits};
 
 pub struct Ty {
-    pub kind: Kind,
+    pub kind: TypeKind,
     pub size: u64,
     pub align: u32,
     /// How many scalars a value of the type has.
@@ -25,7 +25,7 @@ pub struct Ty {
     depth: u32,
 }
 
-pub enum Kind {
+pub enum TypeKind {
     /// `void`, or a struct that is only declared.
     Empty,
     /// A scalar is a vector of one lane.
@@ -66,7 +66,7 @@ impl Ty {
     fn vector(lane: Type, count: u32) -> Self {
         let size = lane.bytes() * count.next_power_of_two();
         Self {
-            kind: Kind::Vector(lane, count),
+            kind: TypeKind::Vector(lane, count),
             size: size.into(),
             align: size,
             scalars: count.into(),
@@ -76,22 +76,24 @@ impl Ty {
         }
     }
 
-    fn handle(kind: Kind) -> Self {
+    fn handle(kind: TypeKind) -> Self {
         Self { kind, ..Self::vector(Type::I64, 1) }
     }
 
     /// The type of a scalar, or of a vector's lanes.
     pub fn lane(&self) -> Result<Type> {
         match self.kind {
-            Kind::Vector(lane, _) => Ok(lane),
-            Kind::Empty | Kind::Array(..) | Kind::Struct(_) => Err(invalid("a scalar or vector type is needed")),
+            TypeKind::Vector(lane, _) => Ok(lane),
+            TypeKind::Empty | TypeKind::Array(..) | TypeKind::Struct(_) => {
+                Err(invalid("a scalar or vector type is needed"))
+            }
             _ => Ok(Type::I64),
         }
     }
 
     pub fn pointer(&self) -> Result<Pointer> {
         match self.kind {
-            Kind::Pointer(pointer) => Ok(pointer),
+            TypeKind::Pointer(pointer) => Ok(pointer),
             _ => Err(invalid("a pointer is needed")),
         }
     }
@@ -106,11 +108,11 @@ impl Ty {
     fn add_runs(&self, offset: u64, runs: &mut SmallVec<[Run; 2]>) {
         match &self.kind {
             _ if self.scalars == 0 => {}
-            &Kind::Vector(ty, count) => runs.push(Run { offset, ty, count: count as usize }),
-            Kind::Array(element, length) => {
+            &TypeKind::Vector(ty, count) => runs.push(Run { offset, ty, count: count as usize }),
+            TypeKind::Array(element, length) => {
                 (0..*length).for_each(|index| element.add_runs(offset + index * element.size, runs));
             }
-            Kind::Struct(members) => members.iter().for_each(|(member, at)| member.add_runs(offset + at, runs)),
+            TypeKind::Struct(members) => members.iter().for_each(|(member, at)| member.add_runs(offset + at, runs)),
             _ => runs.push(Run { offset, ty: Type::I64, count: 1 }),
         }
     }
@@ -122,11 +124,11 @@ impl Ty {
     /// The type of a member, an element or a lane, with its byte offset.
     pub fn part(&self, index: u64) -> Option<(Rc<Self>, u64)> {
         match &self.kind {
-            &Kind::Vector(lane, count) if index < count.into() => {
+            &TypeKind::Vector(lane, count) if index < count.into() => {
                 Some((Rc::new(Self::vector(lane, 1)), index * u64::from(lane.bytes())))
             }
-            Kind::Array(element, length) if index < *length => Some((element.clone(), index * element.size)),
-            Kind::Struct(members) => members.get(index as usize).cloned(),
+            TypeKind::Array(element, length) if index < *length => Some((element.clone(), index * element.size)),
+            TypeKind::Struct(members) => members.get(index as usize).cloned(),
             _ => None,
         }
     }
@@ -134,8 +136,8 @@ impl Ty {
     /// How many scalars come before a part that exists.
     pub fn scalars_before(&self, index: u64) -> u64 {
         match &self.kind {
-            Kind::Array(element, _) => index * element.scalars,
-            Kind::Struct(members) => members[..index as usize].iter().map(|(member, _)| member.scalars).sum(),
+            TypeKind::Array(element, _) => index * element.scalars,
+            TypeKind::Struct(members) => members[..index as usize].iter().map(|(member, _)| member.scalars).sum(),
             _ => index,
         }
     }
@@ -166,7 +168,7 @@ impl Translator<'_, '_> {
         let unsupported = |what: String| Err(Error::Unsupported(what));
         Ok(match definition.op() {
             Some(Op::TypeVoid | Op::TypeOpaque) => {
-                Ty { kind: Kind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, wide_bits: None, depth: 0 }
+                Ty { kind: TypeKind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, wide_bits: None, depth: 0 }
             }
             Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
             Some(Op::TypeInt) => match definition.word(1)? {
@@ -206,22 +208,22 @@ impl Translator<'_, '_> {
                     wide_bits: None,
                     align: element.align,
                     depth: element.depth + 1,
-                    kind: Kind::Array(element, length),
+                    kind: TypeKind::Array(element, length),
                 }
             }
             Some(Op::TypeStruct) => self.struct_type(id, definition.words_from(1))?,
             Some(op @ (Op::TypePointer | Op::TypeUntypedPointerKHR)) => {
                 let pointee = if op == Op::TypePointer { Some(definition.word(2)?) } else { None };
                 let (class, space) = storage_class(definition.word(1)?)?;
-                Ty::handle(Kind::Pointer(Pointer { class, space, pointee }))
+                Ty::handle(TypeKind::Pointer(Pointer { class, space, pointee }))
             }
-            Some(Op::TypeImage) => Ty::handle(Kind::Image(image_type(definition)?)),
-            Some(Op::TypeSampler) => Ty::handle(Kind::Sampler),
+            Some(Op::TypeImage) => Ty::handle(TypeKind::Image(image_type(definition)?)),
+            Some(Op::TypeSampler) => Ty::handle(TypeKind::Sampler),
             Some(Op::TypeSampledImage) => match self.ty(definition.word(1)?)?.kind {
-                Kind::Image(image) => Ty::handle(Kind::SampledImage(image.shape)),
+                TypeKind::Image(image) => Ty::handle(TypeKind::SampledImage(image.shape)),
                 _ => return Err(definition.malformed()),
             },
-            Some(Op::TypeEvent) => Ty::handle(Kind::Event),
+            Some(Op::TypeEvent) => Ty::handle(TypeKind::Event),
             _ if self.is_type(id) => return unsupported(format!("a value of the SPIR-V type {}", definition.name())),
             _ => return Err(invalid(format!("%{id} is not a type"))),
         })
@@ -242,7 +244,7 @@ impl Translator<'_, '_> {
             depth = depth.max(member.depth + 1);
         }
         Ok(Ty {
-            kind: Kind::Struct(members),
+            kind: TypeKind::Struct(members),
             size: size.next_multiple_of(align.into()),
             align,
             scalars,
