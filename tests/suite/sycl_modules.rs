@@ -79,3 +79,15 @@ fn a_failed_assertion_is_printed_and_fails_the_next_wait() {
     let message = "a.cpp:7: f: global id: [5, 0, 0], local id: [1, 2, 3] Assertion `i != bad` failed.";
     assert_eq!(printed.stderr.matches(message).count(), 1);
 }
+
+#[test]
+fn functions_are_called_through_pointers() -> Result {
+    let assembly = concat!(env!("CARGO_MANIFEST_DIR"), "/suite/function_pointers.spvasm");
+    let il =
+        succeed(std::process::Command::new("spirv-as").args(["--target-env", "spv1.4", assembly, "-o", "-"])).stdout;
+    let cl = Session::open()?;
+    let words = cl.buffer(&[5_u32; 3])?;
+    cl.queue.launch(&cl.program_from_il(&il)?.built("")?.kernel("k")?, &[&words], 3)?;
+    assert_eq!(cl.queue.read(&words)?, [10, 25, !5]);
+    Ok(())
+}

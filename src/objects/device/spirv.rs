@@ -52,6 +52,7 @@ const TABLE: &[Row] = &[
         &[c"SPV_INTEL_fp_fast_math_mode", c"SPV_INTEL_memory_access_aliasing", c"SPV_INTEL_unstructured_loop_controls"],
         &[FPFastMathModeINTEL, MemoryAccessAliasingINTEL, UnstructuredLoopControlsINTEL],
     ),
+    ("cl_khr_il_program", &[c"SPV_INTEL_function_pointers"], &[FunctionPointersINTEL, IndirectReferencesINTEL]),
     ("cl_intel_global_variable_access", &[c"SPV_INTEL_global_variable_host_access"], &[GlobalVariableHostAccessINTEL]),
     (
         "__opencl_c_subgroups",
