@@ -115,7 +115,11 @@ impl Profile {
 
     /// The most that a module sets aside for private memory that the device cannot hold, unless a work-group needs more.
     pub fn spill_buffer_bytes(&self) -> u64 {
-        let most = if settings().forces(Forced::SpilledPrivate) { 64 << 10 } else { 2 << 30 };
+        let most = match self.kind {
+            _ if settings().forces(Forced::SpilledPrivate) => 64 << 10,
+            DeviceKind::Cpu => 64 << 20,
+            _ => 2 << 30,
+        };
         most.min(self.memory_bytes / 16).min(self.max_allocation_bytes)
     }
 

@@ -22,6 +22,8 @@ use crate::settings::{Fault, Forced, settings};
 const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
 /// A driver sets this much aside for each work-item that the GPU could run, which comes to 3 GiB on a large one.
 const GPU_PRIVATE_BYTES: u32 = 12 << 10;
+/// The time that lavapipe takes to compile an array grows with the square of its length.
+const CPU_PRIVATE_BYTES: u32 = 4 << 10;
 
 /// What only this back end needs to know of a device.
 pub struct Details {
@@ -187,7 +189,7 @@ impl Properties {
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
             private_bytes: match self.kind() {
                 _ if settings().forces(Forced::SpilledPrivate) => 0,
-                DeviceKind::Cpu => u32::MAX,
+                DeviceKind::Cpu => CPU_PRIVATE_BYTES,
                 _ => GPU_PRIVATE_BYTES,
             },
             quirks: if settings().forces(Forced::NvidiaDefects) {

@@ -2,7 +2,7 @@
 
 use super::legalise::{
     form_sub_groups, join_falling_cases, lay_out_local, lay_out_private, run_in_tiles, spill_private,
-    split_global_accesses,
+    split_global_accesses, split_switches,
 };
 use super::structurise::structurise;
 use super::{VulkanTarget, emit, quirks, rules};
@@ -76,6 +76,7 @@ impl Pipeline<'_> {
     fn legalise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
         let (TranslatedKernel { function, descriptor, .. }, target) = (kernel, self.target);
         runner.run("join_falling_cases", function, join_falling_cases::run)?;
+        runner.run("split_switches", function, split_switches::run)?;
         runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
         runner.run("spill_private", function, |f| spill_private::run(f, descriptor, target.private_bytes))?;
         runner

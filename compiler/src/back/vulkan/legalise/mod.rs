@@ -8,3 +8,4 @@ pub mod lay_out_private;
 pub mod run_in_tiles;
 pub mod spill_private;
 pub mod split_global_accesses;
+pub mod split_switches;
