@@ -34,7 +34,7 @@ impl Target {
     pub(crate) fn calls(&self) -> Calls {
         match self {
             Self::Vulkan(_) => Calls::Inlined,
-            Self::Ptx(_) => Calls::Inlined,
+            Self::Ptx(_) => Calls::Kept,
         }
     }
 

@@ -1,11 +1,12 @@
 //! The passes that take a kernel to PTX, in order.
 
-use super::legalise::{fix_sizes, lower_images, lower_sub_groups, shorten_divisions, split_accesses};
+use super::legalise::{avoid_defects, fix_sizes, lower_images, lower_sub_groups, shorten_divisions, split_accesses};
 use super::statements::Statements;
 use super::{PtxTarget, emit, stack};
 use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::written_arguments;
+use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
     add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, sub_group_size, widen_integers,
@@ -82,7 +83,25 @@ impl Pipeline<'_> {
             self.finish(paired, true, &mut statements, runner)?;
             runner.run("lay_out_payload", paired, |f| lay_out_payload::read(f, descriptor))?;
         }
-        Ok(Rest { paired, callees: Vec::new(), statements })
+        descriptor.is_recursive =
+            CallGraph::new(&self.module.functions, [&*function])?.recursive.keys().next().is_some();
+        let callee = |callee| Ok((callee, self.callee(callee, descriptor, &mut statements)?));
+        let callees = self.module.reachable_from(function).into_iter().map(callee).collect::<Result<_>>()?;
+        Ok(Rest { paired, callees, statements })
+    }
+
+    /// Each kernel's module has a copy of its own.
+    fn callee(&self, callee: Callee, kernel: &KernelDescriptor, statements: &mut Statements) -> Result<Function> {
+        let (mut function, runner) =
+            (self.module.functions[callee].clone(), &Runner::new(self.plan, &self.module.data));
+        fix_sizes(&mut function, kernel, runner)?;
+        runner.run("resolve_spaces", &mut function, |f| {
+            resolve_spaces::run(f, &Default::default(), Ambiguous::LeftGeneric)
+        })?;
+        runner.run("trim_stores", &mut function, trim_stores::run)?;
+        runner.run("eliminate_loads", &mut function, eliminate_loads::run)?;
+        legalise(&mut function, runner)?;
+        self.finish(&mut function, false, statements, runner).map(|()| function)
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
@@ -109,6 +128,7 @@ impl Pipeline<'_> {
         runner: &Runner,
     ) -> Result<()> {
         runner.run("shorten_divisions", function, shorten_divisions::run)?;
+        runner.run("avoid_defects", function, |f| avoid_defects::run(f, statements, self.target))?;
         runner.try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))
     }
 }

@@ -57,9 +57,14 @@ impl Emitter<'_> {
             (Space::Generic, _) => (self.generic_address(address), 0),
             (Space::Global, _) => self.base_and_offset(address),
             (_, Some(word)) => self.base_and_offset(word),
-            (_, None) => (self.low_word(address), 0),
+            (_, None) => (self.low_word_in_register(address), 0),
         };
         format!("[{base}+{offset}]")
+    }
+
+    fn low_word_in_register(&mut self, address: Value) -> Operand {
+        let word = self.low_word(address);
+        self.as_register(word)
     }
 
     fn base_and_offset(&mut self, address: Value) -> (Operand, i32) {

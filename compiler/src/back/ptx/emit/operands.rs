@@ -106,7 +106,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn in_register(&mut self, value: Value) -> Operand {
-        match self.operand(value) {
+        let operand = self.operand(value);
+        self.as_register(operand)
+    }
+
+    pub(super) fn as_register(&mut self, operand: Operand) -> Operand {
+        match operand {
             constant @ Operand::Constant(ty, _) => self.copy_of(constant, ty),
             register => register,
         }

@@ -7,7 +7,7 @@ use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
 use crate::abi::image::{Channels, Handle, ImageAccess, ImageType, Route, Shape, has_float_class};
 use crate::back::ptx::statements::Statements;
 use crate::ir::{
-    Access, Builder, Cast, Function, ImageOp, Implicit, IntOp, MathOp, Op, Purity, Space, Type, Value, Values,
+    Access, Builder, Cast, FloatOp, Function, ImageOp, Implicit, IntOp, MathOp, Op, Purity, Space, Type, Value, Values,
 };
 use crate::opt::rewrite_all;
 
@@ -85,9 +85,18 @@ impl Image<'_> {
     }
 
     fn sample(&mut self, builder: &mut Builder, handle: Handle) -> Values {
-        let (shape, coordinates) = self.geometry(builder, self.at);
+        let (shape, mut coordinates) = self.geometry(builder, self.at);
+        // Whole numbers reach only plain memory in one dimension, so there the centre of the pixel is named.
+        let is_whole = handle == Handle::Texture && !matches!(self.ty.shape, Shape::Line | Shape::LineArray);
+        if let (Handle::Texture, false, Some(x)) = (handle, is_whole, coordinates.last_mut()) {
+            let (left, half) = (
+                builder.cast(Cast::SignedToFloat, *x, Type::F32),
+                builder.constant(Type::F32, 0.5_f32.to_bits().into()),
+            );
+            *x = builder.op(Op::Float { op: FloatOp::Add, exact: true }, &[left, half], Type::F32);
+        }
         // The texture's format decides what the registers get, whatever the instruction calls them.
-        let kind = if handle == Handle::Texture { "s32" } else { "f32" };
+        let kind = if is_whole { "s32" } else { "f32" };
         let text = format!("tex.{shape}.v4.f32.{kind} {}, [$4, {}];", vector(0, 4), vector(5, coordinates.len()));
         let args = [&[self.handle(builder, handle)], &coordinates[..]].concat();
         let channels = self.statements.add(builder, (&text, Purity::Fixed), &args, (Type::I32, 4));

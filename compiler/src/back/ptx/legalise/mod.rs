@@ -1,5 +1,6 @@
 //! The passes that turn the IR into what PTX has.
 
+pub mod avoid_defects;
 mod convergence;
 pub mod fix_sizes;
 pub mod lower_images;
