@@ -1,4 +1,4 @@
-//! Keeps from the assembler the two patterns that it gets wrong. docs/architecture.md shows each in PTX.
+//! Keeps from the assembler the two patterns that it gets wrong. docs/ptx.md shows each in PTX.
 
 use rustc_hash::FxHashMap;
 
