@@ -11,7 +11,7 @@ pub const HOW_TO_GET_A_DEVICE: &str = "Install NVIDIA's driver, or the Vulkan lo
 pub const HOW_TO_GET_WHOLE_LOOPS: &str =
     "Install Mesa 25 or later (on Debian 12, mesa-vulkan-drivers from bookworm-backports)";
 
-/// The starts of the names of drivers' libraries that the application, or another OpenCL driver, may have loaded already.
+/// The starts of the names of drivers' libraries that the application may have loaded already, or a driver loads late.
 pub const SHARED_LIBRARIES: [&str; 4] = ["libLLVM", "libnvidia-", "libGLX_nvidia", "libcuda.so"];
 
 /// Every device, or a sentence on why one cannot serve or why a back end has none. Drivers need a large stack for this.

@@ -6,9 +6,9 @@
 //! once it has recognised that list by an entry of its own.
 
 use std::ffi::{c_int, c_void};
-use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use super::libraries;
@@ -52,11 +52,15 @@ fn find_list() -> Option<usize> {
     let mark = (&raw const LIST).addr();
     // SAFETY: the handler does nothing, and its argument and owner are only compared.
     unsafe { __cxa_atexit(nothing, mark as _, mark as _) };
-    // Through this file, a word that is no pointer gives an error rather than a crash.
-    let memory = File::open("/proc/self/mem").ok()?;
+    // Through a pipe, a word that is no pointer gives an error rather than a crash. Sandboxes forbid the other ways.
+    let (reader, writer) = std::io::pipe().ok()?;
     let words_at = |addresses: Range<usize>| {
         let mut bytes = vec![0; addresses.len()];
-        memory.read_exact_at(&mut bytes, addresses.start as u64).ok()?;
+        for (start, piece) in addresses.step_by(libc::PIPE_BUF).zip(bytes.chunks_mut(libc::PIPE_BUF)) {
+            // SAFETY: the kernel checks the addresses, and an empty pipe has room for the piece.
+            let count = usize::try_from(unsafe { libc::write(writer.as_raw_fd(), start as _, piece.len()) }).ok()?;
+            (&reader).read_exact(&mut piece[..count]).ok().filter(|()| count == piece.len())?;
+        }
         Some(bytes.as_chunks().0.iter().copied().map(usize::from_ne_bytes).collect::<Vec<_>>())
     };
     let ends_with_mark = |block: usize| {
@@ -74,7 +78,15 @@ fn find_list() -> Option<usize> {
 
 /// All others keep their order.
 pub(super) fn defer_driver_handlers() {
-    edit_handlers(|handlers, is_drivers| handlers.sort_by_cached_key(is_drivers));
+    let mut deferred = None;
+    edit_handlers(|handlers, is_drivers| {
+        handlers.sort_by_cached_key(is_drivers);
+        deferred = Some(handlers.iter().filter(|handler| is_drivers(handler)).count());
+    });
+    match deferred {
+        Some(count) => log::debug!("deferred {count} exit handlers of the GPU's driver"),
+        None => log::debug!("the C library's exit handlers were not found, so the GPU driver's keep their place"),
+    }
 }
 
 pub(super) fn cancel_driver_handlers() {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
@@ -75,18 +76,21 @@ pub fn file_name_of(library: &str) -> Option<String> {
 }
 
 static DRIVER_PATHS: Mutex<Vec<CString>> = Mutex::new(Vec::new());
+static DRIVER_NAMES: OnceLock<&[&str]> = OnceLock::new();
 
-/// The libraries that `start` loads count as the GPU driver's, and so do those whose names start with one of `shared`.
-pub fn loading_driver<T>(shared: &[&str], start: impl FnOnce() -> T) -> T {
+/// The libraries that `start` loads count as the GPU driver's. So do those whose names start with one of `names`,
+/// whenever they are loaded.
+pub fn loading_driver<T>(names: &'static [&'static str], start: impl FnOnce() -> T) -> T {
+    DRIVER_NAMES.get_or_init(|| names);
     let before: HashSet<_> = loaded().into_iter().map(|library| library.path).collect();
     let outcome = start();
-    let is_shared = |library: &Library| shared.iter().any(|name| library.is_named(name));
-    let found = loaded().into_iter().filter(|library| !before.contains(&library.path) || is_shared(library));
-    DRIVER_PATHS.lock().extend(found.map(|library| library.path));
+    DRIVER_PATHS.lock().extend(loaded().into_iter().map(|library| library.path).filter(|path| !before.contains(path)));
     outcome
 }
 
 pub(super) fn of_driver() -> Vec<Library> {
     let paths = DRIVER_PATHS.lock().clone();
-    loaded().into_iter().filter(|library| paths.contains(&library.path)).collect()
+    let has_name =
+        |library: &Library| DRIVER_NAMES.get().is_some_and(|all| all.iter().any(|name| library.is_named(name)));
+    loaded().into_iter().filter(|library| paths.contains(&library.path) || has_name(library)).collect()
 }
