@@ -14,6 +14,8 @@ use crate::hal::{Allocation, Native, Texel, Texture, TextureRegion, TextureSpec,
 const LAYERED: c_uint = 1;
 const WITH_SURFACE: c_uint = 2;
 
+const CLAMP: c_int = 1;
+
 const READ_AS_INTEGER: c_uint = 1;
 const NORMALISED_COORDINATES: c_uint = 2;
 const FROM_SRGB: c_uint = 0x10;
@@ -36,10 +38,10 @@ fn format_of(texel: Texel) -> c_int {
     }
 }
 
-fn sampling(texel: Texel, filter: Option<Wrap>, from_srgb: bool) -> Sampling {
+fn sampling(TextureSpec { texel, shape, .. }: TextureSpec, filter: Option<Wrap>, from_srgb: bool) -> Sampling {
     let address_mode = match filter {
         Some(Wrap::Repeat) => 0,
-        None | Some(Wrap::Edge | Wrap::EdgeInPixels) => 1,
+        None | Some(Wrap::Edge | Wrap::EdgeInPixels) => CLAMP,
         Some(Wrap::Mirror) => 2,
         Some(Wrap::Border | Wrap::BorderInPixels) => 3,
     };
@@ -49,7 +51,10 @@ fn sampling(texel: Texel, filter: Option<Wrap>, from_srgb: bool) -> Sampling {
         (FROM_SRGB, from_srgb),
     ];
     let flags = flags.into_iter().filter(|&(_, applies)| applies).map(|(flag, _)| flag).sum();
-    Sampling { address_modes: [address_mode; 3], is_linear: filter.is_some().into(), flags, ..Sampling::default() }
+    // The hardware filters along the axes that a shape lacks too, and would blend in the border there.
+    let axes = shape.coordinates() - usize::from(shape.is_array());
+    let address_modes = std::array::from_fn(|axis| if axis < axes { address_mode } else { CLAMP });
+    Sampling { address_modes, is_linear: filter.is_some().into(), flags, ..Sampling::default() }
 }
 
 impl Array {
@@ -95,7 +100,7 @@ impl Array {
             if handle == Handle::Surface {
                 (cuda.create_surface)(out, &resource)
             } else {
-                (cuda.create_texture)(out, &resource, &sampling(spec.texel, filter, from_srgb), std::ptr::null())
+                (cuda.create_texture)(out, &resource, &sampling(spec, filter, from_srgb), std::ptr::null())
             }
         })?;
         objects.push(((handle, from_srgb), object));

@@ -129,6 +129,7 @@ int cuTexObjectDestroy(struct array *array) { return cuSurfObjectDestroy(array);
 int cuTexObjectCreate(struct array **out, const struct resource *of, const struct sampling *how, const void *view) {
     int repeats = how->address_modes[0] % 2 == 0, as_integers = how->flags & 1, is_normalised = how->flags & 2;
     REQUIRE(of->kind == 0 && !(how->is_linear && as_integers) && (is_normalised || !repeats));
+    REQUIRE(of->array->is.size[1] || how->address_modes[1] == 1);
     TRACE("texture: addressing %d, linear %d, flags %u\n", how->address_modes[0], how->is_linear, how->flags);
     return cuSurfObjectCreate(out, of);
 }
