@@ -110,7 +110,7 @@ impl ImageSupport {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TextureSpec {
     /// Not [`Shape::Buffer`].
     pub shape: Shape,

@@ -23,7 +23,7 @@ impl Form {
 }
 
 /// The work-groups of one dispatch. Only a device that takes the sizes at each launch looks at more than their number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Grid {
     pub groups: [u32; 3],
     pub local_size: [u32; 3],

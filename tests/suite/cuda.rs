@@ -196,6 +196,38 @@ fn a_linear_sampler_is_one_texture_object_and_launches_have_times() {
 }
 
 #[test]
+fn a_released_images_array_serves_the_next_of_its_kind() {
+    let printed = Mock::new().child().run(|_| {
+        let cl = Session::open()?;
+        for (round, width) in (0..).zip([2, 2, 4, 2, 4]) {
+            let image = cl.rgba8_image(CL_MEM_READ_ONLY, width, &[[round; 4]; 8])?;
+            assert_eq!(cl.queue.read_image::<[u8; 4]>(&image)?, [[round; 4]; 8]);
+        }
+        Ok(())
+    });
+    assert_eq!(lines(&printed.stderr, "array").len(), 2);
+}
+
+#[test]
+fn only_launches_that_repeat_exactly_become_a_graph() {
+    let mock = Mock::new();
+    let graphs = |varies: u8| {
+        let printed = mock.child().input(|| Ok(vec![varies])).expect("an input").run(|varies| {
+            let cl = Session::open()?;
+            let add = cl.build("kernel void add(global uint *v, uint n) { *v += n; }", "")?.kernel("add")?;
+            let value = cl.allocate::<u32>(1)?;
+            for round in 0..6 {
+                (0..9).try_for_each(|_| cl.queue.launch(&add, &[&value, &(round * u32::from(varies[0]))], 1))?;
+                cl.queue.finish()?;
+            }
+            Ok(())
+        });
+        lines(&printed.stderr, "graph").len()
+    };
+    assert_eq!([graphs(0), graphs(1)], [3, 0]);
+}
+
+#[test]
 fn inline_assembly_that_the_driver_refuses_fails_the_build() {
     Mock::new().child().run(|_| {
         let cl = Session::open()?;

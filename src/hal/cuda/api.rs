@@ -66,7 +66,7 @@ impl From<Status> for Error {
 
 macro_rules! handles {
     ($($name:ident)*) => {$(
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[repr(transparent)]
         pub struct $name(usize);
     )*};

@@ -9,8 +9,9 @@ use super::adapter::CudaAdapter;
 use super::api::Status;
 use super::clock::Clock;
 use super::context::Context;
-use super::image::Array;
+use super::image::{self, SpareArrays};
 use super::memory::{self, Block};
+use super::repeats::Repeats;
 use super::stream::CudaStream;
 use super::{pipeline, suspects};
 use crate::cl::*;
@@ -26,6 +27,8 @@ pub struct CudaGpu {
     pub adapter: &'static CudaAdapter,
     pub context: Context,
     pub clock: Clock,
+    pub repeats: Mutex<Repeats>,
+    pub spare_arrays: SpareArrays,
     pools: Pools<Block>,
     streams: Mutex<Vec<&'static CudaStream>>,
     sharing: OnceLock<Sharing>,
@@ -34,8 +37,13 @@ pub struct CudaGpu {
 impl CudaGpu {
     pub fn open(adapter: &'static CudaAdapter) -> Result<Self> {
         let (context, memory_bytes) = (Context::retain(adapter.api, adapter.device)?, adapter.profile.memory_bytes);
-        let (pools, (streams, sharing)) = (Pools::new(memory_bytes, memory_bytes), Default::default());
-        Ok(CudaGpu { adapter, context, clock: Clock::new(context)?, pools, streams, sharing })
+        let (pools, (repeats, spare_arrays, streams, sharing)) =
+            (Pools::new(memory_bytes, memory_bytes), Default::default());
+        Ok(CudaGpu { adapter, context, clock: Clock::new(context)?, repeats, spare_arrays, pools, streams, sharing })
+    }
+
+    fn making_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        allocate().or_else(|error| if self.spare_arrays.trim(0) { allocate() } else { Err(error) })
     }
 
     /// If a kernel has faulted, the error names it.
@@ -73,7 +81,8 @@ impl Gpu for CudaGpu {
     }
 
     fn allocate(&'static self, placement: Placement, size: u64) -> Result<Allocation> {
-        self.pools.allocate(placement, size, |size| Block::new(self.context, placement, size)).map(memory::allocation)
+        let new_block = |size| self.making_room(|| Block::new(self.context, placement, size));
+        self.pools.allocate(placement, size, new_block).map(memory::allocation)
     }
 
     unsafe fn borrow_pages(&'static self, _: u64, _: u64) -> Result<Allocation> {
@@ -83,7 +92,7 @@ impl Gpu for CudaGpu {
     unsafe fn return_pages(&self, _: &Allocation) {}
 
     fn allocate_texture(&'static self, spec: TextureSpec) -> Result<Allocation> {
-        Array::allocate(self.context, spec)
+        self.making_room(|| image::allocate(self, spec))
     }
 
     /// CUDA lays no surface over linear memory.
@@ -102,7 +111,7 @@ impl Gpu for CudaGpu {
     }
 
     fn texture_handle(&self, texture: &Texture, handle: Handle, from_srgb: bool) -> Result<u64> {
-        Array::of(texture).handle(texture.spec, handle, from_srgb)
+        image::handle(texture, handle, from_srgb)
     }
 
     fn create_pipeline(&'static self, source: &PipelineSource) -> Result<Pipeline> {

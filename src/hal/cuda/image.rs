@@ -1,5 +1,6 @@
 //! Textures as CUDA's arrays, and the objects through which kernels reach them.
 
+use std::collections::VecDeque;
 use std::ffi::{c_int, c_uint};
 
 use parking_lot::Mutex;
@@ -7,6 +8,7 @@ use pyroclast_compiler::image::{Handle, Shape, Wrap};
 
 use super::api::{ArrayDescription, ArrayHandle, BoxSide, Resource, Sampling, Status, given};
 use super::context::Context;
+use super::gpu::CudaGpu;
 use crate::Result;
 use crate::cl::*;
 use crate::hal::{Allocation, Native, Texel, Texture, TextureRegion, TextureSpec, View, ViewKind};
@@ -20,8 +22,11 @@ const READ_AS_INTEGER: c_uint = 1;
 const NORMALISED_COORDINATES: c_uint = 2;
 const FROM_SRGB: c_uint = 0x10;
 
-pub struct Array {
+const MAX_SPARE_ARRAYS: usize = 32;
+
+struct Array {
     context: Context,
+    spec: TextureSpec,
     raw: ArrayHandle,
     /// Each is made when a kernel first needs it. With its kind is whether it converts from sRGB.
     objects: Mutex<Vec<((Handle, bool), u64)>>,
@@ -57,8 +62,55 @@ fn sampling(TextureSpec { texel, shape, .. }: TextureSpec, filter: Option<Wrap>,
     Sampling { address_modes, is_linear: filter.is_some().into(), flags, ..Sampling::default() }
 }
 
+/// Those of released textures, the oldest first. Destroying one waits for all that the device has been given, and
+/// programs that work on pictures soon want another like it.
+#[derive(Default)]
+pub struct SpareArrays(Mutex<VecDeque<Array>>);
+
+impl SpareArrays {
+    fn take(&self, spec: TextureSpec) -> Option<Array> {
+        let mut spare = self.0.lock();
+        let index = spare.iter().rposition(|array| array.spec == spec)?;
+        spare.remove(index)
+    }
+
+    /// Says whether it has destroyed any.
+    pub fn trim(&self, kept_bytes: u64) -> bool {
+        let (mut spare, mut surplus) = (self.0.lock(), Vec::new());
+        while spare.len() > MAX_SPARE_ARRAYS || spare.iter().map(Array::bytes).sum::<u64>() > kept_bytes {
+            surplus.extend(spare.pop_front());
+        }
+        drop(spare);
+        !surplus.is_empty()
+    }
+}
+
+/// A texture's array, which becomes spare when this is dropped.
+struct InUse(&'static CudaGpu, Option<Array>);
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        let InUse(gpu, array) = self;
+        gpu.spare_arrays.0.lock().extend(array.take());
+        gpu.spare_arrays.trim(gpu.adapter.profile.memory_bytes / 32);
+    }
+}
+
+pub fn allocate(gpu: &'static CudaGpu, spec: TextureSpec) -> Result<Allocation> {
+    let array = gpu.spare_arrays.take(spec).map_or_else(|| Array::new(gpu.context, spec), Ok)?;
+    // Kernels get handles instead, so a view only tells what the texture can do.
+    let (view, size) = (View { kind: ViewKind::Texture, handle: 0 }, array.bytes());
+    let native = Native::new(InUse(gpu, Some(array)));
+    let texture = Some(Box::new(Texture { spec, views: [view; 2], srgb_view: Some(view), native }));
+    Ok(Allocation { address: 0, size, host_address: None, texture, native: Native::new(()) })
+}
+
+pub fn handle(texture: &Texture, handle: Handle, from_srgb: bool) -> Result<u64> {
+    Array::of(texture).handle(handle, from_srgb)
+}
+
 impl Array {
-    pub fn allocate(context: Context, spec: TextureSpec) -> Result<Allocation> {
+    fn new(context: Context, spec: TextureSpec) -> Result<Self> {
         let [width, height, depth] = spec.size.map(|size| size as usize);
         let size = match spec.shape {
             Shape::Buffer | Shape::Line => [width, 0, 0],
@@ -72,19 +124,18 @@ impl Array {
         let cuda = context.enter()?;
         // SAFETY: the context is current.
         let raw = given(|out| unsafe { (cuda.create_array)(out, &description) })?;
-        // Kernels get handles instead, so a view only tells what the texture can do.
-        let view = View { kind: ViewKind::Texture, handle: 0 };
-        let native = Native::new(Array { context, raw, objects: Mutex::default() });
-        let texture = Some(Box::new(Texture { spec, views: [view; 2], srgb_view: Some(view), native }));
-        let size = spec.size.iter().product::<u64>() * spec.texel.bytes();
-        Ok(Allocation { address: 0, size, host_address: None, texture, native: Native::new(()) })
+        Ok(Array { context, spec, raw, objects: Mutex::default() })
     }
 
-    pub fn of(texture: &Texture) -> &Self {
-        texture.native.get()
+    fn of(texture: &Texture) -> &Self {
+        texture.native.get::<InUse>().1.as_ref().expect("a texture has its array until it is dropped")
     }
 
-    pub fn handle(&self, spec: TextureSpec, handle: Handle, from_srgb: bool) -> Result<u64> {
+    fn bytes(&self) -> u64 {
+        self.spec.size.iter().product::<u64>() * self.spec.texel.bytes()
+    }
+
+    fn handle(&self, handle: Handle, from_srgb: bool) -> Result<u64> {
         let filter = match handle {
             Handle::Address => return Ok(0),
             Handle::Filtered(wrap) => Some(wrap),
@@ -100,7 +151,7 @@ impl Array {
             if handle == Handle::Surface {
                 (cuda.create_surface)(out, &resource)
             } else {
-                (cuda.create_texture)(out, &resource, &sampling(spec, filter, from_srgb), std::ptr::null())
+                (cuda.create_texture)(out, &resource, &sampling(self.spec, filter, from_srgb), std::ptr::null())
             }
         })?;
         objects.push(((handle, from_srgb), object));

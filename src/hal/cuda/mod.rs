@@ -9,6 +9,7 @@ mod gpu;
 mod image;
 mod memory;
 mod pipeline;
+mod repeats;
 mod stream;
 mod suspects;
 mod work;

@@ -8,7 +8,7 @@ use pyroclast_compiler::back::ptx::{ENTRY_POINT, Specialisation, specialise};
 use pyroclast_compiler::cache::{Cache, KeyBuilder};
 
 use super::api::{FunctionHandle, ModuleHandle, Status, given};
-use super::context::{Context, Entered};
+use super::context::Entered;
 use super::gpu::CudaGpu;
 use super::suspects::Suspect;
 use crate::cl::*;
@@ -31,7 +31,7 @@ const MAX_PRIVATE_BYTES: u64 = 511 << 10;
 const MAX_STACK_BYTES: u64 = 16 << 10;
 
 pub struct CudaPipeline {
-    context: Context,
+    gpu: &'static CudaGpu,
     module: ModuleHandle,
     pub function: FunctionHandle,
     pub suspect: Arc<Suspect>,
@@ -45,8 +45,9 @@ impl CudaPipeline {
 
 impl Drop for CudaPipeline {
     fn drop(&mut self) {
+        self.gpu.repeats.lock().forget(&self.suspect);
         // SAFETY: no command uses it any more.
-        self.context.destroy(|api| unsafe { (api.unload_module)(self.module) });
+        self.gpu.context.destroy(|api| unsafe { (api.unload_module)(self.module) });
     }
 }
 
@@ -134,8 +135,7 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
 fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8]) -> Result<Pipeline> {
     let (cuda, name) = (gpu.context.enter()?, &source.kernel.descriptor.name);
     let module = source.cache.map_or_else(|| load(&cuda, ptx), |cache| load_cached(gpu, &cuda, ptx, cache))?;
-    let mut pipeline =
-        CudaPipeline { context: gpu.context, module, function: FunctionHandle::default(), suspect: Suspect::new(name) };
+    let mut pipeline = CudaPipeline { gpu, module, function: FunctionHandle::default(), suspect: Suspect::new(name) };
     let entry = CString::new(ENTRY_POINT).expect("the name holds no NUL");
     // SAFETY: the module was loaded in this context.
     pipeline.function = given(|out| unsafe { (cuda.get_function)(out, module, entry.as_ptr()) })?;

@@ -97,6 +97,8 @@ impl CudaStream {
             let other: &CudaStream = (other as &dyn Any).downcast_ref().expect(MIXED_UP);
             other.hold_up(&cuda, self.handle, serial)?;
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.gpu.repeats.lock().shorten(self.gpu.context, self.handle, &mut encoder.work) };
         for work in encoder.work.drain(..) {
             match &work {
                 Work::Launch { suspect, .. } => self.note_launch(&cuda, suspect, serial, suspect.is_watched()),

@@ -117,6 +117,7 @@ int cuArray3DCreate_v2(struct array **out, const struct description *is) {
     ENTERED;
     int is_layered = is->flags & 1, wide = is->format == 3 || is->format == 0x20, narrow = is->format == 1 || is->format == 8;
     REQUIRE(is->size[0] && (is_layered ? is->size[2] : is->size[1] || !is->size[2]) && is->flags & 2);
+    TRACE("array\n");
     size_t row = is->size[0] * is->channels * (wide ? 4 : narrow ? 1 : 2), rows = is->size[1] ?: 1, slices = is->size[2] ?: 1;
     GIVE(NEW(struct array, *is, {row, rows, slices}, 0, calloc(row * rows, slices)));
 }
