@@ -25,7 +25,7 @@ kernel void atomics(global atomic_int *word, local atomic_long *wide, global ato
   atomic_compare_exchange_strong(wide, &expected, 3);
   atomic_fetch_min(wide, expected);
   atomic_fetch_sub_explicit(word, expected, memory_order_relaxed, memory_scope_all_devices);
-  atomic_fetch_add(sum, 1.0f);
+  atomic_fetch_add((global atomic_double *)sum + 1, atomic_fetch_add(sum, 1.0f));
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);
   printf("%d %s\n", atomic_or(flags, 1), "flags");

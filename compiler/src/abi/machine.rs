@@ -13,6 +13,8 @@ pub struct Machine {
     pub narrow_integers: bool,
     /// 64-bit atomics on both buffers and workgroup memory.
     pub int64_atomics: bool,
+    /// Adding to a double atomically is an instruction.
+    pub double_atomic_add: bool,
     /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
     pub sub_group_sizes: Vec<u32>,
     /// Sub-groups reduce and scan values of 32 and 64 bits, in clusters too. Elsewhere shuffles do that.

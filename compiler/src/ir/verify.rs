@@ -144,7 +144,8 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
                 _ => 1,
             };
             let ty = if op == AtomicOp::Store { operands.first().copied().unwrap_or(Bool) } else { ty };
-            let fits = if op == AtomicOp::FloatAdd { ty == Type::F32 } else { ty == I32 || ty == I64 };
+            let fits =
+                if op == AtomicOp::FloatAdd { matches!(ty, Type::F32 | Type::F64) } else { ty == I32 || ty == I64 };
             fits && operands.len() == operand_count && operands.iter().all(|&operand| operand == ty)
         }
         (Op::SubGroup(op), operands) => op.has_right_types(operands, ty, count),

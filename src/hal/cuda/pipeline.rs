@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_int};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use pyroclast_compiler::back::ptx::{ENTRY_POINT, Specialisation, specialise};
+use pyroclast_compiler::back::ptx::{Specialisation, entry_point, specialise};
 use pyroclast_compiler::cache::{Cache, KeyBuilder};
 
 use super::api::{FunctionHandle, ModuleHandle, Status, given};
@@ -136,7 +136,7 @@ fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8]) -> Re
     let (cuda, name) = (gpu.context.enter()?, &source.kernel.descriptor.name);
     let module = source.cache.map_or_else(|| load(&cuda, ptx), |cache| load_cached(gpu, &cuda, ptx, cache))?;
     let mut pipeline = CudaPipeline { gpu, module, function: FunctionHandle::default(), suspect: Suspect::new(name) };
-    let entry = CString::new(ENTRY_POINT).expect("the name holds no NUL");
+    let entry = CString::new(entry_point(&source.kernel.descriptor)).expect("the name holds no NUL");
     // SAFETY: the module was loaded in this context.
     pipeline.function = given(|out| unsafe { (cuda.get_function)(out, module, entry.as_ptr()) })?;
     // SAFETY: the function lasts as long as its module.

@@ -160,6 +160,7 @@ impl Properties {
             double: all([core.shader_float64]).then(|| self.float_support(64, driver.double)),
             narrow_integers,
             int64_atomics: all([v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
+            double_atomic_add: false,
             sub_group_sizes: sub_groups.sizes(),
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),

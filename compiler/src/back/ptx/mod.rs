@@ -9,5 +9,5 @@ mod statements;
 mod target;
 
 pub(super) use pipeline::Pipeline;
-pub use specialise::{ENTRY_POINT, Specialisation, specialise};
+pub use specialise::{Specialisation, entry_point, specialise};
 pub use target::PtxTarget;

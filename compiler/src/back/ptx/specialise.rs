@@ -1,9 +1,7 @@
 //! Turns an emitted module into the one that the driver assembles, by rewriting the lines that are left open.
 
+use crate::abi::descriptor::KernelDescriptor;
 use crate::back::executable::Kernel;
-
-/// The name of the entry of every emitted module.
-pub const ENTRY_POINT: &str = "main";
 
 /// The line that stands for a bound on the local size, in a kernel that requires none.
 pub(super) const ANY_LOCAL_SIZE: &str = "// any local size";
@@ -18,6 +16,11 @@ pub struct Specialisation<'a> {
     pub modes: &'a [u32],
     /// Makes the assembler leave enough registers for work-groups of this size.
     pub local_size: Option<[u32; 3]>,
+}
+
+/// The name of a kernel's entry, which profilers show. The prefix keeps it apart from every other name in the module.
+pub fn entry_point(kernel: &KernelDescriptor) -> String {
+    format!("cl_{}", kernel.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"))
 }
 
 pub fn specialise(kernel: &Kernel, to: &Specialisation) -> String {

@@ -100,6 +100,7 @@ impl PtxTarget {
             double: Some(ieee),
             narrow_integers: true,
             int64_atomics: true,
+            double_atomic_add: architecture >= 60,
             sub_group_sizes: vec![LANES],
             sub_group_arithmetic: true,
             packed_dot_product: architecture >= 61,

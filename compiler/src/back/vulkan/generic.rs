@@ -16,6 +16,7 @@ impl VulkanTarget {
             double: Some(with_denormals),
             narrow_integers: true,
             int64_atomics: true,
+            double_atomic_add: false,
             sub_group_sizes: vec![32],
             sub_group_arithmetic: true,
             packed_dot_product: false,

@@ -27,7 +27,7 @@ use std::fmt::Write;
 use operands::Registers;
 
 use super::PtxTarget;
-use super::specialise::{ANY_LOCAL_SIZE, ENTRY_POINT, SET_MODE};
+use super::specialise::{ANY_LOCAL_SIZE, SET_MODE, entry_point};
 use crate::abi::MathMode;
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor, PayloadRoute};
 use crate::analysis::Loops;
@@ -82,7 +82,7 @@ pub fn emit(kernel: &Function, context: &Context) -> Result<Vec<u8>> {
         Some([x, y, z]) => format!(".maxntid {x}, {y}, {z}"),
         None => ANY_LOCAL_SIZE.into(),
     };
-    _ = write!(text, "\n// {:?}\n.visible .entry {ENTRY_POINT}({parameter})\n{bound}\n", descriptor.name);
+    _ = write!(text, "\n.visible .entry {}({parameter})\n{bound}\n", entry_point(descriptor));
     text += &Emitter::new(context, kernel, true).body()?;
     // The assembler refuses anything but ASCII, even in comments.
     Ok(text.chars().map(|letter| if letter.is_ascii() && letter != '\0' { letter as u8 } else { b'?' }).collect())

@@ -62,7 +62,7 @@ impl Translator<'_, '_> {
         let ((at, order), operand) = (self.site(instruction.skip(2))?, self.scalar(instruction.word(5)?)?);
         let ty = self.builder.ty(operand);
         let combine = match op {
-            Op::AtomicFAddEXT if ty == Type::F32 => {
+            Op::AtomicFAddEXT if ty == Type::F32 || ty == Type::F64 && self.linker.target.double_atomic_add => {
                 return Ok(self.builder.atomic(AtomicOp::FloatAdd, at, order, &[operand], ty)[0]);
             }
             Op::AtomicFAddEXT => ir::Op::Float { op: FloatOp::Add, exact: true },

@@ -32,6 +32,8 @@ pub struct TranslatedKernel {
 impl Linker<'_> {
     pub fn kernels(&mut self) -> Result<Vec<TranslatedKernel>> {
         let (mut kernels, mut names) = (Vec::new(), FxHashSet::default());
+        // A back end rounds all of a kernel's quotients or none, and the kernel may call into any unit.
+        let rounded_divide_sqrt = self.symbols.units.iter().any(|unit| unit.math.rounded_divide_sqrt);
         for unit in self.symbols.units.clone() {
             let notes = ArgumentNotes::of(&unit.module);
             for entry in &unit.module.entry_points {
@@ -41,7 +43,8 @@ impl Linker<'_> {
                 let mut function = Function::named(&entry.name);
                 let (descriptor, restricted) = Translator::new(self, &unit, &mut function).kernel(entry, &notes)?;
                 self.spent += function.size();
-                kernels.push(TranslatedKernel { function, descriptor, restricted, math: unit.math });
+                let math = MathMode { rounded_divide_sqrt, ..unit.math };
+                kernels.push(TranslatedKernel { function, descriptor, restricted, math });
             }
         }
         Ok(kernels)
