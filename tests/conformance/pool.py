@@ -87,6 +87,9 @@ class Pool:
             return Verdict(Status.CRASH, signal.strsignal(-status) or f"signal {-status}")
         return job.judge(test, job.tests, output, status)
 
+    def log_of(self, test: str) -> Path:
+        return Path(self.options.out, "logs", test.replace("/", ".") + ".log")
+
     def attempt(self, job: Job) -> tuple[Results, float]:
         """Gives the verdicts, or none where the budget ran out first, and the seconds taken."""
         if self.out_of_time():
@@ -96,8 +99,14 @@ class Pool:
         if status is None and self.out_of_time():
             return {}, 0
         verdicts = {test: replace(self.verdict(job, test, output, status), effort=job.effort) for test in job.tests}
+        if status != 0 and len(job.tests) > 1:
+            print(f"the process that {job.tests[0]} shares ended with {status or 'a time-out'}", flush=True)
+            self.log_of(job.tests[0] + ".shared").write_text(f"$ {' '.join(command)}\n{output}")
+            # Those that it had seen through need not run again.
+            alone = {test: replace(job.judge(test, job.tests, output, 0), effort=job.effort) for test in job.tests}
+            verdicts |= {test: verdict for test, verdict in alone.items() if verdict.status == Status.PASS}
         for test, verdict in verdicts.items():
-            log = Path(self.options.out, "logs", test.replace("/", ".") + ".log")
+            log = self.log_of(test)
             log.unlink(missing_ok=True)
             if verdict.status.failed and len(job.tests) == 1:
                 log.write_text(f"$ {' '.join(command)}\n{output}")

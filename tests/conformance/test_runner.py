@@ -12,9 +12,11 @@ from results import Status
 from suites import Suite
 
 STAND_IN = """
-import sys
+import os, sys
 for name in sys.argv[2:]:
-    print(f"{name}...", "a case\\n" * int(sys.argv[1]), sep="\\n")
+    print(f"{name}...", "a case\\n" * int(sys.argv[1]), sep="\\n", flush=True)
+    if name == "crash":
+        os.abort()
     print(name, "test not supported" if name == "absent" else "passed")
 print("PASSED test.")
 """
@@ -34,3 +36,18 @@ class SharedProcess(unittest.TestCase):
                 job = pool.Job(list(expected), command, partial(judge.sub_test, Suite("s")))
                 found, _ = pool.run([job], parser.parse_args(["--quiet"]))
                 self.assertEqual({test: verdict.status for test, verdict in found.items()}, expected)
+
+    def test_a_crash_fails_only_its_own_test_and_repeats_none_that_passed(self):
+        commands = []
+
+        def command(tests):
+            commands.append(list(tests))
+            return [sys.executable, "-c", STAND_IN, "1", *map(judge.short_name, tests)]
+
+        with tempfile.TemporaryDirectory() as out:
+            parser = argparse.ArgumentParser()
+            pool.add_arguments(parser, out, timeout=60)
+            job = pool.Job(["s/a", "s/crash", "s/b"], command, partial(judge.sub_test, Suite("s")))
+            found, _ = pool.run([job], parser.parse_args(["--quiet"]))
+        self.assertEqual([found[test].status for test in job.tests], [Status.PASS, Status.CRASH, Status.PASS])
+        self.assertEqual(sorted(commands[1:]), [["s/b"], ["s/crash"]])
