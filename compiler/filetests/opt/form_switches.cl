@@ -1,21 +1,8 @@
 // Tests against constants become cases, and the arms meet in one block.
 // run: inline, clean_up, form_switches
-kernel void k(global int *p, int x) {
-    int y = x;
-    if (x == 0) y = p[0];
-    else if (x == 10) y = p[1];
-    else if (x == 20) y = p[2];
-    else if (x == 30) y = p[3];
-    else if (x == 40) y = p[4];
-    else if (x == 50) y = p[5];
-    else if (x == 60) y = p[6];
-    else if (x == 70) y = p[7];
-    else if (x == 80) y = p[8];
-    else if (x == 90) y = p[9];
-    else if (x == 100) y = p[10];
-    else if (x == 110) y = p[11];
-    *p = y;
-}
+#define ARM(n) if (x == 10 * (n)) y = p[n]; else
+#define THREE(n) ARM(n) ARM(n + 1) ARM(n + 2)
+kernel void k(global int *p, int x) { int y; THREE(0) THREE(3) THREE(6) THREE(9) y = x; *p = y; }
 // not: branch
 // check: switch
 // sameln: 110 $B()
@@ -24,22 +11,9 @@ kernel void k(global int *p, int x) {
 ---
 // Other tests choose the number of a case.
 // run: inline, clean_up, form_switches
-kernel void k(global int *p, int x) {
-    int y = x;
-    if (x < 0) y = p[0];
-    else if (x < 10) y = p[1];
-    else if (x < 20) y = p[2];
-    else if (x < 30) y = p[3];
-    else if (x < 40) y = p[4];
-    else if (x < 50) y = p[5];
-    else if (x < 60) y = p[6];
-    else if (x < 70) y = p[7];
-    else if (x < 80) y = p[8];
-    else if (x < 90) y = p[9];
-    else if (x < 100) y = p[10];
-    else if (x < 110) y = p[11];
-    *p = y;
-}
+#define ARM(n) if (x < 10 * (n)) y = p[n]; else
+#define THREE(n) ARM(n) ARM(n + 1) ARM(n + 2)
+kernel void k(global int *p, int x) { int y; THREE(0) THREE(3) THREE(6) THREE(9) y = x; *p = y; }
 // not: branch
 // check: select $V, 12:i32, 0:i32
 // check: $(number=$V): i32 = select $V, 1:i32, $V
@@ -47,11 +21,7 @@ kernel void k(global int *p, int x) {
 ---
 // A short chain stays.
 // run: inline, clean_up, form_switches
-kernel void k(global int *p, int x) {
-    int y = x;
-    if (x == 0) y = p[0];
-    else if (x == 10) y = p[1];
-    else if (x == 20) y = p[2];
-    *p = y;
-}
+#define ARM(n) if (x == 10 * (n)) y = p[n]; else
+#define THREE(n) ARM(n) ARM(n + 1) ARM(n + 2)
+kernel void k(global int *p, int x) { int y; THREE(0) y = x; *p = y; }
 // not: switch

@@ -183,8 +183,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub insts: PrimaryMap<Inst, InstData>,
     pub slots: PrimaryMap<Slot, SlotData>,
-    /// Of each variable that came with an inlined call, that call's number and those of the calls within it. Variables
-    /// whose ranges are apart never live at once. The function's own have none.
+    /// Of each variable that came with an inlined call, a range that holds those of the calls within that call.
+    /// Variables whose ranges are apart never live at once. The function's own have none.
     pub frames: SecondaryMap<Slot, Option<Range<u32>>>,
     pub frame_count: u32,
     values: PrimaryMap<Value, (Type, Def)>,

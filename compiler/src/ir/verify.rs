@@ -80,6 +80,10 @@ pub fn calls_match(function: &Function, module: &Module) -> Result<(), String> {
 
 /// The body of a rule that bans some instructions, which `what` describes.
 pub fn forbid(function: &Function, what: &str, is_banned: impl Fn(&InstData) -> bool) -> Result<(), String> {
+    // Garbage in a block that nothing reaches does not count, but finding those blocks is the slow part.
+    if !function.placed_insts().any(|inst| is_banned(&function.insts[inst])) {
+        return Ok(());
+    }
     for block in Cfg::new(function).order {
         if let Some(data) =
             function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]).find(|data| is_banned(data))
