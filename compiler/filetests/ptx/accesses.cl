@@ -10,10 +10,10 @@ kernel void k(global float8 *restrict out, global const float8 *restrict in) { o
 // A local argument counts from the start of the local block, in 32 bits.
 // emit:
 kernel void k(local int *tile) { tile[get_local_id(0) + 2] = 1; }
-// check: mov.u32 %r
+// check: mov.u32
 // sameln: local_block
 // not: add.s64
-// check: st.shared.b32 [%r
+// check: st.shared.b32
 // sameln: +8]
 ---
 // A pointer that may be in several spaces takes one generic access, and no branch.

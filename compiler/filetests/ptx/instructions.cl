@@ -6,11 +6,11 @@ kernel void k(global ulong *l, global uint *w, int i) {
   w[0] = rotate(w[1], w[2]);
   w[1] = dot(as_uchar4(w[3]), as_uchar4(w[4])) + w[5];
 }
-// unordered: mul.wide.s32
-// unordered: shf.l.wrap.b32
-// not: shl.b
 // check: shf.l.wrap.b32
-// not: shl.b
+// not: shl
+// check: shf.l.wrap.b32
+// check: mul.wide.s32
+// not: shl
 // check: shf.l.wrap.b32
 // check: dp4a.u32.u32
 // not: add.s32
