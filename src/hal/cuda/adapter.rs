@@ -114,8 +114,8 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         (device, uuid, memory as u64, given(|out| (api.driver_version)(out))? as u32)
     };
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-    // SAFETY: as above. An attribute that a driver has dropped counts as 0.
     let get = |attribute: Attribute| {
+        // SAFETY: as above. An attribute that a driver has dropped counts as 0.
         given(|out| unsafe { (api.device_attribute)(out, attribute as c_int, device) }).unwrap_or(0) as u32
     };
     let capability = get(CapabilityMajor) * 10 + get(CapabilityMinor);

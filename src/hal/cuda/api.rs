@@ -45,8 +45,8 @@ impl std::fmt::Display for Status {
         let mut name = std::ptr::null();
         // SAFETY: the call needs no context, and gives null or a static string.
         match Api::load().map(|api| unsafe { (api.get_error_name)(*self, &mut name) }) {
-            // SAFETY: as above.
             Ok(Status::SUCCESS) if !name.is_null() => {
+                // SAFETY: as above.
                 formatter.write_str(&unsafe { CStr::from_ptr(name) }.to_string_lossy())
             }
             _ => write!(formatter, "error {}", self.0),

@@ -63,8 +63,8 @@ fn with_log<T>(call: impl FnOnce(u32, *mut c_int, *mut usize) -> Result<T, Statu
 
 /// `image` is a cubin, or PTX that ends with NUL.
 fn load(cuda: &Entered, image: &[u8]) -> Result<ModuleHandle> {
-    // SAFETY: the context is current, and the image is whole.
     with_log(|count, names, values| {
+        // SAFETY: the context is current, and the image is whole.
         given(|out| unsafe { (cuda.load_module)(out, image.as_ptr(), count, names, values) })
     })
 }

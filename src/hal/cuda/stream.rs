@@ -123,8 +123,8 @@ impl CudaStream {
     fn catch_up(&self) -> Result<(), Status> {
         let Some(_asking) = self.asking.try_lock() else { return Ok(()) };
         let cuda = self.gpu.context.enter()?;
-        // SAFETY: the event is of this context.
         while let Some(sent) = self.oldest()
+            // SAFETY: the event is of this context.
             && unsafe { cuda.has_happened(sent.end) }?
         {
             let mut state = self.state.lock();

@@ -7,6 +7,7 @@ __attribute__((destructor)) static void destructor(void) { puts("destructor"); }
 int main(int count, char **arguments) {
     int ending;
     setenv("VK_DRIVER_FILES", arguments[1], 1);
+    setenv("PYROCLAST_BACKEND", "vulkan", 1);
     atexit(handler);
     start();
     if (fork() == 0) exit(7);
