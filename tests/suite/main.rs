@@ -5,6 +5,7 @@ mod harness;
 mod binaries;
 mod build_cache;
 mod built_ins;
+mod calls;
 mod command;
 mod command_buffers;
 mod control_flow;

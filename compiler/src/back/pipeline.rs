@@ -37,7 +37,7 @@ impl<'a> Pipeline<'a> {
     pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
         let Self { module, plan, .. } = *self;
         let paired = match self.target {
-            Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.run_passes(kernel)?,
+            Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.run_passes(kernel)?.paired,
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.run_passes(kernel)?.paired,
         };
         let paired = paired.map(|function| format!("\n; in pairs\nkernel {function}"));

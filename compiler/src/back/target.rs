@@ -33,6 +33,7 @@ impl Target {
 
     pub(crate) fn calls(&self) -> Calls {
         match self {
+            Self::Vulkan(target) if target.keeps_calls => Calls::KeptOnValues,
             Self::Vulkan(_) => Calls::Inlined,
             Self::Ptx(_) => Calls::Kept,
         }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::clone::{compacted, expanded};
 use super::{Runner, clean_up};
 use crate::analysis::CallGraph;
-use crate::ir::{Callee, Def, Function, Inlining, Op, Place, Space};
+use crate::ir::{Base, Callee, Def, Function, Inlining, Op, Place, Space};
 use crate::{Error, Result, limits};
 
 /// A function of this size that calls nothing is inlined at once: that takes little, and tells its caller the most.
@@ -29,6 +29,8 @@ pub enum Calls {
     Inlined,
     /// Those are left whose copies would cost more than they gain.
     Kept,
+    /// The same, but only of functions that compute on their operands and the program's data alone.
+    KeptOnValues,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -90,6 +92,21 @@ fn uses_sub_groups(function: &Function) -> bool {
     function.placed_insts().any(|inst| function.concerns_sub_groups(inst))
 }
 
+fn computes_on_values(function: &Function) -> bool {
+    /// Leaves room for implicit arguments within SPIR-V's 255 parameters.
+    const MAX_SCALARS: usize = 128;
+    let is_data = |address| matches!(function.def(function.address_root(address)), Def::Address(Base::Data, _));
+    function.blocks[Function::ENTRY].params.len().max(function.returns.len()) <= MAX_SCALARS
+        && function.bases().all(|base| base == Base::Data)
+        && function.placed_insts().map(|inst| &function.insts[inst]).all(|data| match data.op {
+            Op::Load(access) => {
+                access.place == Place::Memory(Space::Global) && !access.volatile && is_data(data.args[0])
+            }
+            Op::Input(_) | Op::ImageFact(_) => false,
+            op => op.is_pure() || op.is_call(),
+        })
+}
+
 fn may_reach_callers_variables(function: &Function) -> bool {
     function.placed_insts().map(|inst| &function.insts[inst]).any(|data| {
         matches!(data.op.place(), Some(Place::Memory(Space::Private | Space::Generic)))
@@ -103,7 +120,7 @@ impl Inliner<'_, '_> {
             return Ok(());
         }
         let (functions, is_recursive) = (&*self.functions, self.graph.recursive.contains(callee));
-        let asks_to_stay = self.calls == Calls::Kept && functions[callee].inlining == Some(Inlining::Never);
+        let asks_to_stay = self.calls != Calls::Inlined && functions[callee].inlining == Some(Inlining::Never);
         let stays_open = self.graph.call_sites[callee] == 1 && !is_recursive && !asks_to_stay;
         let small = |inner| (self.states[inner] == State::Small).then(|| (&functions[inner], false));
         // Its variables are promoted first, so that its calls get the constants that it has for them.
@@ -112,10 +129,12 @@ impl Inliner<'_, '_> {
             let finished = self.finish(&function)?;
             function = self.cleaned(finished)?;
         }
-        let must_go = self.calls == Calls::Inlined
-            || function.inlining == Some(Inlining::Always)
-            || uses_images(&function)
-            || uses_sub_groups(&function);
+        let must_go = function.inlining == Some(Inlining::Always)
+            || match self.calls {
+                Calls::Inlined => true,
+                Calls::Kept => uses_images(&function) || uses_sub_groups(&function),
+                Calls::KeptOnValues => !computes_on_values(&function),
+            };
         self.states[callee] = match () {
             () if is_recursive || (asks_to_stay && !must_go) => State::Called,
             () if function.size() <= SMALL && function.callees().next().is_none() => State::Small,
@@ -168,6 +187,10 @@ impl Inliner<'_, '_> {
         for (place, &callee) in
             self.graph.order.iter().enumerate().filter(|entry| !self.graph.recursive.contains(*entry.1))
         {
+            let may_stay = matches!(self.states[callee], State::Called | State::Finished(..usize::MAX));
+            if place < turn && may_stay {
+                continue;
+            }
             let function = &self.functions[callee];
             let own = if place < turn { function.size() } else { 0 };
             sizes[callee] = own + function.callees().map(|inner| sizes[inner]).sum::<usize>();

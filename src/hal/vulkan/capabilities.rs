@@ -187,6 +187,7 @@ impl Properties {
             pairs_work_groups: (self.kind() != DeviceKind::Cpu || settings().forces(Forced::GpuTuning))
                 && !driver.quirks.loop_budget,
             adds_on_multiplier: self.has_fast_multiplier || settings().forces(Forced::GpuTuning),
+            keeps_calls: driver.keeps_calls || (settings().forces(Forced::GpuTuning) && !driver.quirks.loop_budget),
             push_constant_bytes: self.core.limits.max_push_constants_size.min(MAX_PUSH_CONSTANT_BYTES),
             private_bytes: match self.kind() {
                 _ if settings().forces(Forced::SpilledPrivate) => 0,

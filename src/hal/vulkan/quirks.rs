@@ -22,6 +22,8 @@ pub struct Driver {
     pub double: Arithmetic,
     /// A sub-group goes on while another of its work-group spins.
     pub independent_sub_groups: bool,
+    /// A function that is marked `DontInline` is compiled once.
+    pub keeps_calls: bool,
     pub quirks: Quirks,
 }
 
@@ -35,6 +37,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
             double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
             independent_sub_groups: true,
+            keeps_calls: true,
             quirks: with_nvidia_defects(Quirks::default()),
         },
         vk::DriverId::MESA_LLVMPIPE => {
@@ -53,6 +56,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 single: wide,
                 double: wide,
                 independent_sub_groups: false,
+                keeps_calls: false,
                 quirks: Quirks {
                     loop_budget: major < 25,
                     overwrites_loop_results: major < 25,

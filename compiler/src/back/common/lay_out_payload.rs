@@ -8,14 +8,21 @@ use crate::opt::rewrite_all;
 
 const IMPLICIT_BYTES: u32 = 8;
 
-/// `direct_bytes` is the most that the device passes to a kernel directly.
-pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, direct_bytes: u32) {
+/// Gives the implicit arguments that the function reads their places, unless they have them.
+pub fn append_implicits(function: &Function, descriptor: &mut KernelDescriptor) {
     let implicit = |inst| if let Op::Implicit(value) = function.insts[inst].op { Some(value) } else { None };
-    for value in function.placed_insts().filter_map(implicit).collect::<BTreeSet<_>>() {
+    let mut values: BTreeSet<_> = function.placed_insts().filter_map(implicit).collect();
+    descriptor.implicit_arguments.iter().for_each(|placed| _ = values.remove(&placed.value));
+    for value in values {
         let offset = descriptor.payload_size.next_multiple_of(IMPLICIT_BYTES);
         descriptor.implicit_arguments.push(ImplicitArgument { value, offset });
         descriptor.payload_size = offset + IMPLICIT_BYTES;
     }
+}
+
+/// `direct_bytes` is the most that the device passes to a kernel directly.
+pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, direct_bytes: u32) {
+    append_implicits(function, descriptor);
     if descriptor.payload_size > direct_bytes {
         descriptor.payload_route = PayloadRoute::Buffer;
     }

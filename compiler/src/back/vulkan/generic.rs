@@ -35,6 +35,7 @@ impl VulkanTarget {
             float_controls2: false,
             pairs_work_groups: false,
             adds_on_multiplier: false,
+            keeps_calls: false,
             push_constant_bytes: 128,
             private_bytes: 8 << 10,
             quirks: Quirks::default(),

@@ -4,14 +4,13 @@ use super::legalise::{
     form_sub_groups, join_falling_cases, lay_out_local, lay_out_private, run_in_tiles, spill_private,
     split_global_accesses, split_switches,
 };
-use super::structurise::structurise;
 use super::{VulkanTarget, emit, quirks, rules};
 use crate::abi::written_arguments;
 use crate::analysis::CallGraph;
 use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Function, Module, verify};
+use crate::ir::{Callee, Function, Module, verify};
 use crate::opt::resolve_spaces::Ambiguous;
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, resolve_spaces, trim_stores};
@@ -23,23 +22,38 @@ pub struct Pipeline<'a> {
     pub plan: &'a Plan,
 }
 
+/// What goes into the modules beside the kernel's own function.
+pub struct Rest {
+    pub paired: Option<Function>,
+    callees: Vec<(Callee, Function)>,
+}
+
 impl Pipeline<'_> {
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
-        let paired = self.run_passes(&mut kernel)?;
+        let Rest { paired, callees } = self.run_passes(&mut kernel)?;
         let TranslatedKernel { function, descriptor, math, .. } = kernel;
-        let emit = |function: &Function| emit::emit(function, &structurise(function)?, &descriptor, math, self.target);
+        let emit = |function: &Function| emit::emit(function, &callees, &descriptor, math, self.target);
         let (code, paired_code) = (emit(&function)?, paired.as_ref().map(emit).transpose()?);
         Ok(Kernel { descriptor, code, paired_code })
     }
 
-    /// Gives the paired form, if there is one.
-    pub fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Option<Function>> {
+    pub fn run_passes(&self, kernel: &mut TranslatedKernel) -> Result<Rest> {
         let runner = &mut Runner::new(self.plan, &self.module.data);
         self.refuse_recursion(&kernel.function)?;
-        runner.require(&kernel.function, rules::no_calls)?;
+        if !self.target.keeps_calls {
+            runner.require(&kernel.function, rules::no_calls)?;
+        }
         self.optimise(kernel, runner)?;
-        self.legalise(kernel, runner)?;
-        self.make_forms(kernel, runner)
+        self.lay_out_memory(kernel, runner)?;
+        self.legalise(&mut kernel.function, runner)?;
+        let legalised = |callee| {
+            let (mut function, runner) =
+                (self.module.functions[callee].clone(), &mut Runner::new(self.plan, &self.module.data));
+            flatten_switches(&mut function, runner)?;
+            self.legalise(&mut function, runner).map(|()| (callee, function))
+        };
+        let callees = self.module.reachable_from(&kernel.function).into_iter().map(legalised).collect::<Result<_>>()?;
+        self.make_forms(kernel, callees, runner)
     }
 
     fn refuse_recursion(&self, kernel: &Function) -> Result<()> {
@@ -73,15 +87,18 @@ impl Pipeline<'_> {
         runner.run("eliminate_loads", function, eliminate_loads::run)
     }
 
-    fn legalise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
+    fn lay_out_memory(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
         let (TranslatedKernel { function, descriptor, .. }, target) = (kernel, self.target);
-        runner.run("join_falling_cases", function, join_falling_cases::run)?;
-        runner.run("split_switches", function, split_switches::run)?;
+        flatten_switches(function, runner)?;
         runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
         runner.run("spill_private", function, |f| spill_private::run(f, descriptor, target.private_bytes))?;
         runner
             .try_run("lay_out_local", function, |f| lay_out_local::run(f, descriptor, &self.module.locals, target))?;
-        runner.run("locate_program_data", function, locate_program_data::run)?;
+        runner.run("locate_program_data", function, locate_program_data::run)
+    }
+
+    fn legalise(&self, function: &mut Function, runner: &mut Runner) -> Result<()> {
+        let target = self.target;
         runner.run("split_global_accesses", function, |f| split_global_accesses::run(f, target))?;
         runner.run("widen_integers", function, widen_integers::run)?;
         quirks::run(function, target, runner)?;
@@ -94,19 +111,28 @@ impl Pipeline<'_> {
     }
 
     /// All forms of a kernel read the same payload.
-    fn make_forms(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<Option<Function>> {
+    fn make_forms(
+        &self,
+        kernel: &mut TranslatedKernel,
+        mut callees: Vec<(Callee, Function)>,
+        runner: &mut Runner,
+    ) -> Result<Rest> {
         let mut paired = self.pair(kernel, runner)?;
         let TranslatedKernel { function, descriptor, .. } = kernel;
         descriptor.operations = function.placed_insts().count() as u32;
+        for (_, callee) in &callees {
+            descriptor.operations += callee.placed_insts().count() as u32;
+            lay_out_payload::append_implicits(callee, descriptor);
+        }
         runner.run("run_in_tiles", function, |f| run_in_tiles::run(f, descriptor))?;
         runner.run("lay_out_payload", function, |f| {
             lay_out_payload::run(f, descriptor, self.target.push_constant_bytes)
         })?;
         runner.require(function, rules::payload_is_laid_out)?;
-        if let Some(paired) = &mut paired {
-            runner.run("lay_out_payload", paired, |f| lay_out_payload::read(f, descriptor))?;
+        for other in paired.iter_mut().chain(callees.iter_mut().map(|(_, callee)| callee)) {
+            runner.run("lay_out_payload", other, |f| lay_out_payload::read(f, descriptor))?;
         }
-        Ok(paired)
+        Ok(Rest { paired, callees })
     }
 
     fn pair(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<Option<Function>> {
@@ -115,4 +141,9 @@ impl Pipeline<'_> {
         }
         pair_work_groups::make_form(&kernel.function, &mut kernel.descriptor, runner)
     }
+}
+
+fn flatten_switches(function: &mut Function, runner: &Runner) -> Result<()> {
+    runner.run("join_falling_cases", function, join_falling_cases::run)?;
+    runner.run("split_switches", function, split_switches::run)
 }

@@ -23,6 +23,8 @@ pub struct VulkanTarget {
     pub pairs_work_groups: bool,
     /// Whether a unit apart from the adder multiplies and adds words at the same rate.
     pub adds_on_multiplier: bool,
+    /// Whether the driver compiles a function once where it is asked not to inline it.
+    pub keeps_calls: bool,
     pub push_constant_bytes: u32,
     /// The most private memory of a work-item that the driver is asked to hold.
     pub private_bytes: u32,

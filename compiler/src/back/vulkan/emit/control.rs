@@ -94,16 +94,7 @@ impl Bindings {
 }
 
 impl Emitter<'_> {
-    pub(super) fn body(&mut self) {
-        let entry = self.out.fresh_id();
-        self.out.begin_block(entry);
-        self.statements(&self.structure.body);
-        if self.out.block.is_some() {
-            self.out.end_block(Op::Return, &[]);
-        }
-    }
-
-    fn statements(&mut self, statements: &[Statement]) {
+    pub(super) fn statements(&mut self, statements: &[Statement]) {
         for statement in statements {
             match statement {
                 &Statement::Block(block) => self.block(block),
@@ -129,7 +120,12 @@ impl Emitter<'_> {
     }
 
     fn take(&mut self, block: Block, edge: Option<usize>) {
-        let edge = edge.map(|index| &self.function.blocks[block].terminator.edges[index]);
+        let terminator = &self.function.blocks[block].terminator;
+        for (index, &result) in terminator.args.iter().enumerate().filter(|_| edge.is_none()) {
+            let id = self.id(result);
+            self.bindings.set(Name::Result(index), Some(id));
+        }
+        let edge = edge.map(|index| &terminator.edges[index]);
         let target = edge.map_or(Function::ENTRY, |edge| edge.target);
         for (&param, &arg) in self.function.blocks[target].params.iter().zip(edge.iter().flat_map(|edge| &edge.args)) {
             let id = self.id(arg);
@@ -294,11 +290,12 @@ impl Emitter<'_> {
     fn type_of(&self, name: Name) -> Type {
         match name {
             Name::Value(value) | Name::Argument(value) => self.function.ty(value),
+            Name::Result(index) => self.function.returns[index],
             Name::Label => Type::I32,
         }
     }
 
-    fn id_or_zero(&mut self, name: Name) -> Word {
+    pub(super) fn id_or_zero(&mut self, name: Name) -> Word {
         self.bindings.get(name).unwrap_or_else(|| self.out.constant(self.type_of(name), 0))
     }
 }

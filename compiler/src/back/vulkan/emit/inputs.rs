@@ -33,7 +33,7 @@ pub fn spec_op(out: &mut Writer, op: Spv, left: Word, right: Word) -> Word {
 }
 
 impl Inputs {
-    pub fn declare(out: &mut Writer, function: &Function, as_one_row: bool) -> Self {
+    pub fn declare<'f>(out: &mut Writer, functions: impl Iterator<Item = &'f Function>, as_one_row: bool) -> Self {
         let local_size = [0, 1, 2].map(|spec_id| spec_constant(out, spec_id));
         let vector = out.vector(Type::I32, 3);
         let shape = if as_one_row { [spec_constant(out, ROW_SPEC_ID), out.word(1), out.word(1)] } else { local_size };
@@ -44,7 +44,7 @@ impl Inputs {
             local_bytes: None,
             tiled: None,
             built_ins: FxHashMap::default(),
-            push_constants: push_constants(out, function),
+            push_constants: push_constants(out, functions),
         }
     }
 
@@ -53,15 +53,14 @@ impl Inputs {
     }
 }
 
-fn push_constants(out: &mut Writer, function: &Function) -> Option<(Word, Vec<u32>)> {
-    let read = |inst| {
-        if let Op::Payload(offset) = function.insts[inst].op {
-            Some((offset, function.result_type(inst)))
-        } else {
-            None
-        }
+fn push_constants<'f>(out: &mut Writer, functions: impl Iterator<Item = &'f Function>) -> Option<(Word, Vec<u32>)> {
+    let reads = |function: &'f Function| {
+        function.placed_insts().filter_map(|inst| match function.insts[inst].op {
+            Op::Payload(offset) => Some((offset, function.result_type(inst))),
+            _ => None,
+        })
     };
-    let members: BTreeMap<u32, Type> = function.placed_insts().filter_map(read).collect();
+    let members: BTreeMap<u32, Type> = functions.flat_map(reads).collect();
     members.first_key_value()?;
     let types: Vec<Word> = members.values().map(|&ty| out.ty(ty)).collect();
     let block = out.declare_new(Spv::TypeStruct, None, &types);

@@ -12,6 +12,8 @@ pub enum Name {
     /// What an edge passes for a parameter, until the parameter's block starts.
     Argument(Value),
     Label,
+    /// What a return gives, until the function ends.
+    Result(usize),
 }
 
 /// Time is the number of constructs (ifs, switches and loops) that have ended so far.
@@ -25,6 +27,7 @@ impl Lifetimes {
     pub fn of(function: &Function, structure: &Structure) -> Self {
         let mut lifetimes = Self::default();
         lifetimes.visit(function, &structure.body);
+        lifetimes.note((0..function.returns.len()).map(Name::Result));
         Self { now: 0, ..lifetimes }
     }
 

@@ -1,6 +1,7 @@
 //! From the structured IR to Vulkan SPIR-V.
 
 mod arithmetic;
+mod calls;
 mod control;
 mod float_controls;
 mod image;
@@ -21,8 +22,8 @@ use crate::abi::MathMode;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::image::Binding;
 use crate::back::vulkan::VulkanTarget;
-use crate::back::vulkan::structurise::Structure;
-use crate::ir::{Array, Def, Function, Inst, Op, Value};
+use crate::back::vulkan::structurise::{Structure, structurise};
+use crate::ir::{Array, Callee, Def, Function, Inst, Op, Value};
 use crate::{Error, Result};
 
 struct Emitter<'a> {
@@ -36,17 +37,22 @@ struct Emitter<'a> {
     inputs: inputs::Inputs,
     arrays: FxHashMap<Array, Word>,
     bound: FxHashMap<Binding, Word>,
+    callees: FxHashMap<Callee, Word>,
 }
 
 pub fn emit(
     function: &Function,
-    structure: &Structure,
+    callees: &[(Callee, Function)],
     descriptor: &KernelDescriptor,
     math: MathMode,
     target: &VulkanTarget,
 ) -> Result<Vec<u8>> {
     let mut out = Writer::new(target.vulkan_memory_model);
-    let inputs = inputs::Inputs::declare(&mut out, function, descriptor.uses_sub_groups);
+    let structure = &structurise(function)?;
+    let structures = callees.iter().map(|(_, callee)| structurise(callee)).collect::<Result<Vec<_>>>()?;
+    let functions = callees.iter().map(|(_, callee)| callee).chain([function]);
+    let inputs = inputs::Inputs::declare(&mut out, functions, descriptor.uses_sub_groups);
+    let ids = callees.iter().map(|&(callee, _)| (callee, out.fresh_id())).collect();
     let bindings = Bindings::new(Lifetimes::of(function, structure));
     let mut emitter = Emitter {
         function,
@@ -59,8 +65,14 @@ pub fn emit(
         descriptor,
         arrays: FxHashMap::default(),
         bound: FxHashMap::default(),
+        callees: ids,
     };
-    emitter.body();
+    emitter.define(writer::MAIN);
+    for ((callee, function), structure) in callees.iter().zip(&structures) {
+        (emitter.function, emitter.structure) = (function, structure);
+        emitter.bindings = Bindings::new(Lifetimes::of(function, structure));
+        emitter.define(emitter.callees[callee]);
+    }
     emitter.check_capabilities(&descriptor.name)?;
     emitter.float_modes();
     if target.maximal_reconvergence {
@@ -92,6 +104,7 @@ impl Emitter<'_> {
             Op::Barrier | Op::Fence => return self.barrier(&data.args),
             Op::SubGroup(op) => self.sub_group(op, &data.args, ty, data.results().len()),
             Op::Image(op) => self.image(op, &data.args),
+            Op::Call(callee) => self.call(callee, &data.args, &self.function.types(data.results())),
             Op::Mode(argument) => vec![self.mode(argument)],
             Op::Input(input) => vec![self.input(input)],
             Op::Payload(offset) => vec![self.payload(offset, ty)],

@@ -14,13 +14,13 @@ use spirv::{
 use crate::back::vulkan::specialise::ENTRY_POINT;
 use crate::ir::Type;
 
-const MAIN: Word = 1;
+pub const MAIN: Word = 1;
 const GLSL: Word = 2;
 
 type Words = SmallVec<[Word; 4]>;
 
 pub struct Writer {
-    /// The instructions of `main`, labels included.
+    /// The instructions of the function being written, labels included.
     pub code: Vec<Instruction>,
     /// The label of the block being written, or `None` after a terminator.
     pub block: Option<Word>,
@@ -247,9 +247,26 @@ impl Writer {
         self.block.take().expect("a block is open")
     }
 
+    /// Makes a function of the code so far. Those that are still called were too costly to inline.
+    pub fn end_function(&mut self, id: Word, returned: Word, parameters: Vec<Instruction>) {
+        let types = [returned].into_iter().chain(parameters.iter().filter_map(|parameter| parameter.result_type));
+        let signature = self.declare(Op::TypeFunction, None, &Words::from_iter(types));
+        let control = if id == MAIN { FunctionControl::NONE } else { FunctionControl::DONT_INLINE };
+        self.code.splice(1..1, self.function_variables.drain(..));
+        self.module.functions.push(dr::Function {
+            def: Some(Instruction::new(
+                Op::Function,
+                Some(returned),
+                Some(id),
+                vec![control.into(), Operand::IdRef(signature)],
+            )),
+            end: Some(Instruction::new(Op::FunctionEnd, None, None, Vec::new())),
+            parameters,
+            blocks: vec![dr::Block { label: None, instructions: std::mem::take(&mut self.code) }],
+        });
+    }
+
     pub fn finish(mut self) -> Vec<u32> {
-        let void = self.declare(Op::TypeVoid, None, &[]);
-        let signature = self.declare(Op::TypeFunction, None, &[void]);
         let mut entry = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(MAIN), ENTRY_POINT.into()];
         entry.extend(operands(&self.interface));
         let module = &mut self.module;
@@ -262,18 +279,6 @@ impl Writer {
             .extend(self.extensions.iter().map(|&name| Instruction::new(Op::Extension, None, None, vec![name.into()])));
         module.header = Some(dr::ModuleHeader::new(self.next_id));
         module.header.iter_mut().for_each(|header| header.set_version(1, 5));
-        self.code.splice(1..1, self.function_variables);
-        module.functions.push(dr::Function {
-            def: Some(Instruction::new(
-                Op::Function,
-                Some(void),
-                Some(MAIN),
-                vec![FunctionControl::NONE.into(), Operand::IdRef(signature)],
-            )),
-            end: Some(Instruction::new(Op::FunctionEnd, None, None, Vec::new())),
-            parameters: Vec::new(),
-            blocks: vec![dr::Block { label: None, instructions: self.code }],
-        });
         module.assemble()
     }
 }

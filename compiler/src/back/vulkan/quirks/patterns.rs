@@ -188,8 +188,10 @@ pub fn hide_shifts_by_31(function: &mut Function) {
 /// Only a `long` and what was loaded are at risk, so the driver can still work out the bits of a loop's counter.
 pub fn hide_lowest_bits(function: &mut Function) {
     let insts = function.placed_insts().map(|inst| &function.insts[inst]);
-    let loaded =
-        derived_from(function, insts.filter(|data| matches!(data.op, Op::Load(_))).flat_map(InstData::results));
+    // What crosses a call comes from out of the driver's sight too.
+    let params = function.blocks[Function::ENTRY].params.iter().copied().filter(|_| function.is_callee);
+    let results = insts.filter(|data| matches!(data.op, Op::Load(_) | Op::Call(_))).flat_map(InstData::results);
+    let loaded = derived_from(function, results.chain(params));
     let operands = function.blocks.keys().flat_map(|block| function.operands(block));
     let longs = operands.filter(|&value| function.ty(value) == Type::I64);
     let (at_risk, factors) = (derived_from(function, longs.chain(loaded.iter().copied())), factors(function));
