@@ -38,6 +38,24 @@ fn a_kernel_prints_to_standard_output() {
 }
 
 #[test]
+fn a_full_printf_buffer_gives_the_records_that_fit_and_tells_the_others() {
+    const ITEMS: usize = 200_000;
+    let printed = Child::new().run(|_| {
+        let cl = Session::open()?;
+        let source = r#"kernel void k(global int *status, int n) { status[get_global_id(0)] = printf("%d\n", n); }"#;
+        let (kernel, status) = (cl.build(source, "")?.kernel("k")?, cl.allocate::<i32>(ITEMS)?);
+        cl.queue.launch(&kernel, &[&status, &7], ITEMS)?;
+        let status = cl.queue.read(&status)?;
+        assert!(status.contains(&-1));
+        println!("{}", status.iter().filter(|&&status| status == 0).count());
+        Ok(())
+    });
+    let (records, count) = printed.stdout.trim_end().rsplit_once('\n').expect("records and their count");
+    assert!(records.lines().all(|line| line == "7"));
+    assert_eq!(records.lines().count().to_string(), count);
+}
+
+#[test]
 fn a_type_hint_keeps_its_signedness() -> Result {
     let program =
         Session::open()?.build("#define T uint4\nkernel __attribute__((vec_type_hint(T))) void k() {}", "")?;

@@ -151,9 +151,10 @@ impl FailedAssertion {
     pub const WORDS: usize = size_of::<Self>() / size_of::<u64>();
 }
 
-/// The printf buffer starts with two 32-bit words: the bytes of records written so far (the runtime sets 0), and
-/// the room for records (the runtime sets it). Whole records follow. A record is made of 64-bit words: the index of
-/// its call, the device address of its format, then one word for each lane of each argument, zero-extended.
+/// The printf buffer starts with two 32-bit words: the bytes of records asked for so far (the runtime sets 0), and
+/// the room for records, a multiple of 8 (the runtime sets it). Whole records follow, up to either of those or to a
+/// word of all ones. A record is made of 64-bit words: the index of its call, the device address of its format, then
+/// one word for each lane of each argument, zero-extended.
 /// Copies of the strings that are not constants follow; [`crate::printf::COPIED`] says how they are found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintfCall {

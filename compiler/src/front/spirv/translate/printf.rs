@@ -5,7 +5,7 @@ use crate::Result;
 use crate::abi::descriptor::{PrintfArgument, PrintfCall};
 use crate::abi::printf::{self, Precision};
 use crate::front::spirv::reader::Instruction;
-use crate::ir::{Access, Base, Builder, Def, Implicit, IntOp, IntTest, Place, Space, Type, Value, Values};
+use crate::ir::{Access, AtomicOp, Base, Builder, Def, Implicit, IntOp, IntTest, Place, Space, Type, Value, Values};
 
 const HEADER_BYTES: u64 = 8;
 const WORD_BYTES: u32 = 8;
@@ -139,18 +139,25 @@ impl Translator<'_, '_> {
         let size = builder.unsigned(size, Type::I32);
         let room_address = builder.offset_by(buffer, 4);
         let room = builder.load(Access::plain(Space::Global, 4), room_address, Type::I32, 1)[0];
-        // The count moves only by records that fit, so a full buffer has no gaps and the count never wraps.
-        let order = builder.relaxed();
-        let start = builder.atomic_update((Place::Memory(Space::Global), buffer), order, Type::I32, |builder, used| {
-            let end = builder.int(IntOp::Add, used, size);
-            let fits = builder.test(IntTest::ULessEqual, end, room);
-            builder.select(fits, end, used)
+        // One addition, as work-items that retried an exchange would take quadratic time, and over the bus. Once the
+        // buffer is full they add nothing, so that the count does not wrap.
+        let (count, order, nothing) = ((Place::Memory(Space::Global), buffer), builder.relaxed(), builder.word(0));
+        let used = builder.atomic(AtomicOp::Load, count, order, &[], Type::I32)[0];
+        let has_room = builder.test(IntTest::ULess, used, room);
+        let wanted = builder.select(has_room, size, nothing);
+        let start = builder.atomic(AtomicOp::Update(IntOp::Add), count, order, &[wanted], Type::I32)[0];
+        let start = builder.int(IntOp::UMin, start, room);
+        let left = builder.int(IntOp::Sub, room, start);
+        let fits = builder.test(IntTest::ULessEqual, size, left);
+        let (records, offset) = (builder.offset_by(buffer, HEADER_BYTES), builder.unsigned(start, Type::I64));
+        let address = builder.offset(records, offset);
+        let gap = builder.select(fits, nothing, left);
+        let leaves_gap = builder.test_with(IntTest::NotEqual, gap, 0);
+        builder.if_then(leaves_gap, |builder| {
+            let no_call = builder.constant(Type::I64, u64::MAX);
+            builder.store(Access::plain(Space::Global, WORD_BYTES), address, &[no_call]);
         });
-        let end = builder.int(IntOp::Add, start, size);
-        let fits = builder.test(IntTest::ULessEqual, end, room);
         builder.if_then(fits, |builder| {
-            let (records, start) = (builder.offset_by(buffer, HEADER_BYTES), builder.unsigned(start, Type::I64));
-            let address = builder.offset(records, start);
             builder.store(Access::plain(Space::Global, WORD_BYTES), address, &record);
             let address = builder.offset_by(address, fixed_bytes);
             for (text, &(start, length)) in texts.iter().zip(&places) {
