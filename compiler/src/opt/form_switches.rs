@@ -4,8 +4,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Block, Builder, Cfg, Def, Edge, Exit, Function, IntTest, Op, Terminator, Type, Value, Values};
-use crate::opt::if_convert::is_cheap;
+use crate::ir::{Block, Builder, Cfg, Def, Edge, Exit, Function, IntTest, Op, Terminator, Value, Values};
+use crate::opt::if_convert::{is_cheap, tested_value};
 
 /// A shorter chain compiles well as it is.
 const MIN_TESTS: usize = 12;
@@ -54,13 +54,10 @@ pub fn run(function: &mut Function) -> bool {
     !taken.is_empty()
 }
 
-/// The first number that the block's branch tests. The links of a chain have the same.
+/// What the block's branch tests, which is the same for the links of a chain.
 fn subject(function: &Function, block: Block) -> Option<Value> {
-    const MAX_DEPTH: usize = 4;
     let terminator = Some(&function.blocks[block].terminator).filter(|terminator| terminator.exit == Exit::Branch)?;
-    let first_operands =
-        std::iter::successors(Some(terminator.args[0]), |&value| function.source(value)?.1.first().copied());
-    first_operands.take(MAX_DEPTH).find(|&value| function.ty(value) != Type::Bool)
+    tested_value(function, terminator.args[0])
 }
 
 /// What the link compares with which constant, if it leaves when they are equal.

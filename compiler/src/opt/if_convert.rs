@@ -4,10 +4,12 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::ir::MathOp::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
-use crate::ir::{Block, Builder, Cast, Cfg, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Value};
+use crate::ir::{Block, Builder, Cast, Cfg, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Type, Value};
 
 /// The most instructions that may run needlessly, for each arm.
 const MAX_SPECULATED: usize = 8;
+/// The same for an arm that is the rest of a chain of tests of one value, whose branches would all go too.
+const MAX_SPECULATED_IN_CHAIN: usize = 16;
 /// The most selections that one branch may turn into.
 const MAX_SELECTS: usize = 16;
 
@@ -78,7 +80,13 @@ impl Flattener<'_> {
     fn speculable(&self, edge: &Edge) -> Option<&Terminator> {
         let function = &*self.builder.function;
         let is_own = self.edges_into[edge.target] == 1;
-        (is_own && is_cheap(function, edge.target)).then_some(&function.blocks[edge.target].terminator)
+        let data = &function.blocks[edge.target];
+        let subject = tested_value(function, function.blocks[self.builder.block].terminator.args[0]);
+        let continues_chain = data.insts.last().map(|&inst| &function.insts[inst]).is_some_and(|last| {
+            last.op == Op::Select && subject.is_some() && tested_value(function, last.args[0]) == subject
+        });
+        let most = if continues_chain { MAX_SPECULATED_IN_CHAIN } else { MAX_SPECULATED };
+        (is_own && can_speculate(function, edge.target, most)).then_some(&data.terminator)
     }
 
     fn hoist(&mut self, from: Block) {
@@ -95,8 +103,19 @@ impl Flattener<'_> {
     }
 }
 
+/// The first number that a condition tests.
+pub fn tested_value(function: &Function, condition: Value) -> Option<Value> {
+    const MAX_DEPTH: usize = 4;
+    let first_operands = std::iter::successors(Some(condition), |&value| function.source(value)?.1.first().copied());
+    first_operands.take(MAX_DEPTH).find(|&value| function.ty(value) != Type::Bool)
+}
+
 /// Whether a block costs little, and does no harm, where it runs needlessly.
 pub fn is_cheap(function: &Function, block: Block) -> bool {
+    can_speculate(function, block, MAX_SPECULATED)
+}
+
+fn can_speculate(function: &Function, block: Block, most: usize) -> bool {
     let is_harmless = |&inst: &Inst| match function.insts[inst].op {
         Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => false,
         Op::Math(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
@@ -105,7 +124,7 @@ pub fn is_cheap(function: &Function, block: Block) -> bool {
         op => op.is_pure(),
     };
     let data = &function.blocks[block];
-    data.params.is_empty() && data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(is_harmless)
+    data.params.is_empty() && data.insts.len() <= most && data.insts.iter().all(is_harmless)
 }
 
 fn can_merge(first: &Edge, second: &Edge) -> bool {
