@@ -294,3 +294,34 @@ fn a_widened_int_is_compared_with_a_constant() {
         ("r = convert_uint_sat((long)(int)a);", |a, _, _| (a as i32).max(0) as u64),
     ]);
 }
+
+#[test]
+fn lanes_that_leave_an_inner_loop_early_wait_at_the_outer_loops_barrier() {
+    let body = "local uint total; uint rounds = 2 + in[0] % 2, steps = 0;
+        if (l == 0) total = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        do {
+            while (in[g + steps++] % 4) if (in[g + steps] % 8 == 1) { out[g] = 1; break; }
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (l == 0) total = rounds;
+        } while (--rounds);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[g] = total + 2 * steps;";
+    assert_kernel(body, |g| {
+        let mut steps = 0;
+        for _ in 0..2 + INPUT[0] % 2 {
+            steps += 1;
+            while !INPUT[g + steps - 1].is_multiple_of(4) && INPUT[g + steps] % 8 != 1 {
+                steps += 1;
+            }
+        }
+        1 + 2 * steps as u32
+    });
+}
+
+#[test]
+fn what_a_callee_stores_for_its_caller_differs_between_lanes() {
+    let source = "__attribute__((noinline)) void set(private uint *word) { *word = get_local_id(0); }
+        kernel void run(global uint *out, global const uint *in) { uint word; set(&word); atomic_add(out, word); }";
+    assert_kernel(source, |g| if g == 0 { 4 * (0..64).sum::<u32>() } else { 0 });
+}

@@ -12,3 +12,25 @@ kernel void k(global float *f) { f[0] = fmax(fmin(f[1], 1.0f), 0.0f); f[2] = cla
 // regex: R=%r\d+
 // check: min.f32 $R, $R, $R;
 // check: min.f32 $R, $R, 0f3F800000;
+---
+// An outer loop with a barrier does not start where its inner one does, nor end in a copy of its test.
+// emit:
+kernel void k(global int *a, int n) {
+  for (int i = 0; i < n; i++) {
+    do { if (a[get_global_id(0)]++ & 8) break; } while (a[0]);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  }
+}
+// check: pmevent 0;
+// check: bar.sync 0;
+// not: setp
+---
+// The private variables of a function that makes calls seem to lie at another address in each lane.
+// emit:
+__attribute__((noinline)) void set(int *word) { *word = get_local_id(0); }
+kernel void k(global int *a) { int word; set(&word); atomic_add(a, word); }
+// regex: R=%r\d+
+// check: and.b32 %own_zero, %own_zero, %own_lane;
+// check: call fn
+// check: add.s32 $R, $R, %own_zero;
+// check: ld.local.b32

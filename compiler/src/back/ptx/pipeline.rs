@@ -129,7 +129,9 @@ impl Pipeline<'_> {
     ) -> Result<()> {
         runner.run("shorten_divisions", function, shorten_divisions::run)?;
         runner.run("avoid_defects", function, |f| avoid_defects::run(f, statements, self.target))?;
-        runner.try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))
+        runner
+            .try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))?;
+        runner.try_run("keep_loops_apart", function, |f| avoid_defects::keep_loops_apart(f, statements))
     }
 }
 

@@ -2,6 +2,9 @@
 
 use crate::ir::{Assembly, Builder, Op, Purity, Type, Use, Value, Values};
 
+/// A zero that the assembler cannot foresee, and that every function can read.
+pub const OPAQUE_ZERO: &str = "mov.u32 $0, %dynamic_smem_size; shr.u32 $0, $0, 31;";
+
 /// The program's own statements, and then those of the passes.
 pub struct Statements {
     pub all: Vec<Assembly>,

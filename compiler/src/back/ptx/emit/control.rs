@@ -8,7 +8,7 @@ use std::fmt::Write;
 use super::Emitter;
 use super::operands::Operand;
 use crate::Result;
-use crate::analysis::Loops;
+use crate::analysis::{Loop, Loops};
 use crate::ir::{Block, Edge, Exit, Function, Inst, Op, Type};
 
 /// A run of this many cases, of which at least every fourth value is one, is looked up in a table.
@@ -72,7 +72,10 @@ impl Emitter<'_> {
             && self.function.successors(header).any(|to| !loops.contains(header, to))
             && data.insts.len() <= MOST_REPEATED
             && data.insts.iter().all(is_plain);
-        (is_test && loops.contains(header, block)).then_some(header)
+        // The copy would lead straight into an inner loop, and the assembler would then take the two for one.
+        let is_innermost = |found: &Loop| found.blocks[1..].iter().all(|&inner| loops.headed_by(inner).is_none());
+        (is_test && loops.contains(header, block) && loops.headed_by(header).is_some_and(is_innermost))
+            .then_some(header)
     }
 
     /// The assembler unrolls only a loop that ends in its test. Registers can be set twice, so a copy does for that.

@@ -28,6 +28,7 @@ use operands::Registers;
 
 use super::PtxTarget;
 use super::specialise::{ANY_LOCAL_SIZE, SET_MODE, entry_point};
+use super::statements::OPAQUE_ZERO;
 use crate::abi::MathMode;
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor, PayloadRoute};
 use crate::analysis::Loops;
@@ -37,6 +38,10 @@ use crate::{Error, Result};
 
 /// The name of the one array that holds all local memory.
 pub const LOCAL_BLOCK: &str = "local_block";
+
+/// A zero that seems to differ between lanes. The assembler overlooks what a callee stores in its caller's private
+/// variables, and takes a load from them for the same in all lanes unless the address is not.
+const OWN_ZERO: &str = "%own_zero";
 
 /// What the functions of one module share.
 pub struct Context<'a> {
@@ -58,6 +63,7 @@ struct Emitter<'a> {
     slots: BTreeSet<Slot>,
     modes: BTreeSet<u32>,
     is_kernel: bool,
+    makes_calls: bool,
 }
 
 pub fn emit(kernel: &Function, context: &Context) -> Result<Vec<u8>> {
@@ -99,7 +105,8 @@ fn local_alignment(context: &Context) -> u32 {
 impl<'a> Emitter<'a> {
     fn new(context: &'a Context, function: &'a Function, is_kernel: bool) -> Self {
         let (registers, text, slots, modes) = Default::default();
-        Self { context, function, registers, text, labels: 0, slots, modes, is_kernel }
+        let makes_calls = function.callees().next().is_some();
+        Self { context, function, registers, text, labels: 0, slots, modes, is_kernel, makes_calls }
     }
 
     fn has(&self, architecture: u32) -> bool {
@@ -134,6 +141,12 @@ impl<'a> Emitter<'a> {
 
     fn declarations(&mut self) {
         self.text += &self.registers.declarations();
+        if self.makes_calls && !self.slots.is_empty() {
+            put!(self, ".reg .b32 {OWN_ZERO}, %own_lane");
+            put!(self, "mov.u32 %own_lane, %laneid");
+            _ = writeln!(self.text, "\t{}", OPAQUE_ZERO.replace("$0", OWN_ZERO));
+            put!(self, "and.b32 {OWN_ZERO}, {OWN_ZERO}, %own_lane");
+        }
         for slot in std::mem::take(&mut self.slots) {
             let data = self.function.slots[slot];
             // With more alignment than it needs, the assembler can join neighbouring accesses.

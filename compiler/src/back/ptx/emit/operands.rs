@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Emitter, LOCAL_BLOCK};
+use super::{Emitter, LOCAL_BLOCK, OWN_ZERO};
 use crate::ir::{Base, Def, Space, Type, Value};
 
 /// The type and the prefix of each class of registers. Inline assembly is written to keep clear of these names.
@@ -146,6 +146,9 @@ impl Emitter<'_> {
         };
         let address = self.registers.fresh(Type::I32);
         put!(self, "mov.u32 {address}, {symbol}");
+        if matches!(base, Base::Slot(_)) && self.makes_calls {
+            put!(self, "add.s32 {address}, {address}, {OWN_ZERO}");
+        }
         let offset = offset.wrapping_add_unsigned(start) as i32;
         if offset != 0 {
             put!(self, "add.s32 {address}, {address}, {offset}");

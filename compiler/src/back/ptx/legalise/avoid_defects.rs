@@ -1,17 +1,20 @@
-//! Keeps from the assembler the two patterns that it gets wrong. docs/ptx.md shows each in PTX.
+//! Keeps from the assembler the patterns that it gets wrong. docs/ptx.md shows each in PTX.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use crate::Result;
+use crate::analysis::Loops;
 use crate::back::ptx::PtxTarget;
-use crate::back::ptx::statements::Statements;
-use crate::ir::{Builder, Function, Inst, IntOp, MathOp, Op, Purity, Type, Value, Values, eval};
+use crate::back::ptx::statements::{OPAQUE_ZERO, Statements};
+use crate::ir::{
+    Block, Builder, Cfg, Dominators, Function, Inst, IntOp, MathOp, Op, Purity, Type, Value, Values, eval,
+};
 use crate::opt::rewrite_all;
 
 /// The first architecture that takes the greatest or least of three words at once.
 const THREE_WAY_EXTREMES: u32 = 90;
-
-/// A zero that the assembler cannot foresee, and that every function can read.
-const OPAQUE_ZERO: (&str, Purity) = ("mov.u32 $0, %dynamic_smem_size; shr.u32 $0, $0, 31;", Purity::Pure);
 
 enum Pattern {
     Magnitude(Value),
@@ -19,6 +22,23 @@ enum Pattern {
     Negation(Value),
     /// The lesser of a number and 1. With a later bound at 0 it becomes a saturation, which makes 0 of a NaN.
     AtMostOne([Value; 2]),
+}
+
+/// The assembler makes one loop of two that start at the same place. Lanes that go round the inner one more often then
+/// come late to a barrier of the outer, and are not waited for. An instruction that it cannot remove keeps them apart.
+pub fn keep_loops_apart(function: &mut Function, statements: &mut Statements) -> Result<()> {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(function, &cfg, &Dominators::new(&cfg))?;
+    let may_wait = |&block: &Block| {
+        let mut ops = function.blocks[block].insts.iter().map(|&inst| function.insts[inst].op);
+        ops.any(|op| op == Op::Barrier || op.is_opaque())
+    };
+    let outer: BTreeSet<Block> = loops.all.iter().filter_map(|inner| inner.parent).collect();
+    let waits = |header: &Block| loops.headed_by(*header).is_some_and(|found| found.blocks.iter().any(may_wait));
+    for header in outer.into_iter().filter(waits).collect::<Vec<_>>() {
+        statements.effect(&mut Builder::new(function, header), "pmevent 0;", &[]);
+    }
+    Ok(())
 }
 
 pub fn run(function: &mut Function, statements: &mut Statements, target: &PtxTarget) {
@@ -34,11 +54,11 @@ pub fn run(function: &mut Function, statements: &mut Statements, target: &PtxTar
                 statements.word(builder, ("abs.s32 $0, $1;", Purity::Pure), &[now(builder, value)])
             }
             Pattern::Negation(value) => {
-                let zero = statements.word(builder, OPAQUE_ZERO, &[]);
+                let zero = statements.word(builder, (OPAQUE_ZERO, Purity::Pure), &[]);
                 builder.int(IntOp::Sub, zero, now(builder, value))
             }
             Pattern::AtMostOne([value, one]) => {
-                let (ty, zero) = (builder.ty(one), statements.word(builder, OPAQUE_ZERO, &[]));
+                let (ty, zero) = (builder.ty(one), statements.word(builder, (OPAQUE_ZERO, Purity::Pure), &[]));
                 let bits = builder.int_with(IntOp::Or, zero, builder.function.bits(one)?);
                 let one = builder.extract(bits, 0, ty);
                 builder.op(Op::Math(MathOp::Min), &[now(builder, value), one], ty)

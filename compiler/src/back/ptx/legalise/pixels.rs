@@ -144,7 +144,7 @@ impl Format {
             let narrow = builder.unsigned(bits, ty);
             let whole = if is_signed { builder.cast(Cast::SignExtend, narrow, Type::I32) } else { bits };
             let number = builder.cast(Cast::SignedToFloat, whole, Type::F32);
-            let scaled = with_float(builder, TIMES, number, greatest(ty, is_signed).recip());
+            let scaled = rounded_quotient(builder, number, greatest(ty, is_signed));
             let bounded = if is_signed { with_float(builder, Op::Math(MathOp::Max), scaled, -1.0) } else { scaled };
             builder.as_int(bounded)
         })
@@ -176,4 +176,12 @@ impl Format {
 
 fn greatest(ty: Type, is_signed: bool) -> f32 {
     (ty.mask() >> u32::from(is_signed)) as f32
+}
+
+/// One correction makes it the nearest float, so that a pixel is the same number here as through a texture unit.
+fn rounded_quotient(builder: &mut Builder, number: Value, divisor: f32) -> Value {
+    let estimate = with_float(builder, TIMES, number, divisor.recip());
+    let [negated, inverse] = [-divisor, divisor.recip()].map(|value| float(builder, value));
+    let rest = builder.op(Op::Math(MathOp::Fma), &[estimate, negated, number], Type::F32);
+    builder.op(Op::Math(MathOp::Fma), &[rest, inverse, estimate], Type::F32)
 }
