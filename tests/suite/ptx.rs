@@ -74,7 +74,7 @@ fn inline_assembly_runs_where_the_vendor_is_nvidia_and_is_refused_elsewhere() ->
         let expected = |g: usize| (((u64::from(INPUT[g ^ 1]) * 5) >> 8) as usize + 1 + 2 * g + g % 32) as u32;
         assert_kernel(INLINE_ASSEMBLY, expected);
     } else {
-        let refusal = cl.build(INLINE_ASSEMBLY, "").err().expect("only NVIDIA's GPUs run PTX").to_string();
+        let refusal = cl.build(INLINE_ASSEMBLY, "").expect_err("only NVIDIA's GPUs run PTX").to_string();
         assert!(refusal.contains("inline assembly on this device is not supported"), "{refusal}");
     }
     Ok(())

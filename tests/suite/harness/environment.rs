@@ -28,7 +28,7 @@ extern "C" fn prepare() {
         set("PYROCLAST_BACKEND", env::var_os("PYROCLAST_BACKEND").unwrap_or("vulkan".into()));
     }
     if let Some(folder) = test_tool("ptxas/nvidia/cuda_nvcc/bin") {
-        set("PATH", [env::var_os("PATH").unwrap_or_default(), folder.into()].join(OsStr::new(":")));
+        set("PATH", [folder.into(), env::var_os("PATH").unwrap_or_default()].join(OsStr::new(":")));
     }
     set("XDG_CACHE_HOME", CACHE_FOLDER.get_or_init(|| tempfile::tempdir().expect("a temporary folder").keep()));
     // SAFETY: the handler is a plain function that does not unwind.
