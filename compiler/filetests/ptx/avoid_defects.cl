@@ -31,6 +31,6 @@ __attribute__((noinline)) void set(int *word) { *word = get_local_id(0); }
 kernel void k(global int *a) { int word; set(&word); atomic_add(a, word); }
 // regex: R=%r\d+
 // check: and.b32 %own_zero, %own_zero, %own_lane;
-// check: call fn
+// check: call $(=fn\d+)
 // check: add.s32 $R, $R, %own_zero;
 // check: ld.local.b32
