@@ -73,18 +73,19 @@ fn one_block_has_hundreds_of_accesses() {
     assert_kernel(&steps, |g| INPUT[g..g + 150].iter().fold(0, |sum, &word| sum.wrapping_mul(3).wrapping_add(word)));
 }
 
+/// Apart, the arrays would pass the limit on private memory.
 #[test]
 fn calls_share_their_private_arrays() {
     let function =
-        "uint pick(uint x, uint n) { uint p[1024]; for (uint i = 0; i < n; i++) p[i] = x + i; return p[x % n]; }";
+        "uint pick(uint x, uint n) { uint p[16384]; for (uint i = 0; i < n; i++) p[i] = x + i; return p[x % n]; }";
     let source = format!(
         "{function} kernel void k(global uint *a) {{ uint x = a[0]; {} a[0] = x; }}",
-        "x = pick(x, a[1]);".repeat(130)
+        "x = pick(x, a[1]);".repeat(10)
     );
     let cl = Session::open().unwrap();
     let words = cl.buffer(&[3_u32, 7]).unwrap();
     cl.queue.launch(&cl.build(&source, "").unwrap().kernel("k").unwrap(), &[&words], 1).unwrap();
-    assert_eq!(cl.queue.read(&words).unwrap(), [(0..130).fold(3, |x, _| x + x % 7), 7]);
+    assert_eq!(cl.queue.read(&words).unwrap(), [(0..10).fold(3, |x, _| x + x % 7), 7]);
 }
 
 #[test]

@@ -23,7 +23,7 @@ const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
 /// A driver sets this much aside for each work-item that the GPU could run, which comes to 3 GiB on a large one.
 const GPU_PRIVATE_BYTES: u32 = 12 << 10;
 /// The time that lavapipe takes to compile an array grows with the square of its length.
-const CPU_PRIVATE_BYTES: u32 = 4 << 10;
+const CPU_PRIVATE_BYTES: u32 = 2 << 10;
 
 /// What only this back end needs to know of a device.
 pub struct Details {
