@@ -96,7 +96,12 @@ SUITES = [
     Suite("math_brute_force", "bruteforce", reduced="-w", quick="-w -m -[1024]"),
     # That factor leaves 16 halves. This one leaves 256, with denormals, infinities and NaNs.
     Suite(
-        "math_brute_force:half", "bruteforce", "-f -d -r", "-w", "-w -m -[64] -1", only="(?!half_|math_edge_cases|.*_cr$).*"
+        "math_brute_force:half",
+        "bruteforce",
+        "-f -d -r",
+        "-w",
+        "-w -m -[64] -1",
+        only="(?!half_|math_edge_cases|.*_cr$).*",
     ),
     Suite("half", reduced="-w -m", quick="-w -m -[2048]"),
     Suite("allocations:single", "allocations", "single", "5%"),
