@@ -54,6 +54,9 @@ fn released_buffers_do_not_pile_up() {
         Child::new().env("PYROCLAST_FAULT", fault).run(|_| {
             let (cl, contents) = (Session::open()?, vec![1_u8; 16 << 20]);
             let before = process_memory("VmRSS");
+            // A discrete device may keep 1 GiB in flight, which is the process's own memory on lavapipe.
+            let is_unified = cl.device.info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY)? == CL_TRUE;
+            let allowed = if is_unified || !fault.is_empty() { 500 << 20 } else { 1400 << 20 };
             // Fills are recorded at once, and large writes wait for the queue's worker.
             for is_write in [false, true].into_iter().flat_map(|is_write| [is_write; 60]) {
                 let (temporary, queue, host) =
@@ -66,7 +69,7 @@ fn released_buffers_do_not_pile_up() {
                 } else {
                     cl.queue.fill(&temporary, 2)?;
                 }
-                assert!(process_memory("VmRSS") < before + (500 << 20));
+                assert!(process_memory("VmRSS") < before + allowed);
             }
             cl.queue.finish()
         });

@@ -7,7 +7,7 @@ fn pipelines<'a>(log: &'a str, kernel: &str) -> Vec<&'a str> {
 }
 
 fn logged() -> Child {
-    Child::new().env("PYROCLAST_LOG", "debug").without_env("PYROCLAST_PROFILE")
+    Child::new().env("PYROCLAST_LOG", "debug").env("PYROCLAST_BACKEND", "vulkan").without_env("PYROCLAST_PROFILE")
 }
 
 const IDS: &str = "kernel void ids(global uint *out) {
