@@ -325,3 +325,15 @@ fn what_a_callee_stores_for_its_caller_differs_between_lanes() {
         kernel void run(global uint *out, global const uint *in) { uint word; set(&word); atomic_add(out, word); }";
     assert_kernel(source, |g| if g == 0 { 4 * (0..64).sum::<u32>() } else { 0 });
 }
+
+#[test]
+fn a_high_product_counts_each_time_that_it_is_added() {
+    assert_cases(&[
+        ("uint sum = b; for (int i = 0; i < 4; i++) sum += mul_hi(a, b); r = sum;", |a, b, _| {
+            b.wrapping_add((((u64::from(a) * u64::from(b)) >> 32) as u32).wrapping_mul(4)).into()
+        }),
+        ("uint sum = b; for (int i = 0; i < 3; i++) sum += a / 641; r = sum;", |a, b, _| {
+            b.wrapping_add(a / 641 * 3).into()
+        }),
+    ]);
+}

@@ -28,10 +28,10 @@ fn with_floating_point() -> Result {
     check::<FloatCase>(0..48, false)
 }
 
-/// Most met a defect of a Vulkan driver that depends on much of the kernel.
+/// Most met a defect of a driver that depends on much of the kernel.
 #[test]
 fn seeds_that_found_faults() -> Result {
-    [78, 185, 321, 355, 403, 469, 1502, 2947, 5466, 6059, 8155, 8840, 9349, 3569, 7893, 8692, 8976, 4479]
+    [78, 185, 321, 355, 403, 469, 1502, 2947, 5466, 6059, 8155, 8840, 9349, 3569, 7893, 8692, 8976, 4479, 8743]
         .into_iter()
         .try_for_each(|seed| check::<MemoryCase>(seed..seed + 1, true))
 }

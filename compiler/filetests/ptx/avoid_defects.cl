@@ -34,3 +34,12 @@ kernel void k(global int *a) { int word; set(&word); atomic_add(a, word); }
 // check: call $(=fn\d+)
 // check: add.s32 $R, $R, %own_zero;
 // check: ld.local.b32
+---
+// The high word of a product never comes from the instruction that the assembler miscounts in a sum.
+// emit:
+kernel void k(global int *a, global uint *b) { for (int i = 0; i < 4; i++) a[0] += mul_hi(a[1], 7); b[0] = b[1] / 641; }
+// not: mul.hi
+// check: mul.wide.s32
+// not: mul.hi
+// check: mul.wide.u32
+// not: mul.hi

@@ -74,6 +74,8 @@ impl Emitter<'_> {
         let either_way = [[left, right], [right, left]];
         match op {
             IntOp::Mul | IntOp::Shl => self.wide_product(op, [left, right], result),
+            IntOp::UMulHigh => self.high_word('u', [left, right], result),
+            IntOp::SMulHigh => self.high_word('s', [left, right], result),
             IntOp::Add | IntOp::Or | IntOp::Xor => either_way.into_iter().find_map(|parts| {
                 self.rotation(op, parts, result).or_else(|| (op == IntOp::Add).then(|| self.dot_sum(parts, result))?)
             }),
@@ -98,6 +100,15 @@ impl Emitter<'_> {
             put!(self, "mul.wide.{kind}32 {to}, {first}, {second}");
             Some(())
         })
+    }
+
+    /// Not `mul.hi`: the assembler loses terms of a sum that adds one such product three times or more.
+    fn high_word(&mut self, kind: char, [left, right]: [Value; 2], result: Value) -> Option<()> {
+        let product = (self.function.ty(result) == Type::I32).then(|| self.registers.fresh(Type::I64))?;
+        let (to, left, right) = (self.home(result), self.operand(left), self.operand(right));
+        put!(self, "mul.wide.{kind}32 {product}, {left}, {right}");
+        put!(self, "mov.b64 {{_, {to}}}, {product}");
+        Some(())
     }
 
     fn dot_sum(&mut self, [product, sum]: [Value; 2], result: Value) -> Option<()> {
