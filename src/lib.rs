@@ -3,7 +3,7 @@
 //! Applications reach it through the OpenCL ICD loader. Its Rust interface serves only the ICD library and the
 //! `pyroclast` command, and is not stable.
 //!
-//! A folder imports only those before it: `os`, `hal`, `engine`, `objects`, `commands`, `schedule`, `bin`.
+//! A folder imports only those before it: `os`, `trace`, `hal`, `engine`, `objects`, `commands`, `schedule`, `bin`.
 //!
 //! # The order of locks
 //!
@@ -34,9 +34,13 @@ pub mod objects;
 #[doc(hidden)]
 pub mod os;
 #[doc(hidden)]
+pub mod overrides;
+#[doc(hidden)]
 pub mod schedule;
 #[doc(hidden)]
 pub mod settings;
+#[doc(hidden)]
+pub mod trace;
 
 #[doc(hidden)]
 pub use error::{Error, Result};

@@ -13,8 +13,7 @@ impl Log for Logger {
 
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
-            // The host may have closed its standard streams, which is no reason to fail.
-            let _ = std::io::stderr().write_all(format!("pyroclast: {}\n", record.args()).as_bytes());
+            tell(*record.args());
         }
     }
 
@@ -25,4 +24,10 @@ pub fn start(level: LevelFilter) {
     if log::set_logger(&Logger).is_ok() {
         log::set_max_level(level);
     }
+}
+
+/// Prints whatever the level of the log.
+pub fn tell(message: std::fmt::Arguments) {
+    // The host may have closed its standard streams, which is no reason to fail.
+    let _ = std::io::stderr().write_all(format!("pyroclast: {message}\n").as_bytes());
 }

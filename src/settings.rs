@@ -8,16 +8,36 @@ use log::LevelFilter;
 use pyroclast_compiler::cache::Cache;
 use pyroclast_compiler::program;
 
+use crate::overrides::Overrides;
+
 const DEFAULT_CACHE_MIB: u64 = 1024;
+
+/// Those of Open MPI, MPICH and Intel MPI, MVAPICH and Cray's launcher, and then of the schedulers that they run under.
+const LOCAL_RANK_VARIABLES: [&str; 6] = [
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "PALS_LOCAL_RANKID",
+    "FLUX_TASK_LOCAL_ID",
+    "SLURM_LOCALID",
+];
 
 #[derive(Debug)]
 pub struct Settings {
-    /// Numbers or parts of names. Empty selects every device.
+    /// Numbers, parts of names, or `rank`. Empty selects every device.
     pub devices: Vec<String>,
     /// The name of the only back end to use, in lower case.
     pub back_end: Option<String>,
     /// Offer `double` even where it flushes denormals.
     pub flushing_fp64: bool,
+    /// The file to add a timeline to.
+    pub trace: Option<PathBuf>,
+    pub summary: bool,
+    /// The folder that keeps what the application builds.
+    pub save_programs: Option<PathBuf>,
+    pub overrides: Overrides,
+    /// The place of this process among those that a launcher has started on this machine.
+    pub local_rank: Option<usize>,
     forced: Vec<Forced>,
     pub fault: Option<Fault>,
     pub compiler: program::Settings,
@@ -102,6 +122,15 @@ fn read() -> Settings {
         devices: list("PYROCLAST_DEVICES"),
         back_end: text("PYROCLAST_BACKEND").map(|name| name.to_lowercase()),
         flushing_fp64: switch("PYROCLAST_FLUSHING_FP64"),
+        trace: path("PYROCLAST_TRACE"),
+        summary: switch("PYROCLAST_SUMMARY"),
+        save_programs: path("PYROCLAST_SAVE_PROGRAMS").and_then(|folder| std::path::absolute(folder).ok()),
+        overrides: Overrides {
+            hidden_extensions: list("PYROCLAST_HIDE_EXTENSIONS"),
+            vendor: parsed("PYROCLAST_VENDOR"),
+            device_type: parsed("PYROCLAST_DEVICE_TYPE"),
+        },
+        local_rank: LOCAL_RANK_VARIABLES.into_iter().find_map(parsed),
         forced: list("PYROCLAST_PROFILE").into_iter().chain(staging).collect(),
         fault: parsed("PYROCLAST_FAULT"),
         compiler: program::Settings {

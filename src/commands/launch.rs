@@ -21,7 +21,7 @@ use crate::{Result, bail, ensure};
 const LOCAL_BYTES_STEP: u64 = 256;
 
 pub struct Launch {
-    dispatches: Dispatches,
+    pub(super) dispatches: Dispatches,
     payload: Payload,
     pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
     /// Whether it may touch memory that is among neither its buffers nor its allocations.

@@ -7,6 +7,7 @@ mod reports;
 mod run;
 mod sequence;
 mod task;
+mod traced;
 
 use std::ops::Range;
 use std::sync::Arc;

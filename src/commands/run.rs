@@ -30,6 +30,8 @@ impl Run {
     /// Copies and fills of images are left out, as they may pass through memory that a run would keep for good.
     pub(crate) fn can_hold(command: &Command) -> bool {
         match command {
+            // Each is timed by itself.
+            _ if crate::trace::is_on() => false,
             Command::Nothing | Command::Fill { .. } => true,
             Command::Copy { .. } => command.memories().all(|memory| memory.as_image().is_err()),
             Command::Launch(launch) => launch.is_repeatable(),

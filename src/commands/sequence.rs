@@ -31,7 +31,8 @@ impl Sequence {
     pub(crate) fn new(site: &Site, commands: Vec<Arc<Command>>) -> Self {
         let each = || commands.iter().map(Arc::as_ref);
         let outside_runs = each().filter(|command| !matches!(command, Command::Run(_))).count();
-        let fits_one_batch = outside_runs <= MAX_OUTSIDE_RUNS && !each().any(Command::runs_on_host);
+        let fits_one_batch =
+            outside_runs <= MAX_OUTSIDE_RUNS && !each().any(Command::runs_on_host) && site.track.is_none();
         let epoch = each().any(follows_pointers).then(|| site.context.shared.epoch());
         Sequence { commands, fits_one_batch, epoch }
     }

@@ -186,6 +186,12 @@ impl Recorder {
         self.batch().holdings.completions.push((completion, None));
     }
 
+    /// The same, for one that is told the command's times.
+    pub fn on_timed_completion(&mut self, completion: Arc<dyn Completion>) {
+        let timer = self.timer;
+        self.batch().holdings.completions.push((completion, timer));
+    }
+
     /// Notes that a completion of this command writes these addresses of the application's memory.
     pub fn will_write_host(&mut self, addresses: Range<usize>) {
         /// Past this many, ranges are merged so that searching them stays quick.

@@ -24,7 +24,7 @@ pub use image::{
 };
 pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Placement, Sharing};
 use native::Native;
-pub use pipeline::{Form, Grid, Pipeline, PipelineSource};
+pub use pipeline::{Form, Grid, Pipeline, PipelineSource, Report};
 pub use profile::{DeviceKind, Facts, MAX_STREAMS, NvidiaFacts, PciAddress, Profile};
 use pyroclast_compiler::image::{Handle, Wrap};
 

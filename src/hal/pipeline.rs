@@ -48,5 +48,16 @@ pub struct PipelineSource<'a> {
 pub struct Pipeline {
     /// The work-items that a group has registers for.
     pub max_group_size: u32,
+    pub report: Report,
     pub(super) native: Native,
+}
+
+/// What the user may be told of a pipeline. A figure is absent where the device's driver does not give it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Report {
+    pub from_cache: bool,
+    /// Of a work-item, as are the bytes.
+    pub registers: Option<u32>,
+    /// Its stack: the private arrays, and the values that got no register.
+    pub private_bytes: Option<u32>,
 }

@@ -1,5 +1,6 @@
 //! The objects that commands work on.
 
+mod builds;
 pub mod context;
 pub mod device;
 pub(crate) mod faults;

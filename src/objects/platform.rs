@@ -73,7 +73,8 @@ fn find() -> Found {
         }
         found.devices.extend(adapters.drain(..).flatten().map(Device::new));
     }
-    for choice in choices {
+    let own_number = number_for_rank(adapters.iter().flatten().map(|adapter| adapter.profile())).to_string();
+    for choice in choices.iter().map(|choice| if choice == "rank" { &own_number } else { choice }) {
         let chosen = adapters
             .iter_mut()
             .enumerate()
@@ -84,6 +85,13 @@ fn find() -> Found {
     found.left_out.extend(unchosen.map(|name| format!("{name} is left out, as PYROCLAST_DEVICES does not choose it")));
     found.left_out.iter().for_each(|reason| log::info!("{reason}"));
     found
+}
+
+/// The processes of a machine take its devices of the best kind in turn. Those come first.
+fn number_for_rank<'a>(profiles: impl Iterator<Item = &'a Profile>) -> usize {
+    let kinds: Vec<_> = profiles.map(|profile| profile.kind).collect();
+    let best = kinds.iter().filter(|&kind| Some(kind) == kinds.first()).count();
+    settings().local_rank.unwrap_or(0) % best.max(1)
 }
 
 fn cuts_loops(profile: &Profile) -> bool {

@@ -11,6 +11,7 @@ use pyroclast_compiler::{binary, il};
 
 use crate::cl::*;
 use crate::engine::kernels::{Code, Module};
+use crate::objects::builds::observed;
 use crate::objects::context::Context;
 use crate::objects::device::Device;
 use crate::objects::header::{Header, ObjectKind};
@@ -180,14 +181,16 @@ impl Program {
         let mut outcome = Ok(());
         for index in indices {
             let device = self.devices[index];
-            let made = threads::on_large_stack(|| self.make_for(step, index, options, &spec_constants));
-            let made = made.unwrap_or_else(|error| Err(BuildError::Failed(format!("error: {error}\n"))));
+            let made = observed(&self.origin, step, device, options, || {
+                let made = threads::on_large_stack(|| self.make_for(step, index, options, &spec_constants));
+                made.unwrap_or_else(|error| Err(BuildError::Failed(format!("error: {error}\n"))))
+            });
             let made = made.and_then(|built| Ok((load(device, &built.program)?, built)));
             let mut state = self.state.lock();
             let build = &mut state.builds[index];
             build.options = options.to_vec();
             match made {
-                Ok((module, Built { program, log })) => {
+                Ok((module, Built { program, log, .. })) => {
                     build.module = module;
                     (build.status, build.log, build.product) = (CL_BUILD_SUCCESS, log, Some(Arc::new(program)));
                 }

@@ -7,6 +7,7 @@ use super::device::Device;
 use super::faults::Faults;
 use crate::cl::*;
 use crate::engine::{Engine, Seat, Stream};
+use crate::trace::Track;
 use crate::{Result, error};
 
 /// All that a command needs to know of its queue.
@@ -17,13 +18,16 @@ pub struct Site {
     pub(crate) device_index: usize,
     seat: Seat,
     pub(crate) faults: Arc<Faults>,
+    /// Present while commands are traced.
+    pub(crate) track: Option<Track>,
 }
 
 impl Site {
     pub(crate) fn new(context: Arc<Context>, device: &'static Device) -> Result<Self> {
         let device_index =
             context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
-        Ok(Site { context, device, device_index, seat: device.engine().take_seat(), faults: Arc::default() })
+        let (seat, track) = (device.engine().take_seat(), Track::for_queue(device.name()));
+        Ok(Site { context, device, device_index, seat, faults: Arc::default(), track })
     }
 
     pub(crate) fn stream(&self) -> Stream {

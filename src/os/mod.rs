@@ -9,6 +9,7 @@ mod float_mode;
 pub(crate) mod fork;
 pub(crate) mod libraries;
 pub(crate) mod pages;
+pub(crate) mod process;
 pub(crate) mod stdout;
 pub(crate) mod threads;
 

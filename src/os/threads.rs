@@ -15,6 +15,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 thread_local! {
     static IN_BACKGROUND: Cell<bool> = const { Cell::new(false) };
+    static COMPILES_AHEAD: Cell<bool> = const { Cell::new(false) };
 }
 
 impl From<ThreadFailure> for Error {
@@ -46,6 +47,11 @@ pub fn is_in_background() -> bool {
     IN_BACKGROUND.get()
 }
 
+/// Whether this thread compiles what nobody may be waiting for.
+pub fn is_compiling_ahead() -> bool {
+    COMPILES_AHEAD.get()
+}
+
 type Callback = Box<dyn FnOnce() + Send>;
 
 /// Runs an application's callback on the thread kept for those, where no lock of ours or of its own is held.
@@ -72,6 +78,7 @@ pub fn compile_in_background(work: impl FnOnce() -> Result<()> + Send + 'static)
         LazyLock::new(|| rayon_core::ThreadPoolBuilder::new().thread_name(|_| "pyroclast-ahead".into()).build().ok());
     let Some(pool) = POOL.as_ref() else { return };
     pool.spawn_fifo(|| {
+        COMPILES_AHEAD.set(true);
         let _permit = Permit::take();
         guarded(work).unwrap_or_else(|error| log::info!("a kernel was not compiled ahead: {}", error.reason));
     });

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const COMPILER_LAYERS: [&str; 7] = ["ir", "analysis", "opt", "abi", "front", "back", "program"];
-const RUNTIME_LAYERS: [&str; 6] = ["os", "hal", "engine", "objects", "commands", "schedule"];
+const RUNTIME_LAYERS: [&str; 7] = ["os", "trace", "hal", "engine", "objects", "commands", "schedule"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the tests lie in the workspace")

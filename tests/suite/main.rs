@@ -34,6 +34,7 @@ mod shared_memory;
 mod sources;
 mod streams;
 mod sycl_modules;
+mod tracing;
 mod transfers;
 mod undefined_behaviour;
 mod variants;

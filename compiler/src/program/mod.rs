@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::cache::{Cache, Includes, Key, KeyBuilder};
+use self::cache::{Cache, Claim, Includes, Key, KeyBuilder};
 use crate::Error;
 use crate::abi::MathMode;
 use crate::back::{Executable, Target};
@@ -68,6 +68,7 @@ pub enum Input<'a> {
 pub struct Built {
     pub program: Compiled,
     pub log: String,
+    pub from_cache: bool,
 }
 
 /// Its `Display` is the build log.
@@ -150,9 +151,10 @@ impl Compiler<'_> {
             key.add(header.name.as_bytes()).add(header.text);
         }
         let key = key.finish();
-        if let Some(built) = self.recall(&key) {
-            return Ok(built);
-        }
+        let _claim = match self.recall(&key) {
+            Ok(built) => return Ok(built),
+            Err(claim) => claim,
+        };
 
         let started = std::time::SystemTime::now();
         let translation = clang::translate(source, options, self.target, &clang).map_err(|error| match error {
@@ -179,9 +181,10 @@ impl Compiler<'_> {
             return self.finish(program, String::new());
         };
         let key = self.key("units").add(&binary::write(&program, self.target)).finish();
-        if let Some(built) = self.recall(&key) {
-            return Ok(built);
-        }
+        let _claim = match self.recall(&key) {
+            Ok(built) => return Ok(built),
+            Err(claim) => claim,
+        };
         let built = self.finish(program, String::new())?;
         cache.put_program(&key, &built, Includes::default(), self.target);
         Ok(built)
@@ -192,7 +195,7 @@ impl Compiler<'_> {
             let lowered = lower::lower(&program.units, self.target, self.settings.libclc.as_deref());
             program.executable = Some(Arc::new(lowered.map_err(|error| failure(&log, error))?));
         }
-        Ok(Built { program, log })
+        Ok(Built { program, log, from_cache: false })
     }
 
     fn key(&self, kind: &str) -> KeyBuilder {
@@ -202,8 +205,9 @@ impl Compiler<'_> {
         key
     }
 
-    fn recall(&self, key: &Key) -> Option<Built> {
-        self.settings.cache.as_ref()?.get_program(key, self.target)
+    fn recall(&self, key: &Key) -> Result<Built, Claim> {
+        let cache = self.settings.cache.as_ref().ok_or_else(Claim::default)?;
+        cache.find_or_claim(key, || cache.get_program(key, self.target))
     }
 }
 

@@ -24,6 +24,7 @@ pub extern "C" fn clGetDeviceInfo(
     call("clGetDeviceInfo", || {
         let device = device.lasting()?;
         let groups = [
+            overridden,
             identity,
             language,
             device_language::query,
@@ -42,6 +43,15 @@ pub extern "C" fn clGetDeviceInfo(
             .ok_or_else(|| unknown_query(name))?;
         value.give(room, size, answer)
     })
+}
+
+fn overridden(_: &Device, name: cl_device_info) -> Option<Answer> {
+    let vendor = pyroclast::settings().overrides.vendor.as_ref()?;
+    match name {
+        CL_DEVICE_VENDOR => Some(Answer::text(&vendor.name)),
+        CL_DEVICE_VENDOR_ID => Some(Answer::uint(vendor.id.unwrap_or(VENDOR_ID))),
+        _ => None,
+    }
 }
 
 fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {

@@ -2,12 +2,14 @@
 //! reports why it failed.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 
 use pyroclast::cl::*;
 use pyroclast::objects::context::Context;
 use pyroclast::os::{Call, Purpose};
-use pyroclast::{Error, Result, error};
+use pyroclast::{Error, Result, error, trace};
 
 use super::Out;
 
@@ -29,6 +31,7 @@ fn run<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
 }
 
 fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
+    let _traced = trace::Call::begin(name);
     // A callback can call OpenCL in the middle of another call.
     let outer = CONTEXT.replace(std::ptr::null());
     let outcome = catch_unwind(AssertUnwindSafe(work));
@@ -41,9 +44,21 @@ fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int>
 #[cold]
 fn report(name: &str, error: &Error, context: Option<&Context>) -> cl_int {
     let message = format!("{name}: {error}");
-    log::warn!("{message}");
+    if log::log_enabled!(log::Level::Warn) {
+        let is_repeated_probe = name.starts_with("clGet") && !is_new(&message);
+        log::log!(if is_repeated_probe { log::Level::Debug } else { log::Level::Warn }, "{message}");
+    }
     context.inspect(|context| context.notify(&message));
     error.code
+}
+
+/// Applications find out what a device lacks by asking, often before each launch.
+fn is_new(message: &str) -> bool {
+    const REMEMBERED: usize = 1024;
+    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    // A forked child may find it locked for ever.
+    let Ok(mut seen) = SEEN.try_lock() else { return true };
+    if seen.len() < REMEMBERED { seen.insert(message.into()) } else { !seen.contains(message) }
 }
 
 /// For an entry point that returns its status.

@@ -14,7 +14,7 @@ use pyroclast_compiler::{Target, lower};
 use crate::Failure;
 use crate::loader::{Handle, Loader};
 
-const VENDORS: &str = "/etc/OpenCL/vendors";
+pub const REGISTRATION: &str = "/etc/OpenCL/vendors/pyroclast.icd";
 
 /// What was found, or what is wrong and how to mend it.
 type Finding = Result<String, String>;
@@ -127,7 +127,7 @@ fn why_unregistered() -> String {
             vendors.display()
         );
     }
-    let icd = PathBuf::from(VENDORS).join("pyroclast.icd");
+    let icd = PathBuf::from(REGISTRATION);
     match fs::read_to_string(&icd).as_deref().map(str::trim) {
         Ok(library) => {
             let fault = fs::File::open(library).map_or_else(|error| error.to_string(), |_| "it does not load".into());

@@ -8,7 +8,8 @@ pub const EXIT_CODES: &str = "Exit codes:
   0  success
   1  the program does not build, the binary is invalid, or doctor found a problem
   2  wrong arguments or build options
-  3  a file cannot be read or written, or there is no such device";
+  3  a file cannot be read or written, or there is no such device
+Once run has started its program, the code is that of the program.";
 
 pub enum Failure {
     Refused(String),

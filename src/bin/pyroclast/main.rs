@@ -6,6 +6,7 @@ mod doctor;
 mod failure;
 mod inspect;
 mod loader;
+mod run;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -20,6 +21,8 @@ use failure::Failure;
 enum Command {
     /// Check the installation, run a kernel, and say how to mend what is wrong.
     Doctor,
+    /// Run a program on Pyroclast, and check, trace or sum up what it does.
+    Run(run::Arguments),
     /// Compile OpenCL C, SPIR-V or a program binary.
     Compile(compile::Arguments),
     /// Show a program binary's kernels, arguments and payload layouts.
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut dyn Write) -> Result<(), Failure> {
     match command {
         Command::Doctor => doctor::run(out),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Compile(arguments) => compile::run(&arguments, out),
         Command::Inspect(arguments) => inspect::run(&arguments, out),
         Command::Cache(arguments) => cache::run(&arguments, out),

@@ -13,6 +13,7 @@ use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
 use crate::engine::Recorder;
 use crate::hal::{Descriptor, Form, Grid, Pipeline};
+use crate::trace::KernelRun;
 
 /// The compiler counts the work-items of a dispatch in 32 bits.
 const MAX_DISPATCH_WIDTH: u64 = 1 << 31;
@@ -140,6 +141,20 @@ impl Dispatches {
         }
         let spill = code.spill(global, local)?;
         Ok(Dispatches { code, shape, local_bytes, parts, descriptors: images.descriptors, spill })
+    }
+
+    pub fn traced(&self) -> KernelRun {
+        let (kernel, pipeline) = (self.code.descriptor(), &self.parts[0].pipeline);
+        let text = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..self.shape.dimensions as usize].join("x");
+        KernelRun {
+            name: kernel.name.clone(),
+            operations: kernel.operations,
+            global_size: text(self.shape.global),
+            local_size: text(self.shape.local),
+            registers: pipeline.report.registers,
+            spilled_bytes: pipeline.report.private_bytes.unwrap_or(kernel.private_memory_size),
+            local_bytes: self.local_bytes,
+        }
     }
 
     /// The caller has ordered the command, and set all of the payload that does not describe the range.

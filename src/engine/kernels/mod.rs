@@ -4,6 +4,7 @@ mod dispatch;
 mod module;
 mod range;
 mod spill;
+mod stopwatch;
 mod tiles;
 mod variants;
 

@@ -10,12 +10,13 @@ use parking_lot::Mutex;
 use pyroclast_compiler::descriptor::ArgumentKind;
 use rustc_hash::FxHashMap;
 
+use super::stopwatch::Stopwatch;
 use super::{BoundImages, Code, tiles};
 use crate::cl::CL_OUT_OF_RESOURCES;
 use crate::engine::recorder;
 use crate::hal::{Form, Pipeline, PipelineSource};
 use crate::os::{exit, threads};
-use crate::{Result, ensure, settings};
+use crate::{Result, ensure, settings, trace};
 
 /// The work-items after which a kernel's first exact form is compiled. Each later one takes four times as many.
 const FIRST_REFINEMENT: u64 = 1 << 24;
@@ -211,19 +212,28 @@ impl Code {
             variant.clone()
         };
         debug_assert!(!recorder::is_recording(), "{} is compiled under the engine's lock", self.descriptor().name);
-        let _making = variant.making.lock();
+        let make = || self.make(&variant, form, images);
+        if threads::is_compiling_ahead() { make() } else { trace::if_slow("the kernel", &self.descriptor().name, make) }
+    }
+
+    fn make(&self, variant: &Variant, form: Form, images: &BoundImages) -> Result<Arc<Pipeline>> {
+        let stopwatch = Stopwatch::start(self);
+        let making = variant.making.lock();
         if let Some(pipeline) = variant.pipeline.get() {
             return Ok(pipeline.clone());
         }
         let pipeline = Arc::new(threads::on_large_stack(|| self.create_pipeline(form, images))??);
         static CREATED: AtomicU64 = AtomicU64::new(0);
         exit::arm(CREATED.fetch_add(1, Relaxed) + 1);
-        Ok(variant.pipeline.get_or_init(|| pipeline).clone())
+        let pipeline = variant.pipeline.get_or_init(|| pipeline).clone();
+        drop(making);
+        stopwatch.into_iter().for_each(|stopwatch| stopwatch.stop(&pipeline, form, images));
+        Ok(pipeline)
     }
 
     fn create_pipeline(&self, form: Form, images: &BoundImages) -> Result<Pipeline> {
-        let (engine, started) = (self.module.engine, std::time::Instant::now());
-        let pipeline = engine.gpu.create_pipeline(&PipelineSource {
+        let engine = self.module.engine;
+        engine.gpu.create_pipeline(&PipelineSource {
             kernel: &self.module.executable.kernels[self.index],
             target: engine.target,
             form,
@@ -231,8 +241,6 @@ impl Code {
             sub_group_size: self.sub_group_size().filter(|_| self.descriptor().uses_sub_groups),
             descriptors: &images.descriptors,
             cache: settings().compiler.cache.as_ref(),
-        })?;
-        log::debug!("made the pipeline of {} for {form:?} in {:?}", self.descriptor().name, started.elapsed());
-        Ok(pipeline)
+        })
     }
 }

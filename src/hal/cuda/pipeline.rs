@@ -12,7 +12,7 @@ use super::context::Entered;
 use super::gpu::CudaGpu;
 use super::suspects::Suspect;
 use crate::cl::*;
-use crate::hal::{Form, Native, Pipeline, PipelineSource};
+use crate::hal::{Form, Native, Pipeline, PipelineSource, Report};
 use crate::{Error, Result, ensure, error};
 
 /// Of `CUfunction_attribute`.
@@ -85,17 +85,20 @@ fn assemble(cuda: &Entered, ptx: &[u8]) -> Result<Vec<u8>> {
     })
 }
 
-fn load_cached(gpu: &CudaGpu, cuda: &Entered, ptx: &[u8], cache: &Cache) -> Result<ModuleHandle> {
+/// Also tells whether the cache held it.
+fn load_cached(gpu: &CudaGpu, cuda: &Entered, ptx: &[u8], cache: &Cache) -> Result<(ModuleHandle, bool)> {
     let profile = &gpu.adapter.profile;
     let key = KeyBuilder::new("cubin").add(profile.name.as_bytes()).add(profile.driver.as_bytes()).add(ptx).finish();
-    if let Some(module) = cache.get(&key).and_then(|cubin| load(cuda, &cubin).ok()) {
-        return Ok(module);
-    }
+    let _claim = match cache.find_or_claim(&key, || load(cuda, &cache.get(&key)?).ok()) {
+        Ok(module) => return Ok((module, true)),
+        Err(claim) => claim,
+    };
     let linked = assemble(cuda, ptx).and_then(|cubin| load(cuda, &cubin).inspect(|_| cache.put(&key, &cubin)));
-    linked.or_else(|error| {
+    let loaded = linked.or_else(|error| {
         log::debug!("loading a kernel without the linker: {}", error.reason);
         load(cuda, ptx)
-    })
+    });
+    Ok((loaded?, false))
 }
 
 /// At a launch the driver sets private memory aside for every work-item that the device can hold. Were it to fail only
@@ -134,7 +137,10 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
 
 fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8]) -> Result<Pipeline> {
     let (cuda, name) = (gpu.context.enter()?, &source.kernel.descriptor.name);
-    let module = source.cache.map_or_else(|| load(&cuda, ptx), |cache| load_cached(gpu, &cuda, ptx, cache))?;
+    let (module, from_cache) = match source.cache {
+        Some(cache) => load_cached(gpu, &cuda, ptx, cache)?,
+        None => (load(&cuda, ptx)?, false),
+    };
     let mut pipeline = CudaPipeline { gpu, module, function: FunctionHandle::default(), suspect: Suspect::new(name) };
     let entry = CString::new(entry_point(&source.kernel.descriptor)).expect("the name holds no NUL");
     // SAFETY: the module was loaded in this context.
@@ -149,5 +155,6 @@ fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8]) -> Re
     let (private_bytes, registers, max_group_size) = (get(PRIVATE_BYTES)?, get(REGISTERS)?, get(MAX_THREADS)? as u32);
     log::debug!("{name} takes {registers} registers and {private_bytes} bytes of private memory");
     provide_private_memory(gpu, &cuda, private_bytes as u64, source.kernel.descriptor.is_recursive)?;
-    Ok(Pipeline { max_group_size, native: Native::new(pipeline) })
+    let report = Report { from_cache, registers: Some(registers as u32), private_bytes: Some(private_bytes as u32) };
+    Ok(Pipeline { max_group_size, report, native: Native::new(pipeline) })
 }

@@ -11,7 +11,7 @@ use wgpu_hal::{Device as _, vulkan};
 use super::descriptors::Layouts;
 use super::gpu::VulkanGpu;
 use crate::cl::*;
-use crate::hal::{DeviceKind, Form, Native, Pipeline, PipelineSource};
+use crate::hal::{DeviceKind, Form, Native, Pipeline, PipelineSource, Report};
 use crate::{Error, Result};
 
 pub struct VulkanPipeline {
@@ -47,8 +47,9 @@ pub fn create(gpu: &'static VulkanGpu, source: &PipelineSource) -> Result<Pipeli
         key.add(gpu.profile.driver.as_bytes()).add(&source.sub_group_size.unwrap_or(0).to_le_bytes());
         (cache, key.add(&spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).finish())
     });
-    let cached = on_disk.and_then(|(cache, key)| cache.get(&key)).unwrap_or_default();
-    let info = vk::PipelineCacheCreateInfo::default().initial_data(&cached);
+    let found = on_disk.map(|(cache, key)| cache.find_or_claim(&key, || cache.get(&key)));
+    let cached = found.as_ref().and_then(|found| found.as_deref().ok()).unwrap_or_default();
+    let info = vk::PipelineCacheCreateInfo::default().initial_data(cached);
     // SAFETY: the data is empty or came from a driver, which checks that it is its own.
     let cache = unsafe { gpu.raw().create_pipeline_cache(&info, None) }?;
     let created = create_in_cache(gpu, source, &spirv, cache);
@@ -58,7 +59,8 @@ pub fn create(gpu: &'static VulkanGpu, source: &PipelineSource) -> Result<Pipeli
         gpu.raw().destroy_pipeline_cache(cache, None);
         to_cache
     };
-    let pipeline = Pipeline { max_group_size: gpu.profile.max_work_group_size, native: Native::new(created?) };
+    let report = Report { from_cache: !cached.is_empty(), ..Report::default() };
+    let pipeline = Pipeline { max_group_size: gpu.profile.max_work_group_size, report, native: Native::new(created?) };
     if let Some((cache, key)) = on_disk.filter(|_| cached.is_empty()) {
         cache.put(&key, &to_cache.unwrap_or_default());
     }

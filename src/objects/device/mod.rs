@@ -61,7 +61,8 @@ impl Device {
     }
 
     pub fn device_type(&self) -> cl_device_type {
-        if self.profile().kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+        let own = if self.profile().kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU };
+        settings().overrides.device_type.map_or(own, |chosen| chosen.0)
     }
 
     /// Whether it has this extension or OpenCL C feature.

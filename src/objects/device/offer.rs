@@ -80,7 +80,11 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_nv_device_attribute_query", V1, is_nvidia),
         ("cl_nv_pragma_unroll", V1, is_nvidia),
     ];
-    table.into_iter().filter(|&(.., offered)| offered).map(|(name, version, _)| Extension { name, version }).collect()
+    table
+        .into_iter()
+        .filter(|&(name, _, offered)| offered && is_shown(name))
+        .map(|(name, version, _)| Extension { name, version })
+        .collect()
 }
 
 pub fn features(target: &Target) -> Vec<Extension> {
@@ -111,13 +115,19 @@ pub fn features(target: &Target) -> Vec<Extension> {
         ("__opencl_c_work_group_collective_functions", true),
     ];
     let version = make_version(3, 0, 0);
-    table.into_iter().filter(|&(_, offered)| offered).map(|(name, _)| Extension { name, version }).collect()
+    table
+        .into_iter()
+        .filter(|&(name, offered)| offered && is_shown(name))
+        .map(|(name, _)| Extension { name, version })
+        .collect()
 }
 
 /// The part of what the hardware could do that is offered to applications.
 pub fn target(hardware: &Profile) -> Target {
     let mut target = hardware.target.clone();
     target.double = target.double.filter(|double| double.keeps_denormals || crate::settings().flushing_fp64);
+    target.double = target.double.filter(|_| is_shown("cl_khr_fp64"));
+    target.half = target.half.filter(|_| is_shown("cl_khr_fp16"));
     let (major, minor) = version(&target);
     let names = |list: Vec<Extension>| list.into_iter().map(|extension| extension.name.into()).collect();
     target.language = Language {
@@ -126,4 +136,8 @@ pub fn target(hardware: &Profile) -> Target {
         features: names(features(&target)),
     };
     target
+}
+
+fn is_shown(name: &str) -> bool {
+    !crate::settings().overrides.hides(name)
 }

@@ -186,10 +186,12 @@ impl Queue {
             return Ok(after.serial_of(self.stream()));
         }
         let mut recorder = self.stream().record_after(after)?;
-        if event.is_some_and(|event| event.queued_at.is_some()) {
+        let tracer = command.tracer(&self.site);
+        if tracer.is_some() || event.is_some_and(|event| event.queued_at.is_some()) {
             recorder.start_timer()?;
         }
         command.record(&self.site, &mut recorder)?;
+        tracer.into_iter().for_each(|tracer| recorder.on_timed_completion(tracer));
         let eager = eager && matches!(command, Command::Launch(_) | Command::Run(_) | Command::Sequence(_));
         recorder.finish(event.map(|event| event.clone() as Arc<dyn Completion>), eager)
     }
@@ -210,7 +212,9 @@ impl Queue {
             let _epoch = sequence.current_epoch(&self.site);
             self.run_in_turn(&sequence.commands)?;
         }
-        event.iter().for_each(|event| event.complete(Ok(Times { submitted: started, started, ended: clock::now() })));
+        let times = Times { submitted: started, started, ended: clock::now() };
+        command.tracer(&self.site).into_iter().for_each(|tracer| tracer.complete(Ok(times)));
+        event.iter().for_each(|event| event.complete(Ok(times)));
         Ok(after.serial_of(self.stream()))
     }
 

@@ -1,8 +1,9 @@
 //! The disk cache: blobs by key, shared between the processes of one user.
 //!
-//! An entry is one file, renamed into place once whole, that starts with a checksum of its key and contents. No lock is
-//! taken, and every failure is a miss.
+//! An entry is one file, renamed into place once whole, that starts with a checksum of its key and contents. Reading
+//! takes no lock, and every failure is a miss.
 
+mod claims;
 mod includes;
 mod programs;
 
@@ -12,6 +13,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+pub use claims::Claim;
 pub(crate) use includes::Includes;
 
 /// Sizes count whole blocks, as the disk does.

@@ -18,7 +18,7 @@ impl Cache {
         let (preamble, binary) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
         let Preamble { log, includes } = serde_json::from_slice(preamble).ok()?;
         includes.are_unchanged().then_some(())?;
-        Some(Built { program: binary::read(binary, target).ok()?, log })
+        Some(Built { program: binary::read(binary, target).ok()?, log, from_cache: true })
     }
 
     pub(crate) fn put_program(&self, key: &Key, built: &Built, includes: Includes, target: &Target) {
