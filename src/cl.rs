@@ -224,6 +224,33 @@ pub const CL_MEM_ALLOC_WRITE_COMBINED_INTEL: cl_bitfield = 0x01;
 pub const CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL: cl_bitfield = 0x02;
 pub const CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL: cl_bitfield = 0x04;
 
+pub const CL_QUEUE_PRIORITY_KHR: cl_uint = 0x1096;
+pub const CL_QUEUE_PRIORITY_HIGH_KHR: cl_bitfield = 1;
+pub const CL_QUEUE_PRIORITY_MED_KHR: cl_bitfield = 1 << 1;
+pub const CL_QUEUE_PRIORITY_LOW_KHR: cl_bitfield = 1 << 2;
+
+pub const CL_QUEUE_THROTTLE_KHR: cl_uint = 0x1097;
+pub const CL_QUEUE_THROTTLE_HIGH_KHR: cl_bitfield = 1;
+pub const CL_QUEUE_THROTTLE_MED_KHR: cl_bitfield = 1 << 1;
+pub const CL_QUEUE_THROTTLE_LOW_KHR: cl_bitfield = 1 << 2;
+
+pub const CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: cl_uint = 0x1292;
+pub const CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT: cl_uint = 0x1290;
+pub const CL_IMAGE_REQUIREMENTS_SIZE_EXT: cl_uint = 0x12B2;
+pub const CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT: cl_uint = 0x12B3;
+pub const CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT: cl_uint = 0x12B4;
+pub const CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT: cl_uint = 0x12B5;
+pub const CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT: cl_uint = 0x12B6;
+
+pub const CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: cl_uint = 0x1291;
+
+pub const CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: cl_uint = 0x1076;
+pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR: cl_bitfield = 1;
+pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR: cl_bitfield = 1 << 1;
+pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR: cl_bitfield = 1 << 2;
+
+pub const CL_MEM_IMMUTABLE_EXT: cl_bitfield = 1 << 6;
+
 pub const CL_INVALID_COMMAND_BUFFER_KHR: cl_int = -1138;
 pub const CL_INVALID_SYNC_POINT_WAIT_LIST_KHR: cl_int = -1139;
 pub const CL_INVALID_MUTABLE_COMMAND_KHR: cl_int = -1141;

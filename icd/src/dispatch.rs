@@ -49,6 +49,7 @@ pub extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const c_void {
         clCreateProgramWithILKHR_t: program::clCreateProgramWithIL,
         clGetKernelSubGroupInfoKHR_t: kernel_info::clGetKernelSubGroupInfo,
         clGetKernelSuggestedLocalWorkSizeKHR_t: kernel::clGetKernelSuggestedLocalWorkSize,
+        clGetImageRequirementsInfoEXT_t: image_requirements::clGetImageRequirementsInfoEXT,
         clSetKernelArgDevicePointerEXT_t: svm::clSetKernelArgDevicePointerEXT,
         clDeviceMemAllocINTEL_t: usm::clDeviceMemAllocINTEL,
         clEnqueueMemAdviseINTEL_t: usm::clEnqueueMemAdviseINTEL,
@@ -117,7 +118,7 @@ macro_rules! table {
 pub static TABLE: Table = table! {
     by_module {
         absent: [
-            clEnqueueNativeKernel, clCreateSubDevices, clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue,
+            clCreateSubDevices, clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue,
             clSetProgramReleaseCallback,
         ],
         buffer_commands: [
@@ -156,6 +157,7 @@ pub static TABLE: Table = table! {
             clCreateBuffer, clRetainMemObject, clReleaseMemObject, clGetMemObjectInfo, clCreateSubBuffer,
             clSetMemObjectDestructorCallback, clCreateBufferWithProperties,
         ],
+        native_kernel: [clEnqueueNativeKernel],
         platform: [clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clUnloadPlatformCompiler],
         program: [
             clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,

@@ -65,6 +65,7 @@ impl ImageArguments {
             payload.set_implicit(kernel, |value| match value {
                 Implicit::ImageWidthAndHeight(of) if of == index => Some(width | height << 32),
                 Implicit::ImageDepthAndPitch(of) if of == index => Some(depth | image.pitch() << 32),
+                Implicit::ImageSlicePitch(of) if of == index => Some(image.slice_pitch()),
                 _ => None,
             });
         }

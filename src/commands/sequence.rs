@@ -1,4 +1,4 @@
-//! One execution of a command buffer.
+//! Commands that count as one: an execution of a command buffer, or a native kernel with its mappings.
 
 use std::sync::Arc;
 

@@ -14,6 +14,7 @@ mod position;
 mod recorder;
 mod recording;
 mod retire;
+mod seat;
 pub(crate) mod service;
 mod storage;
 mod stream;
@@ -39,9 +40,11 @@ pub(crate) use position::{Frontier, Position};
 use pyroclast_compiler::Target;
 pub(crate) use recorder::Recorder;
 pub(crate) use recording::Recording;
+pub(crate) use seat::Seat;
+pub use seat::{Hints, Priority};
 pub(crate) use storage::Storage;
+pub(crate) use stream::Stream;
 use stream::{Pending, Progress};
-pub(crate) use stream::{Seat, Stream};
 
 use crate::hal::{Gpu, MAX_STREAMS, Profile};
 use crate::{Error, Result};
@@ -100,19 +103,6 @@ impl Engine {
 
     fn streams(&'static self) -> impl Iterator<Item = Stream> {
         (0..self.progress.len()).map(|number| self.stream(number))
-    }
-
-    /// The compute stream that the fewest queues use, and an idle one among those.
-    fn quietest_stream(&'static self) -> Stream {
-        let streams = self.streams().take(self.profile.compute_streams);
-        let load = |stream: &Stream| (stream.seats(), !stream.is_retired(stream.submitted()));
-        streams.min_by_key(load).expect("a device has a compute stream")
-    }
-
-    /// A stream for a new queue.
-    pub(crate) fn take_seat(&'static self) -> Seat {
-        let _one_at_a_time = self.pending.lock();
-        Seat::new(self.quietest_stream())
     }
 
     /// For work of no queue, such as filling a new buffer. That shares the stream of a lone queue, which spares a

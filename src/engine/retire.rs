@@ -54,8 +54,8 @@ impl Stream {
     /// hypervisor may answer those by taking the core away.
     fn spin(self, serial: u64) -> Option<u64> {
         // A software device needs the cores itself.
-        let on_host = self.engine.profile.kind == DeviceKind::Cpu;
-        let deadline = Instant::now() + Duration::from_micros(if on_host { 20 } else { 2000 });
+        let is_brief = self.engine.profile.kind == DeviceKind::Cpu || self.progress().seats.all_save_energy();
+        let deadline = Instant::now() + Duration::from_micros(if is_brief { 20 } else { 2000 });
         loop {
             let completed = self.completed();
             if completed >= serial {

@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::hazards::Hazards;
+use super::seat::Seats;
 use super::{Engine, Frontier, Position};
 use crate::Result;
 use crate::hal::{self, DeviceStream, Encoder};
@@ -30,7 +31,7 @@ pub(super) struct Progress {
     pub retired: AtomicU64,
     /// The last submission after which the work in flight was bounded.
     pub throttled: AtomicU64,
-    seats: AtomicUsize,
+    pub seats: Seats,
     /// The serial up to which the monitor retires; `None` before it has started.
     pub watched: Mutex<Option<u64>>,
     pub watched_changed: Condvar,
@@ -71,33 +72,13 @@ impl Pending {
     }
 }
 
-/// A queue's use of a stream, for as long as this lasts.
-pub struct Seat(Stream);
-
-impl Seat {
-    pub(super) fn new(stream: Stream) -> Self {
-        stream.progress().seats.fetch_add(1, Relaxed);
-        Seat(stream)
-    }
-
-    pub fn stream(&self) -> Stream {
-        self.0
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.progress().seats.fetch_sub(1, Relaxed);
-    }
-}
-
 impl Stream {
     pub(super) fn progress(self) -> &'static Progress {
         &self.engine.progress[self.number]
     }
 
     pub(super) fn seats(self) -> usize {
-        self.progress().seats.load(Relaxed)
+        self.progress().seats.count()
     }
 
     pub fn at(self, serial: u64) -> Position {

@@ -27,7 +27,6 @@ pub struct Facts {
     /// Of the last level.
     pub cache_bytes: u64,
     pub corrects_errors: bool,
-    pub pci_address: PciAddress,
     pub nvidia: Option<NvidiaFacts>,
 }
 
@@ -62,6 +61,7 @@ pub struct Profile {
     pub is_driver_chosen: bool,
     pub kind: DeviceKind,
     pub pci_vendor: u32,
+    pub pci_address: Option<PciAddress>,
     /// Without these, the maker is not named to applications, which would send code that only its own compiler takes.
     pub facts: Option<Facts>,
     pub device_uuid: [u8; 16],

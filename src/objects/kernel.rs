@@ -11,7 +11,7 @@ use crate::cl::*;
 use crate::engine::kernels::Code;
 use crate::objects::device::Device;
 use crate::objects::header::{Header, ObjectKind};
-use crate::objects::memory::Memory;
+use crate::objects::memory::{Memory, READ_BY_KERNELS_ONLY};
 use crate::objects::program::Program;
 use crate::objects::sampler::Sampler;
 use crate::{Error, Result, bail, ensure, error};
@@ -105,6 +105,16 @@ impl Kernel {
             buffer.as_buffer()?;
             let is_ours = Arc::ptr_eq(&buffer.context, &self.program.context);
             ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer belongs to another context");
+            if buffer.is_immutable() {
+                let Argument { kind, info, .. } = self.argument(index)?;
+                let is_written =
+                    *kind == ArgumentKind::Global { written: true } && !info.as_ref().is_some_and(|it| it.is_const);
+                ensure!(
+                    !is_written,
+                    CL_INVALID_ARG_VALUE,
+                    "the buffer is immutable, and the kernel writes argument {index}"
+                );
+            }
         }
         self.set(index, is_pointer, Value::Buffer(buffer.map(Arc::downgrade)))
     }
@@ -127,8 +137,8 @@ impl Kernel {
         ensure!(is_alike, CL_INVALID_MEM_OBJECT, "argument {index} takes another type of image");
         let forbidding = match ty.access {
             ImageAccess::Read => CL_MEM_WRITE_ONLY,
-            ImageAccess::Write => CL_MEM_READ_ONLY,
-            ImageAccess::ReadWrite => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+            ImageAccess::Write => READ_BY_KERNELS_ONLY,
+            ImageAccess::ReadWrite => CL_MEM_WRITE_ONLY | READ_BY_KERNELS_ONLY,
         };
         ensure!(
             memory.flags & forbidding == 0,

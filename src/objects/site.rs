@@ -6,7 +6,7 @@ use super::context::Context;
 use super::device::Device;
 use super::faults::Faults;
 use crate::cl::*;
-use crate::engine::{Engine, Seat, Stream};
+use crate::engine::{Engine, Hints, Seat, Stream};
 use crate::trace::Track;
 use crate::{Result, error};
 
@@ -23,10 +23,10 @@ pub struct Site {
 }
 
 impl Site {
-    pub(crate) fn new(context: Arc<Context>, device: &'static Device) -> Result<Self> {
+    pub(crate) fn new(context: Arc<Context>, device: &'static Device, hints: Hints) -> Result<Self> {
         let device_index =
             context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
-        let (seat, track) = (device.engine().take_seat(), Track::for_queue(device.name()));
+        let (seat, track) = (device.engine().take_seat(hints), Track::for_queue(device.name()));
         Ok(Site { context, device, device_index, seat, faults: Arc::default(), track })
     }
 

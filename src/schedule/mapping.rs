@@ -16,15 +16,8 @@ use crate::objects::shared::{AllocationKind, MappedBytes, Region};
 use crate::{Result, error};
 
 impl Window {
-    /// Gives the mapping's address. `origin` is where the window starts in its memory object.
-    pub fn map(
-        &self,
-        queue: &Arc<Queue>,
-        flags: cl_map_flags,
-        origin: [u64; 3],
-        extent: Extent,
-        request: Request,
-    ) -> Result<(*mut u8, Option<Arc<Event>>)> {
+    /// `origin` is where the window starts in its memory object.
+    pub(super) fn mapping(&self, writes: bool, origin: [u64; 3], extent: Extent) -> Result<Mapping> {
         let Window { memory, layout, .. } = self;
         let is_same = |base: &NonNull<u8>, host: HostWindow| {
             host.at(origin).start() == base.as_ptr().wrapping_add(layout.offset as usize)
@@ -39,12 +32,24 @@ impl Window {
             (None, Some(base)) => within(base),
             (None, None) => within(memory.shadow()?),
         };
-        let mapping =
-            Mapping { host, layout: *layout, extent, writes: flags != CL_MAP_READ, in_place: in_place.is_some() };
+        let writes = writes && !memory.is_immutable();
+        Ok(Mapping { host, layout: *layout, extent, writes, in_place: in_place.is_some() })
+    }
+
+    /// Gives the mapping's address. `origin` is where the window starts in its memory object.
+    pub fn map(
+        &self,
+        queue: &Arc<Queue>,
+        flags: cl_map_flags,
+        origin: [u64; 3],
+        extent: Extent,
+        request: Request,
+    ) -> Result<(*mut u8, Option<Arc<Event>>)> {
+        let mapping = self.mapping(flags != CL_MAP_READ, origin, extent)?;
         let copies = flags & CL_MAP_WRITE_INVALIDATE_REGION == 0;
-        let event = queue.enqueue(memory.synchronise(mapping, Direction::ToHost, copies), request)?;
-        memory.note_open(mapping);
-        Ok((host.start(), event))
+        let event = queue.enqueue(self.memory.synchronise(mapping, Direction::ToHost, copies), request)?;
+        self.memory.note_open(mapping);
+        Ok((mapping.host.start(), event))
     }
 }
 
@@ -70,9 +75,11 @@ impl Memory {
         queue.enqueue(command, request).inspect_err(|_| self.note_open(mapping))
     }
 
-    fn synchronise(self: &Arc<Self>, mapping: Mapping, direction: Direction, copies: bool) -> Command {
+    pub(super) fn synchronise(self: &Arc<Self>, mapping: Mapping, direction: Direction, copies: bool) -> Command {
         let Mapping { host, layout, extent, .. } = mapping;
-        if !copies || mapping.in_place {
+        // The application's memory under an immutable object is up to date, and may be read-only.
+        let is_constant = self.host.is_some() && self.parent.as_deref().unwrap_or(self).is_immutable();
+        if !copies || mapping.in_place || is_constant {
             let addresses = copies.then(|| host.addresses(extent));
             return Command::HandOver(HandOver { direction, addresses, owner: self.clone() });
         }

@@ -3,4 +3,5 @@
 pub mod command_buffer;
 pub mod event;
 mod mapping;
+mod native_kernel;
 pub mod queue;

@@ -36,7 +36,6 @@ SILENT_SKIPS = {
     "pipe_properties_queries": "pipes",
     "device_enqueue": "device-side enqueue",
     "with_enqueue_call": "device-side enqueue",
-    "immutable": "cl_ext_immutable_memory_objects",
     "inconsistent_device": "a second device",
     "kernel_mutable_handle_not_null": "command buffers without mutable dispatch",
     "not_support_printf": "command buffers without printf",

@@ -31,6 +31,7 @@ mod queues;
 mod random_kernels;
 mod refusals;
 mod shared_memory;
+mod small_extensions;
 mod sources;
 mod streams;
 mod sycl_modules;

@@ -14,8 +14,9 @@ uint __pyro_image_mode(uint image);
 int __pyro_image_width(uint image);
 int __pyro_image_height(uint image);
 int __pyro_image_depth(uint image);
-// The pixels from one row of a buffer to the next.
+// The pixels from one row of a buffer to the next, and from one slice to the next.
 int __pyro_image_pitch(uint image);
+int __pyro_image_slice(uint image);
 
 #define DECLARE_ROUTE(route)                                            \
     uint4 __pyro_image_fetch_##route(uint image, int x, int y, int z);  \
@@ -59,8 +60,11 @@ HELPER int4 image_size(uint image, int shape) {
     return (int4)(__pyro_image_width(image), height, depth, 1);
 }
 
-HELPER bool is_in_buffer(uint image, int shape) {
-    return shape == SHAPE_BUFFER || (shape == SHAPE_PLANE && MODE & MODE_IN_BUFFER);
+HELPER bool is_in_buffer(uint image, int shape) { return shape == SHAPE_BUFFER || MODE & MODE_IN_BUFFER; }
+
+HELPER int index_in_buffer(uint image, int shape, int x, int y, int z) {
+    int index = y_axis(shape) == AXIS_ABSENT ? x : x + y * __pyro_image_pitch(image);
+    return z_axis(shape) == AXIS_ABSENT ? index : index + z * __pyro_image_slice(image);
 }
 
 // Channels are stored in the order of their names, and Vulkan takes that to be red, green, blue and alpha.
@@ -113,9 +117,10 @@ HELPER uint4 fetch(uint image, int shape, int is_float, int4 at, bool has_border
     int x = nearest_within(at.x, size.x);
     int y = y_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.y, size.y);
     int z = z_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.z, size.z);
-    uint4 stored = is_in_buffer(image, shape) ? BY_FORM(fetch_buffer, image, x + y * __pyro_image_pitch(image), 0, 0)
-                                              : BY_FORM(fetch_texture, image, x, y, z);
-    if (is_float && shape == SHAPE_PLANE && MODE & MODE_DECODES_SRGB)
+    uint4 stored = is_in_buffer(image, shape)
+                       ? BY_FORM(fetch_buffer, image, index_in_buffer(image, shape, x, y, z), 0, 0)
+                       : BY_FORM(fetch_texture, image, x, y, z);
+    if (is_float && shape != SHAPE_BUFFER && MODE & MODE_DECODES_SRGB)
         stored.xyz = (uint3)(from_srgb(stored.x), from_srgb(stored.y), from_srgb(stored.z));
     bool is_beyond = x != at.x | (y_axis(shape) == AXIS_SPACE & y != at.y) | (z_axis(shape) == AXIS_SPACE & z != at.z);
     return has_border & is_beyond ? (uint4)0 : stored;
@@ -227,7 +232,7 @@ HELPER void store(uint image, int shape, int is_float, int4 at, uint4 stored) {
     int z = z_axis(shape) == AXIS_LAYER ? nearest_within(at.z, size.z) : at.z;
     if ((uint)at.x >= size.x | (uint)y >= size.y | (uint)z >= size.z) return;
     if (is_in_buffer(image, shape))
-        BY_FORM(write_buffer, image, at.x + y * __pyro_image_pitch(image), 0, 0, stored);
+        BY_FORM(write_buffer, image, index_in_buffer(image, shape, at.x, y, z), 0, 0, stored);
     else
         BY_FORM(write_texture, image, at.x, y, z, stored);
 }

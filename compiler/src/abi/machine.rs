@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::ClockScope;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Machine {
     pub language: Language,
@@ -22,6 +24,8 @@ pub struct Machine {
     /// The dot product of four packed bytes is an instruction.
     pub packed_dot_product: bool,
     pub inline_assembly: bool,
+    /// The widest scope whose clock kernels can read.
+    pub clock: Option<ClockScope>,
     pub max_work_group_size: u32,
     pub images: bool,
     /// Whether a kernel can both read and write one image.
@@ -47,6 +51,7 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 
     cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot \
     cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative \
     cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate cl_intel_required_subgroup_size \
+    cl_khr_async_work_group_copy_fence cl_khr_extended_async_copies cl_khr_kernel_clock \
     cl_ext_float_atomics cl_ext_cxx_for_opencl";
 
 const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes generic_address_space \
@@ -54,6 +59,7 @@ const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes gene
     atomic_order_seq_cst atomic_scope_device atomic_scope_all_devices integer_dot_product_input_4x8bit \
     integer_dot_product_input_4x8bit_packed ext_fp32_global_atomic_add ext_fp32_local_atomic_add \
     ext_fp32_global_atomic_min_max ext_fp32_local_atomic_min_max ext_fp64_global_atomic_add \
+    kernel_clock_scope_device kernel_clock_scope_work_group kernel_clock_scope_sub_group \
     ext_fp64_local_atomic_add ext_fp64_global_atomic_min_max ext_fp64_local_atomic_min_max";
 
 impl Language {

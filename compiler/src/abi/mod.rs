@@ -12,4 +12,4 @@ pub mod written_arguments;
 pub use machine::{FloatSupport, Language, Machine};
 pub use math::MathMode;
 
-pub use crate::ir::ProgramData;
+pub use crate::ir::{ClockScope, ProgramData};

@@ -89,4 +89,6 @@ pub enum ImageFact {
     Size(u8),
     /// The pixels from one row of a buffer to the next.
     Pitch,
+    /// The same, from one slice to the next.
+    SlicePitch,
 }

@@ -42,6 +42,8 @@ pub enum Implicit {
     ImageDepthAndPitch(u32),
     /// Zero where the image has no such handle.
     ImageHandle(u32, Handle),
+    /// In pixels, for an image in a buffer.
+    ImageSlicePitch(u32),
 }
 
 impl Implicit {

@@ -34,6 +34,8 @@ pub use function::{
 pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
 pub use implicit::Implicit;
 pub use module::{Module, function_address};
-pub use op::{Access, Array, AtomicOp, Cast, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place};
+pub use op::{
+    Access, Array, AtomicOp, Cast, ClockScope, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place,
+};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

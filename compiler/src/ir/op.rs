@@ -45,6 +45,8 @@ pub enum Op {
     Barrier,
     /// `(scope, semantics)`.
     Fence,
+    /// The `I64` ticks of a clock that at least this scope shares.
+    Clock(ClockScope),
     /// Its result depends on which work-items reach it together, so it is never moved or shared.
     SubGroup(SubGroupOp),
     Image(ImageOp),
@@ -74,7 +76,7 @@ impl Op {
             Self::Load(access) => access.volatile,
             Self::Image(op) => matches!(op, ImageOp::Write(_)),
             Self::Assembly(_, purity) => purity == Purity::Effect,
-            Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence => true,
+            Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence | Self::Clock(_) => true,
             _ => self.is_call(),
         }
     }
@@ -114,6 +116,14 @@ impl Op {
             _ => None,
         }
     }
+}
+
+/// The work-items that read one clock, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub enum ClockScope {
+    SubGroup,
+    WorkGroup,
+    Device,
 }
 
 /// Both operands have the result's type. `And`, `Or` and `Xor` take booleans too.

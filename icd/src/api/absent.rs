@@ -38,23 +38,6 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
     })
 }
 
-pub extern "C" fn clEnqueueNativeKernel(
-    queue: Handle<Queue>,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: cl_uint,
-    _: Unused,
-    _: Unused,
-    _: cl_uint,
-    _: Unused,
-    _: Unused,
-) -> cl_int {
-    call("clEnqueueNativeKernel", || {
-        queue.get().and(Err(error!(CL_INVALID_OPERATION, "native kernels are not supported")))
-    })
-}
-
 pub extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>, _: Unused, _: Unused) -> cl_int {
     call("clSetProgramReleaseCallback", || {
         program.get().and(Err(error!(CL_INVALID_OPERATION, "program-scope destructors are not supported")))

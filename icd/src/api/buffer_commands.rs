@@ -78,6 +78,7 @@ fn rectangular_transfer(
 }
 
 pub fn copy(source: Window, destination: Window, extent: Extent) -> Result<Command> {
+    destination.memory.check_mutable()?;
     ensure!(!source.overlaps(&destination, extent), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
     Ok(if extent[0] == 0 { Command::Nothing } else { Command::Copy { source, destination, extent } })
 }
@@ -255,6 +256,7 @@ pub fn fill(
 ) -> Result<Command> {
     let target = buffer.get_in(&queue.site.context)?.range(offset, size)?;
     let pattern = read_pattern(pattern, length, offset, size)?;
+    target.memory.check_mutable()?;
     Ok(if size == 0 { Command::Nothing } else { Command::Fill { target, pattern } })
 }
 

@@ -61,7 +61,7 @@ fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_NAME => Answer::text(device.name()),
         CL_DEVICE_VENDOR => Answer::text(capabilities.facts.map_or(NAME, |facts| facts.vendor)),
         CL_DEVICE_VENDOR_ID => Answer::uint(capabilities.facts.map_or(VENDOR_ID, |_| capabilities.pci_vendor)),
-        CL_DEVICE_PCI_BUS_INFO_KHR => Answer::one(capabilities.facts?.pci_address),
+        CL_DEVICE_PCI_BUS_INFO_KHR => Answer::one(capabilities.pci_address?),
         CL_DEVICE_PLATFORM => Answer::one(Handle::of(Platform::get())),
         CL_DEVICE_PROFILE => Answer::text(PROFILE),
         CL_DEVICE_VERSION => Answer::text(platform::version(device.version())),
@@ -166,7 +166,7 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::boolean(device.offers("cl_khr_subgroups")),
         CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(1024u32),
-        CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL),
+        CL_DEVICE_EXECUTION_CAPABILITIES => Answer::ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Answer::ulong(Queue::SUPPORTED_FLAGS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Answer::size((capabilities.timestamp_period.ceil() as u64).max(1)),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Answer::boolean(true),
@@ -235,7 +235,7 @@ fn images(device: &Device, name: cl_device_info) -> Option<Answer> {
 
 /// `cl_nv_device_attribute_query`, with the four queries that NVIDIA's driver has added to it.
 fn nvidia(device: &Device, name: cl_device_info) -> Option<Answer> {
-    let (facts, pci) = (device.profile().nvidia()?, device.profile().facts?.pci_address);
+    let (facts, pci) = (device.profile().nvidia()?, device.profile().pci_address?);
     Some(Answer::uint(match name {
         CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV => facts.capability[0],
         CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV => facts.capability[1],

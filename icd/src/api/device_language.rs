@@ -24,6 +24,14 @@ pub fn query(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(device, "fp32"),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(device, "fp64"),
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => float_atomics(device, "fp16"),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => {
+            let scopes = [
+                ("device", CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR),
+                ("work_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR),
+                ("sub_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR),
+            ];
+            feature_bits(device, "__opencl_c_kernel_clock_scope", &scopes)
+        }
         // That of `-cl-std=CLC++`.
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Answer::uint(make_version(1, 0, 0)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.offers("cl_intel_required_subgroup_size") => {
@@ -40,6 +48,11 @@ fn float_atomics(device: &Device, width: &str) -> Answer {
         ("local_atomic_add", CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT),
         ("local_atomic_min_max", CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT),
     ];
-    let offered = table.into_iter().filter(|(name, _)| device.offers(&format!("__opencl_c_ext_{width}_{name}")));
+    feature_bits(device, &format!("__opencl_c_ext_{width}"), &table)
+}
+
+/// The bits of those features that the device has. The table gives the end of each one's name.
+fn feature_bits(device: &Device, family: &str, table: &[(&str, cl_bitfield)]) -> Answer {
+    let offered = table.iter().filter(|(name, _)| device.offers(&format!("{family}_{name}")));
     Answer::ulong(offered.map(|(_, bit)| bit).sum())
 }

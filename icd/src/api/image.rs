@@ -2,7 +2,7 @@
 
 use pyroclast::objects::memory::image::{self, Format, Geometry, Shape};
 
-use super::memory::{check_flags, check_host_pointer, inherit_flags, read_properties};
+use super::memory::{check_flags, check_has_contents, check_host_pointer, inherit_flags, read_properties};
 use super::prelude::*;
 
 /// `cl_image_format`.
@@ -23,33 +23,46 @@ impl From<Format> for ImageFormat {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Description {
-    object_type: cl_mem_object_type,
+    pub object_type: cl_mem_object_type,
     width: u64,
     height: u64,
     depth: u64,
     layers: u64,
-    pitches: [u64; 2],
+    pub pitches: [u64; 2],
     mip_levels: cl_uint,
     samples: cl_uint,
     parent: Handle<Memory>,
 }
 
+impl ImageFormat {
+    pub fn read(self) -> Result<Format> {
+        Format::new(self.order, self.channel_type)
+    }
+}
+
 impl Description {
-    fn geometry(&self, format: Format) -> Result<Geometry> {
-        let Description { object_type, width, height, depth, layers, .. } = *self;
-        let Some(shape) = image::shape_of(object_type) else {
-            bail!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is no type of image");
-        };
+    pub fn shape(&self) -> Result<Shape> {
+        let object_type = self.object_type;
+        image::shape_of(object_type)
+            .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is no type of image"))
+    }
+
+    pub fn geometry(&self, format: Format) -> Result<Geometry> {
+        let shape = self.shape()?;
         let is_plain = self.mip_levels == 0 && self.samples == 0;
         ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "the numbers of mip levels and samples must be 0");
-        let size = match shape {
+        Ok(Geometry { format, shape, size: self.lengths(shape) })
+    }
+
+    pub fn lengths(&self, shape: Shape) -> [u64; 3] {
+        let Description { width, height, depth, layers, .. } = *self;
+        match shape {
             Shape::Buffer | Shape::Line => [width, 1, 1],
             Shape::LineArray => [width, layers, 1],
             Shape::Plane => [width, height, 1],
             Shape::PlaneArray => [width, height, layers],
             Shape::Volume => [width, height, depth],
-        };
-        Ok(Geometry { format, shape, size })
+        }
     }
 }
 
@@ -66,16 +79,19 @@ fn create_image(
     let properties = read_properties(properties)?;
     check_flags(flags)?;
     let format = format.get(1).ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null"))?[0];
-    let format = Format::new(format.order, format.channel_type)?;
+    let format = format.read()?;
     let description = description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "the descriptor is null"))?;
     let (geometry, pitches) = (description.geometry(format)?, description.pitches);
     if description.parent.is_null() {
         check_host_pointer(flags, host)?;
+        check_has_contents(flags)?;
         let image = Memory::image(context.clone(), flags, properties, geometry, pitches, |layout| host.window(layout));
         return image.map(Handle::new);
     }
     let parent =
         description.parent.get_in(&context).map_err(|cause| Error { code: CL_INVALID_IMAGE_DESCRIPTOR, ..cause })?;
+    let stays_immutable = parent.flags & !flags & CL_MEM_IMMUTABLE_EXT == 0;
+    ensure!(stays_immutable, CL_INVALID_VALUE, "an image made from an immutable object must be immutable");
     let inherited = inherit_flags(flags, parent.flags)?;
     check_host_pointer(flags, host)?;
     parent.shared_image(inherited, properties, geometry, pitches).map(Handle::new)

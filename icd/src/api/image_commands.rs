@@ -169,6 +169,7 @@ pub fn fill(
     let image = image.get_in(&queue.site.context)?;
     let ((target, extent), format) = (pixels(queue, &image, origin, region)?, image.as_image()?.geometry.format);
     let pixel = format.pack(colour.required(format.colour_bytes(), "the colour")?);
+    image.check_mutable()?;
     Ok(Command::FillPixels { target, extent, pixel })
 }
 
@@ -207,11 +208,11 @@ pub extern "C" fn clEnqueueMapImage(
         let image = enqueue.memory(&image)?;
         let ((window, extent), geometry) =
             (pixels(&enqueue.queue, &image, origin, region)?, image.as_image()?.geometry);
+        check_map_flags(&image, flags)?;
         let layout = image.mapped_layout()?;
         let slice = geometry.slice_pitch(layout);
         ensure!(!row_pitch.is_null(), CL_INVALID_VALUE, "the place for the row pitch is null");
         ensure!(slice == 0 || !slice_pitch.is_null(), CL_INVALID_VALUE, "the place for the slice pitch is null");
-        check_map_flags(&image, flags)?;
         let (origin, request) = (geometry.in_bytes(read_origin(origin)?), enqueue.request(CL_COMMAND_MAP_IMAGE));
         let (address, event) = window.map(&enqueue.queue, flags, origin, extent, request)?;
         enqueue.deliver(event);

@@ -7,12 +7,14 @@ use super::prelude::*;
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+const WRITING: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY;
 
 pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
-    let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER);
+    let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | CL_MEM_IMMUTABLE_EXT);
     ensure!(unknown == 0, CL_INVALID_VALUE, "the memory flags {unknown:#x} are unknown");
     let conflict = (flags & KERNEL_ACCESS).count_ones() > 1
         || (flags & HOST_ACCESS).count_ones() > 1
+        || (flags & CL_MEM_IMMUTABLE_EXT != 0 && flags & WRITING != 0)
         || (flags & CL_MEM_USE_HOST_PTR != 0 && flags & HOST_POINTER != CL_MEM_USE_HOST_PTR);
     ensure!(!conflict, CL_INVALID_VALUE, "the memory flags {flags:#x} exclude each other");
     Ok(())
@@ -27,16 +29,26 @@ pub fn check_host_pointer(flags: cl_mem_flags, host: HostPointer) -> Result<()> 
     Ok(())
 }
 
+/// For an object with memory of its own, which nothing can fill later if it is immutable.
+pub fn check_has_contents(flags: cl_mem_flags) -> Result<()> {
+    let stays_empty =
+        flags & (CL_MEM_IMMUTABLE_EXT | CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) == CL_MEM_IMMUTABLE_EXT;
+    ensure!(!stays_empty, CL_INVALID_VALUE, "an immutable object needs a host pointer for its contents");
+    Ok(())
+}
+
 /// The flags of an object that is made from a buffer, and may only narrow its access.
 pub fn inherit_flags(flags: cl_mem_flags, parent: cl_mem_flags) -> Result<cl_mem_flags> {
-    check_flags(flags)?;
+    let immutable = (flags | parent) & CL_MEM_IMMUTABLE_EXT;
+    check_flags(flags | immutable)?;
     ensure!(flags & HOST_POINTER == 0, CL_INVALID_VALUE, "the host pointer flags come from the parent");
     let or_parents = |group| if flags & group == 0 { parent & group } else { flags & group };
     let (kernel, host) = (or_parents(KERNEL_ACCESS), or_parents(HOST_ACCESS));
     let kernel_narrows = [0, CL_MEM_READ_WRITE, kernel].contains(&(parent & KERNEL_ACCESS));
     let host_narrows = [0, host].contains(&(parent & HOST_ACCESS)) || host == CL_MEM_HOST_NO_ACCESS;
     ensure!(kernel_narrows && host_narrows, CL_INVALID_VALUE, "the flags {flags:#x} allow more than the parent's");
-    Ok(kernel | host | parent & HOST_POINTER)
+    let inherited = kernel | host | parent & HOST_POINTER;
+    Ok(if immutable == 0 { inherited } else { inherited & !WRITING | immutable })
 }
 
 /// Fails unless the object's flags let the host do what a command does.
@@ -52,7 +64,7 @@ pub fn check_host_access(memory: &Memory, reads: bool, writes: bool) -> Result<(
         CL_INVALID_OPERATION,
         "the object's flags forbid the host to write it"
     );
-    Ok(())
+    if writes { memory.check_mutable() } else { Ok(()) }
 }
 
 pub fn read_properties(properties: Properties<cl_ulong>) -> Result<Vec<cl_ulong>> {
@@ -84,6 +96,7 @@ fn create_buffer(
     let (context, properties) = (context.get()?, read_buffer_properties(properties)?);
     check_flags(flags)?;
     check_host_pointer(flags, host)?;
+    check_has_contents(flags)?;
     let host = host.window(Layout::packed(0, [size, 1, 1]));
     let buffer = Memory::buffer(context.clone(), flags, properties, size, host)?;
     if has_fixed_address(&buffer) {

@@ -27,6 +27,7 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
         let properties = properties.read(CL_INVALID_VALUE, |name, value| {
             match cl_uint::try_from(name) {
                 Ok(CL_QUEUE_PROPERTIES) => flags = value,
+                Ok(CL_QUEUE_PRIORITY_KHR | CL_QUEUE_THROTTLE_KHR) => {}
                 Ok(CL_QUEUE_SIZE) => has_size = true,
                 _ => bail!(CL_INVALID_VALUE, "the queue property {name:#x} is not supported"),
             }

@@ -15,7 +15,7 @@ use super::quirks::{self, Arithmetic, Driver};
 use super::sub_groups::SubGroups;
 use crate::hal::collisions::GRANULE;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
-use crate::hal::{DeviceKind, ImageSupport, Placement, Profile};
+use crate::hal::{DeviceKind, ImageSupport, PciAddress, Placement, Profile};
 use crate::settings::{Fault, Forced, settings};
 
 /// Larger payloads go through a buffer, whatever the device allows.
@@ -51,6 +51,7 @@ struct Properties {
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+    pci_address: Option<PciAddress>,
     has_fast_multiplier: bool,
 }
 
@@ -74,10 +75,20 @@ impl Properties {
         if offers(amd::shader_core_properties::NAME) {
             chain = chain.push_next(&mut this.amd);
         }
+        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
+        if offers(ext::pci_bus_info::NAME) {
+            chain = chain.push_next(&mut pci);
+        }
         let instance = adapter.shared_instance().raw_instance();
         // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that the device offers.
         unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
         this.core = chain.properties;
+        this.pci_address = offers(ext::pci_bus_info::NAME).then_some(PciAddress {
+            domain: pci.pci_domain,
+            bus: pci.pci_bus,
+            device: pci.pci_device,
+            function: pci.pci_function,
+        });
         // NVIDIA's multiplier became as fast as its adder in the generation that brought the matrix units.
         this.has_fast_multiplier = offers(nv::shader_sm_builtins::NAME) && offers(nv::cooperative_matrix::NAME);
         this
@@ -165,6 +176,7 @@ impl Properties {
             sub_group_arithmetic: sub_groups.have_arithmetic(),
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
             inline_assembly: false,
+            clock: features.widest_clock(),
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),
@@ -249,6 +261,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
         kind: properties.kind(),
         pci_vendor: core.vendor_id,
+        pci_address: properties.pci_address,
         facts: None,
         device_uuid: v11.device_uuid,
         driver_uuid: v11.driver_uuid,

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
+use pyroclast_compiler::ClockScope;
 use wgpu_hal::vulkan;
 
 /// Enabled where offered; they have no features of their own.
@@ -53,6 +54,7 @@ features! {
     size_control: PhysicalDeviceSubgroupSizeControlFeatures = ext::subgroup_size_control::NAME,
     maintenance4: PhysicalDeviceMaintenance4Features = khr::maintenance4::NAME,
     dot_product: PhysicalDeviceShaderIntegerDotProductFeatures = khr::shader_integer_dot_product::NAME,
+    clock: PhysicalDeviceShaderClockFeaturesKHR = khr::shader_clock::NAME,
     placed_maps: PhysicalDeviceMapMemoryPlacedFeaturesEXT = ext::map_memory_placed::NAME,
 }
 
@@ -89,6 +91,11 @@ impl Features {
             vulkan_memory_model_availability_visibility_chains, shader_subgroup_extended_types,
             subgroup_broadcast_dynamic_id, uniform_buffer_standard_layout
         });
+    }
+
+    pub fn widest_clock(&self) -> Option<ClockScope> {
+        let widest = if all([self.clock.shader_device_clock]) { ClockScope::Device } else { ClockScope::SubGroup };
+        all([self.clock.shader_subgroup_clock]).then_some(widest)
     }
 
     /// The first thing that we cannot do without, and that the device lacks.

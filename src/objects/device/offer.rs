@@ -1,6 +1,6 @@
 //! What a device offers. This one table drives both the info queries and what the front end defines.
 
-use pyroclast_compiler::{Language, Target};
+use pyroclast_compiler::{ClockScope, Language, Target};
 
 use crate::cl::*;
 use crate::hal::Profile;
@@ -34,10 +34,14 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
     let table = [
         (Extension::ICD.name, V1, true),
         ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
+        ("cl_ext_image_from_buffer", V1, target.images),
+        ("cl_ext_image_requirements_info", make_version(0, 5, 0), target.images),
+        ("cl_ext_immutable_memory_objects", V1, true),
         ("cl_intel_devicelib_assert", V1, true),
         ("cl_intel_global_variable_access", V1, true),
         ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
         ("cl_khr_3d_image_writes", V1, target.images),
+        ("cl_khr_async_work_group_copy_fence", V1, true),
         ("cl_khr_byte_addressable_store", V1, true),
         ("cl_khr_command_buffer", make_version(0, 9, 8), true),
         ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5), true),
@@ -46,6 +50,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_device_uuid", V1, true),
         ("cl_khr_extended_versioning", V1, true),
         ("cl_khr_expect_assume", V1, true),
+        ("cl_khr_extended_async_copies", V1, true),
         ("cl_khr_extended_bit_ops", V1, true),
         ("cl_khr_fp16", V1, target.half.is_some()),
         ("cl_khr_fp64", V1, target.double.is_some()),
@@ -56,9 +61,11 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_int64_base_atomics", V1, target.int64_atomics),
         ("cl_khr_int64_extended_atomics", V1, target.int64_atomics),
         ("cl_khr_integer_dot_product", make_version(2, 0, 0), true),
+        ("cl_khr_kernel_clock", V1, target.clock.is_some()),
         ("cl_khr_local_int32_base_atomics", V1, true),
         ("cl_khr_local_int32_extended_atomics", V1, true),
-        ("cl_khr_pci_bus_info", V1, hardware.facts.is_some()),
+        ("cl_khr_pci_bus_info", V1, hardware.pci_address.is_some()),
+        ("cl_khr_priority_hints", V1, true),
         ("cl_khr_spirv_linkonce_odr", V1, true),
         ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
         ("cl_khr_spirv_queries", V1, true),
@@ -73,6 +80,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         // Unlike the core feature, this extension promises independent forward progress.
         ("cl_khr_subgroups", V1, sub_groups && hardware.independent_sub_groups),
         ("cl_khr_suggested_local_work_size", V1, true),
+        ("cl_khr_throttle_hints", V1, true),
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),
@@ -109,6 +117,9 @@ pub fn features(target: &Target) -> Vec<Extension> {
         ("__opencl_c_int64", true),
         ("__opencl_c_integer_dot_product_input_4x8bit", true),
         ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
+        ("__opencl_c_kernel_clock_scope_device", target.clock >= Some(ClockScope::Device)),
+        ("__opencl_c_kernel_clock_scope_sub_group", target.clock >= Some(ClockScope::SubGroup)),
+        ("__opencl_c_kernel_clock_scope_work_group", target.clock >= Some(ClockScope::WorkGroup)),
         ("__opencl_c_program_scope_global_variables", true),
         ("__opencl_c_read_write_images", target.read_write_images),
         ("__opencl_c_subgroups", !target.sub_group_sizes.is_empty()),

@@ -38,6 +38,7 @@ const TABLE: &[Row] = &[
         &[c"SPV_KHR_integer_dot_product"],
         &[DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked, DotProductInputAll],
     ),
+    ("cl_khr_kernel_clock", &[c"SPV_KHR_shader_clock"], &[ShaderClockKHR]),
     ("cl_khr_spirv_linkonce_odr", &[c"SPV_KHR_linkonce_odr"], &[]),
     ("cl_khr_spirv_no_integer_wrap_decoration", &[c"SPV_KHR_no_integer_wrap_decoration"], &[]),
     ("cl_khr_subgroup_ballot", &[], &[GroupNonUniformBallot]),

@@ -25,6 +25,9 @@ use crate::objects::context::Context;
 use crate::objects::header::{Destructors, Header, ObjectKind};
 use crate::{Result, ensure, error};
 
+/// The flags that forbid kernels to write an object.
+pub const READ_BY_KERNELS_ONLY: cl_mem_flags = CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT;
+
 #[repr(C)]
 pub struct Memory {
     pub header: Header,
@@ -167,6 +170,16 @@ impl Memory {
         }
     }
 
+    pub fn is_immutable(&self) -> bool {
+        self.flags & CL_MEM_IMMUTABLE_EXT != 0
+    }
+
+    /// Fails unless commands may write it.
+    pub fn check_mutable(&self) -> Result<()> {
+        ensure!(!self.is_immutable(), CL_INVALID_OPERATION, "the memory object is immutable");
+        Ok(())
+    }
+
     pub fn host_pointer(&self) -> Option<NonNull<u8>> {
         self.host.and_then(|host| NonNull::new(host.start()))
     }
@@ -231,7 +244,7 @@ impl Memory {
 /// The part of a buffer or an image that a command works on.
 #[derive(Clone)]
 pub struct Window {
-    pub(crate) memory: Arc<Memory>,
+    pub memory: Arc<Memory>,
     /// Within the buffer's contents, as are the bounds.
     pub(crate) layout: Layout,
     pub(crate) bounds: Range<u64>,

@@ -5,6 +5,7 @@
 //! block.
 
 mod held;
+mod hints;
 mod worker;
 
 use std::sync::Arc;
@@ -81,7 +82,7 @@ impl Queue {
         flags: cl_command_queue_properties,
         properties: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
-        let site = Site::new(context, device)?;
+        let site = Site::new(context, device, hints::read(&properties, flags)?)?;
         ensure!(flags & !Self::SUPPORTED_FLAGS == 0, CL_INVALID_QUEUE_PROPERTIES, "device queues are not supported");
         let (header, flags, (state, changed)) = (Header::new(ObjectKind::Queue), flags.into(), Default::default());
         Ok(Arc::new(Queue { header, site, flags, properties, state, changed }))

@@ -1,6 +1,7 @@
 //! Images and samplers.
 
 mod commands;
+mod in_buffers;
 mod kernels;
 
 use std::ffi::c_void;

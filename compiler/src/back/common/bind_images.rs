@@ -85,6 +85,7 @@ fn describe(builder: &mut Builder, fact: ImageFact, argument: u32) -> Value {
         ImageFact::Size(1) => (Implicit::ImageWidthAndHeight(argument), Cast::High),
         ImageFact::Size(_) => (Implicit::ImageDepthAndPitch(argument), Cast::Truncate),
         ImageFact::Pitch => (Implicit::ImageDepthAndPitch(argument), Cast::High),
+        ImageFact::SlicePitch => (Implicit::ImageSlicePitch(argument), Cast::Truncate),
     };
     let pair = builder.op(Op::Implicit(pair), &[], Type::I64);
     builder.cast(half, pair, Type::I32)

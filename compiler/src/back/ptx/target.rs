@@ -105,6 +105,7 @@ impl PtxTarget {
             sub_group_arithmetic: true,
             packed_dot_product: architecture >= 61,
             inline_assembly: true,
+            clock: Some(crate::ir::ClockScope::Device),
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,

@@ -21,6 +21,7 @@ impl VulkanTarget {
             sub_group_arithmetic: true,
             packed_dot_product: false,
             inline_assembly: false,
+            clock: Some(crate::ir::ClockScope::Device),
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,

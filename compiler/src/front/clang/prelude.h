@@ -5,6 +5,33 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
 
+#define __PC_CLOCK(scope) \
+    ulong __attribute__((__overloadable__)) clock_read_##scope(void); \
+    uint2 __attribute__((__overloadable__)) clock_read_hilo_##scope(void);
+#ifdef __opencl_c_kernel_clock_scope_device
+__PC_CLOCK(device)
+#endif
+#ifdef __opencl_c_kernel_clock_scope_work_group
+__PC_CLOCK(work_group)
+#endif
+#ifdef __opencl_c_kernel_clock_scope_sub_group
+__PC_CLOCK(sub_group)
+#endif
+
+#ifdef cl_khr_extended_async_copies
+#define __PC_BOX_COPIES(to, from) \
+    event_t __attribute__((__overloadable__, __convergent__)) async_work_group_copy_2D2D( \
+        to void *, size_t, const from void *, size_t, size_t, size_t, size_t, size_t, size_t, event_t); \
+    event_t __attribute__((__overloadable__, __convergent__)) async_work_group_copy_3D3D( \
+        to void *, size_t, const from void *, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, \
+        event_t);
+__PC_BOX_COPIES(__local, __global)
+__PC_BOX_COPIES(__global, __local)
+#endif
+#ifdef cl_khr_async_work_group_copy_fence
+void __attribute__((__overloadable__, __convergent__)) async_work_group_copy_fence(cl_mem_fence_flags);
+#endif
+
 // clang declares these only in its full header, which takes too long to read.
 #ifdef cl_intel_subgroups
 #define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))

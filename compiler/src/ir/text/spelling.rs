@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use cranelift_entity::EntityRef;
 
 use crate::ir::{
-    Access, Array, AtomicOp, Callee, Cast, Channels, Combiner, FloatOp, FloatTest, Handle, ImageFact, ImageOp,
-    Implicit, Inlining, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp, Type, Unroll,
-    Wrap,
+    Access, Array, AtomicOp, Callee, Cast, Channels, ClockScope, Combiner, FloatOp, FloatTest, Handle, ImageFact,
+    ImageOp, Implicit, Inlining, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp,
+    Type, Unroll, Wrap,
 };
 
 pub trait Spelled: Sized {
@@ -83,8 +83,9 @@ macro_rules! spell {
 spell! {
     Op: Int(op), NoWrap(op), Offset, IntTest(test), Float { op; exact }, FloatTest(test), Math(op), BitCount, BitReverse,
         PackedDot { signed; }, Cast(cast), Concat, Select, Input(input), Implicit(value), Payload(offset), Load(access),
-        Store(access), Atomic(op, place), Barrier, Fence, SubGroup(op), Image(op), ImageFact(fact), Mode(argument),
+        Store(access), Atomic(op, place), Barrier, Fence, Clock(scope), SubGroup(op), Image(op), ImageFact(fact), Mode(argument),
         Call(callee), CallIndirect, Assembly(index, purity);
+    ClockScope: SubGroup, WorkGroup, Device;
     Purity: Pure, Fixed, Effect;
     IntOp: Add, Sub, Mul, UDiv, SDiv, URem, SRem, And, Or, Xor, Shl, LShr, AShr, UMin, UMax, SMin, SMax, UMulHigh,
         SMulHigh;
@@ -98,14 +99,15 @@ spell! {
     Input: GlobalId(axis), GroupId(axis), LocalId(axis), LocalSize(axis), LocalIndex, Tiled, SubGroupLane, SubGroupSize;
     Implicit: WorkDimension, GlobalOffset(axis), GlobalSize(axis), GroupCount(axis), EnqueuedLocalSize(axis),
         FirstGroup(axis), FirstGlobalId(axis), Tiles, TiledLocalSize, ProgramData, PrintfBuffer, LoopBudgetFlag,
-        AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument), ImageHandle(argument, handle);
+        AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument),
+        ImageHandle(argument, handle), ImageSlicePitch(argument);
     Handle: Texture, Filtered(wrap), Surface, Address;
     AtomicOp: Load, Store, Exchange, CompareExchange, Update(op), FloatAdd;
     SubGroupOp: Ballot, Shuffle, Combine(combiner, span);
     Combiner: Int(op), FloatAdd, FloatMul, FloatMin, FloatMax;
     Span: All, Inclusive, Exclusive, Cluster(lanes);
     ImageOp: Fetch(route), Filter(wrap), Write(route);
-    ImageFact: Mode, Size(axis), Pitch;
+    ImageFact: Mode, Size(axis), Pitch, SlicePitch;
     Channels: Converted, Bits, BitsOfIntegers;
     Wrap: Edge, Border, Repeat, Mirror, EdgeInPixels, BorderInPixels;
     Space: Global, Local, Private, Generic;

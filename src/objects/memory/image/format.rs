@@ -5,6 +5,7 @@ use pyroclast_compiler::image::{Class, Shape};
 use crate::cl::*;
 use crate::hal::{Abilities, Texel};
 use crate::objects::device::Device;
+use crate::objects::memory::READ_BY_KERNELS_ONLY;
 use crate::{Result, bail, ensure};
 
 /// A format that the driver has a texel for.
@@ -117,7 +118,7 @@ impl Format {
     }
 
     pub(super) fn serves(self, abilities: Abilities, flags: cl_mem_flags) -> bool {
-        abilities.reads && (flags & CL_MEM_READ_ONLY != 0 || (abilities.writes && !self.is_srgb()))
+        abilities.reads && (flags & READ_BY_KERNELS_ONLY != 0 || (abilities.writes && !self.is_srgb()))
     }
 
     /// The size of the colour that [`Self::pack`] takes.

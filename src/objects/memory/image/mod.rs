@@ -18,7 +18,7 @@ use crate::engine::{HostWindow, transfer};
 use crate::hal::TextureSpec;
 use crate::objects::context::Context;
 use crate::objects::device::Device;
-use crate::objects::memory::{Contents, Memory, MemoryKind, Window};
+use crate::objects::memory::{Contents, Memory, MemoryKind, READ_BY_KERNELS_ONLY, Window};
 use crate::{Result, bail, ensure, error};
 
 const OBJECT_TYPES: [(cl_mem_object_type, Shape); 6] = [
@@ -84,6 +84,17 @@ impl Geometry {
         }
     }
 
+    /// Checks the pitches of an image in a buffer. Gives their layout, and the pitches that queries report.
+    pub fn layout_in_buffer(&self, pitches: [u64; 2]) -> Result<(Layout, [u64; 2])> {
+        let pitches = if self.shape.coordinates() == 1 { [0; 2] } else { pitches };
+        given_layout(self, pitches, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    }
+
+    /// With the gaps after the last row and slice.
+    pub fn bytes_in(&self, layout: Layout) -> u64 {
+        layout.slice_pitch * self.size[2]
+    }
+
     /// Fails unless the device can hold such an image.
     fn check_on(&self, device: &Device, flags: cl_mem_flags) -> Result<()> {
         let (Geometry { format, shape, size }, name) = (*self, device.name());
@@ -112,7 +123,7 @@ impl Geometry {
             shape,
             size,
             texel: format.texel(),
-            writable: flags & CL_MEM_READ_ONLY == 0,
+            writable: flags & READ_BY_KERNELS_ONLY == 0,
             srgb: format.is_srgb(),
         }
     }
@@ -195,25 +206,19 @@ impl Memory {
         if image.views.is_some() {
             image.check_texel_buffer(self.context.devices[home], flags)?;
         }
-        let size = if self.as_image().is_ok() { self.size } else { image.layout.slice_pitch };
+        let size = if self.as_image().is_ok() { self.size } else { geometry.bytes_in(image.layout) };
         let memory = Memory::new(self.context.clone(), MemoryKind::Image(Box::new(image)), flags, size);
         Ok(Arc::new(Memory { parent: Some(self.clone()), host, properties, ..memory }))
     }
 
     fn image_in_buffer(&self, geometry: Geometry, pitches: [u64; 2]) -> Result<(Image, Option<HostWindow>)> {
         let buffer = self.as_buffer()?;
-        let pitches = match geometry.shape {
-            Shape::Buffer => [0; 2],
-            Shape::Plane => pitches,
-            _ => bail!(CL_INVALID_IMAGE_DESCRIPTOR, "only 1D buffer images and 2D images can be made from a buffer"),
-        };
-        let (given, pitches) = given_layout(&geometry, pitches, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
-        let (needed, size) = (given.slice_pitch, self.size);
+        let (given, pitches) = geometry.layout_in_buffer(pitches)?;
+        let (needed, size) = (geometry.bytes_in(given), self.size);
         ensure!(needed <= size, CL_INVALID_IMAGE_SIZE, "the image takes {needed} bytes, and its buffer has {size}");
-        let address =
-            self.host_pointer().filter(|_| geometry.shape == Shape::Plane).map_or(0, |host| host.addr().get());
+        let address = self.host_pointer().map_or(0, |host| host.addr().get());
         ensure!(
-            (address as u64).is_multiple_of(geometry.format.pixel_bytes()),
+            geometry.shape == Shape::Buffer || (address as u64).is_multiple_of(geometry.format.pixel_bytes()),
             CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
             "the buffer's host pointer is not aligned to a pixel"
         );

@@ -43,6 +43,11 @@ impl Image {
         self.layout.row_pitch / self.geometry.format.pixel_bytes()
     }
 
+    /// The pixels from one slice to the next.
+    pub(crate) fn slice_pitch(&self) -> u64 {
+        self.layout.slice_pitch / self.geometry.format.pixel_bytes()
+    }
+
     /// From the first pixel to the last.
     fn span(&self) -> u64 {
         self.layout.bounds(self.geometry.in_bytes(self.geometry.size)).end - self.layout.offset

@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::operands::{Operand, register_type};
 use crate::back::ptx::target::LANES;
-use crate::ir::{Input, Type, Value};
+use crate::ir::{ClockScope, Input, Type, Value};
 
 impl Emitter<'_> {
     fn special(&mut self, name: &str, axis: u8) -> Operand {
@@ -24,6 +24,12 @@ impl Emitter<'_> {
             Some(size) if size[usize::from(axis)] == 1 => Operand::Constant(Type::I32, 0),
             _ => self.special("tid", axis),
         }
+    }
+
+    /// A multiprocessor counts its cycles, and the device nanoseconds.
+    pub(super) fn clock(&mut self, scope: ClockScope, result: Value) {
+        let to = self.home(result);
+        put!(self, "mov.u64 {to}, %{}", if scope == ClockScope::Device { "globaltimer" } else { "clock64" });
     }
 
     pub(super) fn input(&mut self, input: Input, result: Value) {

@@ -166,6 +166,7 @@ impl<'a> Emitter<'a> {
             Op::Store(access) => self.store(access, &data.args),
             Op::Atomic(op, place) => self.atomic(op, place, inst),
             Op::Barrier | Op::Fence => self.barrier(&data.args),
+            Op::Clock(scope) => data.results().for_each(|result| self.clock(scope, result)),
             Op::Call(callee) => self.call(callee, inst),
             Op::Assembly(index, _) => self.assembly(&self.context.assemblies[index as usize], inst)?,
             op => {

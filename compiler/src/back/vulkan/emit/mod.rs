@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod calls;
+mod clock;
 mod control;
 mod float_controls;
 mod image;
@@ -105,6 +106,7 @@ impl Emitter<'_> {
             Op::SubGroup(op) => self.sub_group(op, &data.args, ty, data.results().len()),
             Op::Image(op) => self.image(op, &data.args),
             Op::Call(callee) => self.call(callee, &data.args, &self.function.types(data.results())),
+            Op::Clock(scope) => vec![self.clock(scope)],
             Op::Mode(argument) => vec![self.mode(argument)],
             Op::Input(input) => vec![self.input(input)],
             Op::Payload(offset) => vec![self.payload(offset, ty)],

@@ -3,6 +3,7 @@
 //! A function is a built-in only if both its name and its parameters are in the table.
 
 mod atomic;
+mod box_copy;
 mod convert;
 mod group;
 mod image;

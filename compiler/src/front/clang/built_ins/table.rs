@@ -11,7 +11,7 @@
 //! | `image`, `sampler`, `event` | OpenCL's types |
 
 use super::mangling::Class::{self, Float, Signed, Unsigned};
-use super::{Expand, atomic, convert, group, image, math, memory, work_item};
+use super::{Expand, atomic, box_copy, convert, group, image, math, memory, work_item};
 
 /// The names, the classes that the generic type may have, the parameters, and the code.
 pub type Row = (&'static str, &'static [Class], &'static str, Expand);
@@ -31,6 +31,7 @@ pub const ROWS: &[Row] = &[
     ),
     ("get_{{,max_}sub_group_size,{,enqueued_}num_sub_groups}", ANY, "", work_item::whole),
     ("get_sub_group_{id,local_id,{eq,ge,gt,le,lt}_mask}", ANY, "", work_item::whole),
+    ("clock_read{,_hilo}_{device,work_group,sub_group}", ANY, "", work_item::clock),
     // Floats
     ("{,a}{cos,sin,tan}{,h,pi}", FLOATS, "T", math::plain),
     (
@@ -89,6 +90,9 @@ pub const ROWS: &[Row] = &[
     ("vstore{,a}_half{,2,3,4,8,16}{,_rt{e,z,p,n}}", FLOATS, "T i *half", memory::store),
     ("async_work_group_copy", ANY, "*T *T i event", memory::copy),
     ("async_work_group_strided_copy", ANY, "*T *T i i event", memory::copy),
+    ("async_work_group_copy_2D2D", ANY, "* i * i i i i i i event", box_copy::copy),
+    ("async_work_group_copy_3D3D", ANY, "* i * i i i i i i i i i event", box_copy::copy),
+    ("async_work_group_copy_fence", ANY, "i", atomic::barrier),
     ("wait_group_events", ANY, "i *", memory::wait),
     ("prefetch", ANY, "*T i", memory::prefetch),
     ("get_fence", ANY, "*", memory::fence_of),

@@ -1,6 +1,6 @@
-//! The functions that say where a work-item is.
+//! The functions that say where a work-item is, and when.
 
-use spirv::{BuiltIn, Capability, Op};
+use spirv::{BuiltIn, Capability, Op, Scope};
 
 use super::{Call, Value, Writer};
 use crate::Result;
@@ -50,4 +50,12 @@ pub fn along(out: &mut Writer, call: &Call) -> Result<Value> {
         let (chosen, value) = (out.test_with(Op::IEqual, dimension, lane.into()), out.extract(all, lane));
         out.select(chosen, value, otherwise)
     }))
+}
+
+pub fn clock(out: &mut Writer, call: &Call) -> Result<Value> {
+    let scopes = [("sub_group", Scope::Subgroup), ("work_group", Scope::Workgroup), ("device", Scope::Device)];
+    let (_, scope) = scopes.into_iter().find(|(name, _)| call.name.ends_with(name)).ok_or_else(|| call.unknown())?;
+    let scope = out.word(scope as u32);
+    out.require(Capability::ShaderClockKHR);
+    Ok(out.op(Op::ReadClockKHR, call.result, &[scope.id]))
 }

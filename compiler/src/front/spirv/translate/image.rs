@@ -175,6 +175,7 @@ impl Translator<'_, '_> {
             ["width"] => ir::Op::ImageFact(ImageFact::Size(0)),
             ["height"] => ir::Op::ImageFact(ImageFact::Size(1)),
             ["depth"] => ir::Op::ImageFact(ImageFact::Size(2)),
+            ["slice"] => ir::Op::ImageFact(ImageFact::SlicePitch),
             ["pitch"] => ir::Op::ImageFact(ImageFact::Pitch),
             ["fetch", place, form] => ir::Op::Image(ImageOp::Fetch(route(place, form)?)),
             ["write", place, form] => ir::Op::Image(ImageOp::Write(route(place, form)?)),

@@ -6,6 +6,7 @@ mod assertion;
 mod async_copy;
 mod atomic;
 mod body;
+mod clock;
 mod composite;
 mod constants;
 mod convert;
@@ -118,6 +119,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Self::extended,
             Self::atomic,
             Self::async_copy,
+            Self::clock,
             Self::group,
             Self::dot_product,
             Self::image,
