@@ -11,7 +11,7 @@
 //!
 //! 1. `CommandBuffer::state`, then `MutableCommand::settings`; or `Program::state`.
 //! 2. `Engine::retiring`, under which completions run.
-//! 3. `Event::inner` or `Queue::state`, never both.
+//! 3. `Semaphore::state`, `Event::inner` or `Queue::state`, only one at a time.
 //! 4. `Engine::pending`, which a `Recorder` holds.
 //! 5. The locks that guard one table and call nothing, such as those of faults, epochs, residence and pipelines.
 //! 6. A back end's pool, then its queue or the table of reserved addresses.

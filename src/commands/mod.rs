@@ -1,5 +1,6 @@
 //! Commands: what each touches, and how it is recorded for the device or run by the host.
 
+mod external;
 mod images;
 mod launch;
 mod pointers;
@@ -12,6 +13,7 @@ mod traced;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use external::External;
 pub use launch::Launch;
 pub use reports::PRINTF_BUFFER_BYTES;
 pub use run::Run;
@@ -56,6 +58,7 @@ pub enum Command {
     },
     Launch(Launch),
     Host(HostTask),
+    External(External),
     /// A part of a command buffer.
     Run(Run),
     /// A whole one.
@@ -116,6 +119,7 @@ impl Command {
             Command::Migrate { windows, discard } => {
                 windows.iter().map(|window| (window, if *discard { Access::Write } else { Access::Read })).collect()
             }
+            Command::External(external) => external.windows.iter().map(|window| (window, Access::Write)).collect(),
             Command::Run(run) => run.windows.iter().map(|(window, access)| (window, *access)).collect(),
             Command::Sequence(sequence) => sequence.commands.iter().flat_map(|command| command.windows()).collect(),
             Command::Launch(launch) => launch.buffers.iter().map(|(window, access)| (window, *access)).collect(),
@@ -248,6 +252,10 @@ impl Command {
                 texture_copy::fill(recorder, target.side(site), *extent, pixel)
             }
             Command::Launch(launch) => launch.record(site, recorder),
+            Command::External(external) => {
+                external.record(site, recorder);
+                Ok(())
+            }
             Command::Run(run) => run.record(site, recorder),
             Command::Sequence(sequence) => sequence.record(site, recorder),
             Command::Host(_) => unreachable!("a host task is not recordable"),

@@ -35,6 +35,11 @@ impl Backlog {
         Busy(self)
     }
 
+    /// Whether held commands will be issued without the application's help, and this thread may wait for that.
+    pub fn will_issue_more(&self) -> bool {
+        self.busy_workers.load(Relaxed) > 0 && !threads::is_in_background()
+    }
+
     fn exceeds(&self, limit: u64) -> bool {
         self.bytes.load(Relaxed).saturating_sub(self.stuck.load(Relaxed)) > limit
     }
@@ -80,7 +85,7 @@ impl Engine {
     pub(super) fn outwait(&'static self, mut is_enough: impl FnMut() -> bool) -> bool {
         let deadline = Instant::now() + PATIENCE_WITH_WORKERS;
         loop {
-            let more_will_come = self.backlog.busy_workers.load(Relaxed) > 0 && !threads::is_in_background();
+            let more_will_come = self.backlog.will_issue_more();
             let frees_enough = |batch: Position| {
                 let finished = batch.stream.wait(batch.serial).is_ok();
                 // Younger batches of other streams may have finished meanwhile.

@@ -1,5 +1,7 @@
 //! Positions in a device's time.
 
+use std::os::fd::OwnedFd;
+
 use smallvec::SmallVec;
 
 use super::Stream;
@@ -15,6 +17,16 @@ pub struct Position {
 impl Position {
     pub fn is_retired(self) -> bool {
         self.stream.is_retired(self.serial)
+    }
+
+    /// One that is signalled here. Where the device makes none, this waits instead, so the caller must hold no lock.
+    pub fn sync_file(self) -> Result<Option<OwnedFd>> {
+        self.stream.flush(self.serial);
+        self.stream.engine.check()?;
+        match self.stream.progress().device.sync_file(self.serial)? {
+            None => self.stream.wait(self.serial).map(|()| None),
+            file => Ok(file),
+        }
     }
 }
 

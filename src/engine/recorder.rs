@@ -157,7 +157,12 @@ impl Recorder {
         self.batch().weight += weight;
     }
 
-    /// The same, for a command that moves this many.
+    /// Hands the batch to the device as soon as the command ends.
+    pub fn end_batch(&mut self) {
+        self.add_weight(MAX_WEIGHT);
+    }
+
+    /// Counts the command as one that moves this many.
     pub fn add_bytes(&mut self, bytes: u64) {
         self.add_weight(bytes / BYTES_PER_WEIGHT);
     }

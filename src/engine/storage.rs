@@ -39,7 +39,7 @@ fn no_room(engine: &Engine, size: u64, cause: Error) -> Error {
 }
 
 impl Storage {
-    fn of(engine: &'static Engine, allocation: Allocation) -> Arc<Self> {
+    pub(crate) fn of(engine: &'static Engine, allocation: Allocation) -> Arc<Self> {
         let (usage, lease, released) = Default::default();
         Arc::new(Storage { engine, allocation, usage, lease, released })
     }

@@ -1,5 +1,7 @@
 //! The back ends, and the devices that they find.
 
+use std::sync::LazyLock;
+
 use super::{Adapter, Profile, cuda, vulkan};
 use crate::settings::settings;
 
@@ -38,4 +40,11 @@ pub fn adapters() -> Vec<Result<Box<dyn Adapter>, String>> {
     };
     all.extend(on_vulkan.into_iter().map(|adapter| adapter.and_then(unless_taken)));
     all
+}
+
+/// The same device through Vulkan, which can make the semaphores that CUDA only imports. Drivers need a large stack for
+/// this.
+pub fn twin(profile: &Profile) -> Option<&'static dyn Adapter> {
+    static ALL: LazyLock<Vec<Box<dyn Adapter>>> = LazyLock::new(|| vulkan::adapters().into_iter().flatten().collect());
+    ALL.iter().map(Box::as_ref).find(|adapter| adapter.profile().device_uuid == profile.device_uuid)
 }

@@ -6,6 +6,7 @@
 mod back_ends;
 mod collisions;
 mod cuda;
+mod external;
 mod free_list;
 mod image;
 mod memory;
@@ -16,9 +17,11 @@ mod profile;
 mod vulkan;
 
 use std::any::Any;
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-pub use back_ends::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, SHARED_LIBRARIES, adapters};
+pub use back_ends::{HOW_TO_GET_A_DEVICE, HOW_TO_GET_WHOLE_LOOPS, SHARED_LIBRARIES, adapters, twin};
+pub use external::{Exchange, ExternalSupport, MemoryHandle, Passage, Semaphore};
 pub use image::{
     Abilities, Descriptor, ImageSupport, Texel, TexelBuffer, Texture, TextureRegion, TextureSpec, View, ViewKind,
 };
@@ -49,7 +52,7 @@ pub trait Adapter: Send + Sync {
 
 /// It stays open until the process ends, so that no order of releases and exit handlers can leave it half destroyed.
 /// All that it makes must outlive the commands that use it.
-pub trait Gpu: Sync {
+pub trait Gpu: Exchange + Sync {
     /// The profile's compute streams come first, then its copy streams. Each is opened once.
     fn open_stream(&'static self, number: usize) -> Result<&'static dyn DeviceStream>;
 
@@ -117,6 +120,12 @@ pub trait DeviceStream: Any + Sync {
 
     /// Sleeps until `serial` has finished, or the time is up.
     fn wait(&self, serial: u64, limit: Duration) -> Result<()>;
+
+    /// A sync file that is signalled once `serial`, which has been submitted, has finished. `None` if the driver makes
+    /// none, or sees no need.
+    fn sync_file(&'static self, _serial: u64) -> Result<Option<OwnedFd>> {
+        Ok(None)
+    }
 }
 
 /// Commands that were recorded once, for any number of batches of one stream to run.
@@ -154,6 +163,12 @@ pub trait Encoder: Any + Send {
 
     /// The textures, each given with an origin, have one shape and one texel.
     fn copy_textures(&mut self, from: (&Texture, [u64; 3]), to: (&Texture, [u64; 3]), size: [u64; 3]);
+
+    /// Takes imported memory over from others, or leaves it to them.
+    fn pass_memory(&mut self, imported: &Allocation, passage: Passage);
+
+    /// The batch must be submitted after this command. A wait may hold up all of it.
+    fn pass_semaphore(&mut self, semaphore: &Semaphore, passage: Passage);
 
     /// Keeps the commands that follow out of the batch, until `end_capture`. No timestamp may be among them.
     fn begin_capture(&mut self) -> Result<()>;

@@ -2,7 +2,7 @@
 
 use pyroclast_compiler::Target;
 
-use super::ImageSupport;
+use super::{ExternalSupport, ImageSupport};
 use crate::settings::{Forced, settings};
 
 /// Of one device, of both kinds together.
@@ -90,6 +90,7 @@ pub struct Profile {
     pub target: Target,
     /// `None` where images are not offered.
     pub images: Option<ImageSupport>,
+    pub external: ExternalSupport,
     /// How many streams can run any commands side by side; at least 1.
     pub compute_streams: usize,
     /// How many more only copy between allocations, which leaves the compute units free.

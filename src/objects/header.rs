@@ -19,6 +19,7 @@ pub enum ObjectKind {
     Sampler,
     CommandBuffer,
     MutableCommand,
+    Semaphore,
 }
 
 /// The first field of every object, whose address is thereby its OpenCL handle.

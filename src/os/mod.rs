@@ -5,6 +5,7 @@ pub(crate) mod address_space;
 pub mod clock;
 pub(crate) mod exit;
 mod exit_order;
+pub(crate) mod files;
 mod float_mode;
 pub(crate) mod fork;
 pub(crate) mod libraries;

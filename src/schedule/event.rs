@@ -92,8 +92,12 @@ impl Event {
         })
     }
 
-    fn is_over(&self) -> bool {
+    pub(super) fn is_over(&self) -> bool {
         self.status.load(Acquire) <= CL_COMPLETE
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status.load(Acquire) < CL_COMPLETE
     }
 
     fn issued_as(&self) -> Option<Position> {

@@ -5,3 +5,4 @@ pub mod event;
 mod mapping;
 mod native_kernel;
 pub mod queue;
+pub mod semaphore;

@@ -151,8 +151,10 @@ SUITES = [
     Suite("cl_khr_command_buffer"),
     Suite("cl_khr_mutable_dispatch"),
     Suite("cl_khr_external_memory_dma_buf"),
+    Suite("cl_khr_external_semaphore"),
     Suite("cl_khr_kernel_clock"),
     Suite("cl_khr_semaphore"),
+    Suite("vulkan"),
 ]
 
 INTEGERS = ("uchar", "char", "ushort", "short", "uint", "int", "ulong", "long")

@@ -36,6 +36,12 @@ pub fn resolve(handles: &[Handle<Device>]) -> Result<Vec<&'static Device>> {
     handles.iter().map(|device| device.lasting()).collect()
 }
 
+/// The device of the context that a value from a list of properties names.
+pub fn named_in(context: &Context, value: cl_ulong) -> Result<&'static Device> {
+    let device = context.devices.iter().find(|&&device| std::ptr::from_ref(device).addr() as cl_ulong == value);
+    device.copied().ok_or_else(|| error!(CL_INVALID_DEVICE, "{value:#x} is not a device of the context"))
+}
+
 pub extern "C" fn clGetDeviceIDs(
     platform: Handle<Platform>,
     wanted: cl_device_type,

@@ -34,6 +34,7 @@ pub extern "C" fn clGetDeviceInfo(
             images,
             nvidia,
             command_buffer::device_query,
+            sharing,
             absent,
         ];
         let answer = groups
@@ -52,6 +53,11 @@ fn overridden(_: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_VENDOR_ID => Some(Answer::uint(vendor.id.unwrap_or(VENDOR_ID))),
         _ => None,
     }
+}
+
+fn sharing(device: &Device, name: cl_device_info) -> Option<Answer> {
+    let only = std::slice::from_ref(device);
+    super::semaphore::query(only, name).or_else(|| super::external_memory::query(only, name))
 }
 
 fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {

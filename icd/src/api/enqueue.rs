@@ -34,6 +34,13 @@ impl<'a> Enqueue<'a> {
         Enqueue { blocking: blocking != CL_FALSE, ..self }
     }
 
+    /// For the calls that report at once an event that has failed already.
+    pub fn unless_doomed(self) -> Result<Self> {
+        let is_doomed = self.waits.iter().any(|event| event.has_failed());
+        ensure!(!is_doomed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed");
+        Ok(self)
+    }
+
     /// A memory object of the queue's context.
     pub fn memory<'m>(&self, memory: &'m Handle<Memory>) -> Result<Held<'m, Memory>> {
         memory.get_in(&self.queue.site.context)
@@ -45,7 +52,7 @@ impl<'a> Enqueue<'a> {
 
     /// Hands the application the event that it asked for.
     pub fn deliver(&self, event: Option<Arc<Event>>) {
-        if let Some(event) = event {
+        if let Some(event) = event.filter(|_| !self.event.is_null()) {
             self.event.set(Handle::new(event));
         }
     }

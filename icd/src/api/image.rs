@@ -2,7 +2,8 @@
 
 use pyroclast::objects::memory::image::{self, Format, Geometry, Shape};
 
-use super::memory::{check_flags, check_has_contents, check_host_pointer, inherit_flags, read_properties};
+use super::external_memory::{check_no_host_memory, read_properties};
+use super::memory::{check_flags, check_has_contents, check_host_pointer, inherit_flags};
 use super::prelude::*;
 
 /// `cl_image_format`.
@@ -76,12 +77,17 @@ fn create_image(
 ) -> Result<Handle<Memory>> {
     let context = context.get()?;
     image::check_offered(&context)?;
-    let properties = read_properties(properties)?;
+    let (properties, import) = read_properties(&context, properties, |_, _| false)?;
     check_flags(flags)?;
     let format = format.get(1).ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null"))?[0];
     let format = format.read()?;
     let description = description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "the descriptor is null"))?;
     let (geometry, pitches) = (description.geometry(format)?, description.pitches);
+    if let Some(import) = import {
+        ensure!(description.parent.is_null(), CL_INVALID_IMAGE_DESCRIPTOR, "an imported image has no parent");
+        check_no_host_memory(flags, host)?;
+        return import.image(&context, flags, properties, geometry, pitches).map(Handle::new);
+    }
     if description.parent.is_null() {
         check_host_pointer(flags, host)?;
         check_has_contents(flags)?;
@@ -94,7 +100,7 @@ fn create_image(
     ensure!(stays_immutable, CL_INVALID_VALUE, "an image made from an immutable object must be immutable");
     let inherited = inherit_flags(flags, parent.flags)?;
     check_host_pointer(flags, host)?;
-    parent.shared_image(inherited, properties, geometry, pitches).map(Handle::new)
+    parent.image_over(inherited, properties, geometry, pitches).map(Arc::new).map(Handle::new)
 }
 
 pub extern "C" fn clCreateImage(

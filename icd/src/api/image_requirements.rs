@@ -2,8 +2,9 @@
 
 use pyroclast::objects::memory::image::{self, Format, Shape};
 
+use super::external_memory::read_properties;
 use super::image::{Description, ImageFormat};
-use super::memory::{check_flags, read_properties};
+use super::memory::check_flags;
 use super::prelude::*;
 
 const SHAPES: [Shape; 6] =
@@ -45,7 +46,7 @@ pub extern "C" fn clGetImageRequirementsInfoEXT(
     call("clGetImageRequirementsInfoEXT", || {
         let context = context.get()?;
         image::check_offered(&context)?;
-        read_properties(properties)?;
+        read_properties(&context, properties, |_, _| false)?;
         check_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         let format = format.get(1).map(|format| format[0].read()).transpose()?;
         let description = description.get(1).and_then(<[_]>::first);

@@ -2,11 +2,12 @@
 
 use pyroclast::engine::layout::Layout;
 
+use super::external_memory::{check_no_host_memory, read_properties};
 use super::prelude::*;
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+pub const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 const WRITING: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY;
 
 pub fn check_flags(flags: cl_mem_flags) -> Result<()> {
@@ -67,23 +68,13 @@ pub fn check_host_access(memory: &Memory, reads: bool, writes: bool) -> Result<(
     if writes { memory.check_mutable() } else { Ok(()) }
 }
 
-pub fn read_properties(properties: Properties<cl_ulong>) -> Result<Vec<cl_ulong>> {
-    properties.read(CL_INVALID_PROPERTY, |name, _| {
-        bail!(CL_INVALID_PROPERTY, "the memory property {name:#x} is not supported")
-    })
-}
-
-fn read_buffer_properties(properties: Properties<cl_ulong>) -> Result<Vec<cl_ulong>> {
-    properties.read(CL_INVALID_PROPERTY, |name, value| {
-        let is_known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= CL_TRUE.into();
-        ensure!(is_known, CL_INVALID_PROPERTY, "the buffer property {name:#x} = {value:#x} is not supported");
-        Ok(())
-    })
+fn is_buffer_property(name: cl_ulong, value: cl_ulong) -> bool {
+    name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= CL_TRUE.into()
 }
 
 fn has_fixed_address(memory: &Memory) -> bool {
     let properties = &memory.parent.as_deref().unwrap_or(memory).properties;
-    properties.chunks(2).any(|pair| pair == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
+    properties.windows(2).any(|pair| pair == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
 }
 
 fn create_buffer(
@@ -93,12 +84,17 @@ fn create_buffer(
     size: u64,
     host: HostPointer,
 ) -> Result<Handle<Memory>> {
-    let (context, properties) = (context.get()?, read_buffer_properties(properties)?);
+    let context = context.get()?;
+    let (properties, import) = read_properties(&context, properties, is_buffer_property)?;
     check_flags(flags)?;
-    check_host_pointer(flags, host)?;
-    check_has_contents(flags)?;
-    let host = host.window(Layout::packed(0, [size, 1, 1]));
-    let buffer = Memory::buffer(context.clone(), flags, properties, size, host)?;
+    let buffer = if let Some(import) = import {
+        check_no_host_memory(flags, host)?;
+        import.buffer(&context, flags, properties, size)?
+    } else {
+        check_host_pointer(flags, host)?;
+        check_has_contents(flags)?;
+        Memory::buffer(context.clone(), flags, properties, size, host.window(Layout::packed(0, [size, 1, 1])))?
+    };
     if has_fixed_address(&buffer) {
         buffer.pin()?;
     }

@@ -11,6 +11,7 @@ pub mod device_info;
 mod device_language;
 pub mod enqueue;
 pub mod event;
+pub mod external_memory;
 pub mod image;
 pub mod image_commands;
 pub mod image_requirements;
@@ -23,6 +24,7 @@ pub mod program;
 pub mod program_info;
 pub mod queue;
 pub mod sampler;
+pub mod semaphore;
 pub mod svm;
 pub mod usm;
 

@@ -44,10 +44,23 @@ pub extern "C" fn clGetPlatformInfo(
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => Answer::name_versions(&platform.extensions()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),
             CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("PYROCLAST"),
-            _ => return Err(unknown_query(name)),
+            _ => sharing(platform, name).ok_or_else(|| unknown_query(name))?,
         };
         value.give(room, size, answer)
     })
+}
+
+fn sharing(platform: &'static Platform, name: cl_platform_info) -> Option<Answer> {
+    let semaphores = |name| super::semaphore::query(platform.devices(), name);
+    match name {
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_TYPES_KHR),
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR),
+        CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR),
+        CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => {
+            super::external_memory::query(platform.devices(), CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR)
+        }
+        _ => None,
+    }
 }
 
 /// The front end runs as child processes, so there is nothing to unload.

@@ -21,6 +21,7 @@ use pyroclast::objects::sampler::Sampler;
 use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand};
 use pyroclast::schedule::event::Event;
 use pyroclast::schedule::queue::Queue;
+use pyroclast::schedule::semaphore::Semaphore;
 use pyroclast::{Result, ensure, error};
 
 use super::entry::note_context;
@@ -82,6 +83,7 @@ objects! {
     Sampler, "sampler", CL_INVALID_SAMPLER, |sampler| &sampler.context;
     CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR, |buffer| &buffer.queue.site.context;
     MutableCommand, "mutable command", CL_INVALID_MUTABLE_COMMAND_KHR, |command| &command.queue.site.context;
+    Semaphore, "semaphore", CL_INVALID_SEMAPHORE_KHR, |semaphore| &semaphore.context;
 }
 
 impl Lasting for Platform {}

@@ -127,23 +127,40 @@ impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> Properties<T> {
 
     /// The whole list with its end, or nothing if it is null. Each name goes to `check` before its value is passed over.
     pub fn read(self, duplicate: cl_int, mut check: impl FnMut(T, T) -> Result<()>) -> Result<Vec<T>> {
-        let mut list = Vec::new();
+        self.read_with_lists(duplicate, &[], |name, values| check(name, values[0]))
+    }
+
+    /// For a call that has no properties yet.
+    pub fn read_none(self) -> Result<()> {
+        let refuse = |name, _| Err(error!(CL_INVALID_PROPERTY, "the property {name:#x} is not supported"));
+        self.read(CL_INVALID_PROPERTY, refuse).map(drop)
+    }
+
+    /// As `read`, where each of the `lists` names is followed by any number of values and a 0.
+    pub fn read_with_lists(
+        self,
+        duplicate: cl_int,
+        lists: &[T],
+        mut check: impl FnMut(T, &[T]) -> Result<()>,
+    ) -> Result<Vec<T>> {
+        let (mut list, mut names, end) = (Vec::new(), Vec::new(), T::default());
         if self.0.is_null() {
             return Ok(list);
         }
-        // SAFETY: the application's list goes on up to a name of 0, and each name before that has a value.
-        let at = |index| unsafe { self.0.add(index).read_unaligned() };
-        while at(list.len()) != T::default() {
-            let (name, value) = (at(list.len()), at(list.len() + 1));
-            ensure!(
-                !list.iter().step_by(2).any(|&seen| seen == name),
-                duplicate,
-                "the property {name:#x} is given twice"
-            );
-            check(name, value)?;
-            list.extend([name, value]);
+        let next = |list: &mut Vec<T>| {
+            // SAFETY: the application's list goes on up to a name of 0, and each name before that has its values.
+            list.push(unsafe { self.0.add(list.len()).read_unaligned() });
+            list[list.len() - 1]
+        };
+        while let name = next(&mut list)
+            && name != end
+        {
+            ensure!(!names.contains(&name), duplicate, "the property {name:#x} is given twice");
+            names.push(name);
+            let (start, is_list) = (list.len(), lists.contains(&name));
+            while next(&mut list) != end && is_list {}
+            check(name, &list[start..list.len() - usize::from(is_list)])?;
         }
-        list.push(T::default());
         Ok(list)
     }
 }

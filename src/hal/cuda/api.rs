@@ -72,6 +72,7 @@ macro_rules! handles {
     )*};
 }
 
+pub(super) use handles;
 handles!(ContextHandle StreamHandle EventHandle ModuleHandle FunctionHandle LinkHandle ArrayHandle GraphHandle);
 handles!(GraphExecHandle);
 
@@ -162,24 +163,26 @@ pub const EVENT_WITH_TIMING: c_uint = 0;
 pub const EVENT_WITHOUT_TIMING: c_uint = 2;
 
 macro_rules! functions {
-    ($($name:ident = $symbol:literal ($($parameter:ty),*);)*) => {
-        pub struct Api {
+    ($table:ident: $($name:ident = $symbol:literal ($($parameter:ty),*);)*) => {
+        pub struct $table {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
-            _library: Library,
+            _library: libloading::Library,
         }
 
-        impl Api {
+        impl $table {
             /// # Safety
             /// The library must be the CUDA driver.
-            unsafe fn of(library: Library) -> Result<Self, libloading::Error> {
+            unsafe fn of(library: libloading::Library) -> Result<Self, libloading::Error> {
                 // SAFETY: each symbol has the type that is given for it below.
-                unsafe { Ok(Api { $($name: *library.get($symbol.to_bytes_with_nul())?,)* _library: library }) }
+                unsafe { Ok($table { $($name: *library.get($symbol.to_bytes_with_nul())?,)* _library: library }) }
             }
         }
     };
 }
+pub(super) use functions;
 
 functions! {
+    Api:
     init = c"cuInit"(c_uint);
     driver_version = c"cuDriverGetVersion"(*mut c_int);
     get_error_name = c"cuGetErrorName"(Status, *mut *const c_char);
@@ -268,4 +271,13 @@ impl Api {
 pub fn given<T: Default>(call: impl FnOnce(*mut T) -> Status) -> Result<T, Status> {
     let mut value = T::default();
     call(&raw mut value).result().map(|()| value)
+}
+
+/// A table of functions that not every driver has.
+///
+/// # Safety
+/// `of` must ask no more than to be given the CUDA driver.
+pub unsafe fn optional<T>(of: unsafe fn(Library) -> Result<T, libloading::Error>) -> Option<T> {
+    // SAFETY: as in `Api::load`.
+    unsafe { of(Library::new(LIBRARY).ok()?).ok() }
 }

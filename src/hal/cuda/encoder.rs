@@ -7,13 +7,15 @@ use smallvec::SmallVec;
 use super::api::{BoxCopy, BoxSide, EVENT_WITH_TIMING, EventHandle, Status};
 use super::clock::{self, Anchor};
 use super::context::Entered;
+use super::external::SemaphoreHandle;
 use super::gpu::CudaGpu;
 use super::image::{buffer_side, for_copy, texture_side};
 use super::pipeline::CudaPipeline;
 use super::work::{Graph, Work};
 use crate::Result;
 use crate::hal::{
-    Allocation, Capture, CopyRegion, Descriptor, Encoder, Grid, Native, Pipeline, Texture, TextureRegion,
+    Allocation, Capture, CopyRegion, Descriptor, Encoder, Grid, Native, Passage, Pipeline, Semaphore, Texture,
+    TextureRegion,
 };
 use crate::os::clock::now;
 
@@ -96,6 +98,13 @@ impl Encoder for CudaEncoder {
 
     fn copy_textures(&mut self, from: (&Texture, [u64; 3]), to: (&Texture, [u64; 3]), size: [u64; 3]) {
         self.copy_box(texture_side(from.0, from.1), texture_side(to.0, to.1), from.0, size);
+    }
+
+    /// CUDA knows no owners of memory.
+    fn pass_memory(&mut self, _: &Allocation, _: Passage) {}
+
+    fn pass_semaphore(&mut self, semaphore: &Semaphore, passage: Passage) {
+        self.work.push(Work::Semaphore(SemaphoreHandle::of(semaphore), passage));
     }
 
     fn begin_capture(&mut self) -> Result<()> {

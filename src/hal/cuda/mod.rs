@@ -5,6 +5,7 @@ mod api;
 mod clock;
 mod context;
 mod encoder;
+mod external;
 mod gpu;
 mod image;
 mod memory;

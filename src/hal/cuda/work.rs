@@ -7,8 +7,10 @@ use smallvec::SmallVec;
 
 use super::api::{BoxCopy, CAPTURE_RELAXED, EventHandle, FunctionHandle, GraphExecHandle, Status, StreamHandle, given};
 use super::context::{Context, Entered};
+use super::external::SemaphoreHandle;
 use super::suspects::Suspect;
 use crate::hal::Grid;
+use crate::hal::Passage;
 
 #[expect(clippy::large_enum_variant, reason = "boxing a launch would add an allocation to the hottest path")]
 pub enum Work {
@@ -17,6 +19,7 @@ pub enum Work {
     CopyBox(Box<BoxCopy>),
     Fill { address: u64, words: u64, word: u32 },
     Timestamp(EventHandle),
+    Semaphore(SemaphoreHandle, Passage),
     Replay(Arc<Graph>),
 }
 
@@ -37,6 +40,7 @@ impl Work {
                 Work::Copy { source, destination, size } => (cuda.copy)(*destination, *source, *size as usize, stream),
                 Work::CopyBox(copy) => (cuda.copy_box)(&**copy, stream),
                 Work::Fill { address, words, word } => (cuda.fill_words)(*address, *word, *words as usize, stream),
+                Work::Semaphore(semaphore, passage) => semaphore.pass(*passage, stream),
                 Work::Timestamp(event) => (cuda.record_event)(*event, stream),
                 Work::Replay(graph) => (cuda.launch_graph)(graph.handle, stream),
             }

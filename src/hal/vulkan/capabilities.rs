@@ -35,6 +35,7 @@ pub struct Details {
     pub max_block_bytes: u64,
     /// Whether a buffer in device memory can be made of several allocations.
     pub binds_sparsely: bool,
+    pub makes_sync_files: bool,
     /// The bytes that must lie between a texture and anything else.
     pub texture_granularity: u64,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -286,6 +287,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         timestamp_bits: family.timestamp_valid_bits,
         target: Target::Vulkan(target),
         images,
+        external: super::external::support(adapter, features),
         compute_streams: queues.compute.len(),
         copy_streams: queues.copy.len(),
         // A software device's transfer commands are the C library's, which no kernel beats.
@@ -302,6 +304,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         push_constant_bytes,
         max_block_bytes,
         binds_sparsely,
+        makes_sync_files: super::external::makes_sync_files(adapter, features),
         texture_granularity: core.limits.buffer_image_granularity,
         memory,
         queues,

@@ -6,14 +6,15 @@ use wgpu_hal::{CommandEncoder as _, Device as _, vulkan};
 
 use super::capture::Reusable;
 use super::descriptors::SetPools;
+use super::external::BinarySemaphore;
 use super::gpu::VulkanGpu;
 use super::image::VulkanImage;
 use super::memory::Part;
 use super::pipeline::VulkanPipeline;
 use crate::Result;
 use crate::hal::{
-    Allocation, Capture, CopyRegion, Descriptor, Encoder, Grid, MAX_TIMESTAMPS, Native, Pipeline, Texture,
-    TextureRegion,
+    Allocation, Capture, CopyRegion, Descriptor, Encoder, Grid, MAX_TIMESTAMPS, Native, Passage, Pipeline, Semaphore,
+    Texture, TextureRegion,
 };
 
 pub struct VulkanEncoder {
@@ -29,6 +30,8 @@ pub struct VulkanEncoder {
     /// What the batch submits, in order: its own parts, and the reusable ones between them.
     parts: Vec<vk::CommandBuffer>,
     bound: vk::Pipeline,
+    /// Those that the batch waits for and signals, until it is submitted.
+    pub semaphores: Vec<(vk::Semaphore, Passage)>,
     /// Made on first use.
     queries: vk::QueryPool,
     timestamps: u32,
@@ -40,7 +43,21 @@ impl VulkanEncoder {
         // SAFETY: the queue is this device's.
         let hal = unsafe { device.create_command_encoder(&wgpu_hal::CommandEncoderDescriptor { label: None, queue }) }?;
         let (raw, sets, capture, ended, parts, bound, queries, timestamps) = Default::default();
-        Ok(Self { gpu, family, only_copies, hal, raw, sets, capture, ended, parts, bound, queries, timestamps })
+        Ok(Self {
+            semaphores: Vec::new(),
+            gpu,
+            family,
+            only_copies,
+            hal,
+            raw,
+            sets,
+            capture,
+            ended,
+            parts,
+            bound,
+            queries,
+            timestamps,
+        })
     }
 
     fn begin_part(&mut self) -> Result<()> {
@@ -208,6 +225,17 @@ impl Encoder for VulkanEncoder {
                 &regions,
             )
         };
+    }
+
+    fn pass_memory(&mut self, imported: &Allocation, passage: Passage) {
+        let barriers = [self.gpu.passing_barrier(imported, self.family, passage)];
+        let (stages, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        // SAFETY: a recording is open.
+        unsafe { self.gpu.raw().cmd_pipeline_barrier(self.raw, stages, stages, flags, &[], &barriers, &[]) };
+    }
+
+    fn pass_semaphore(&mut self, semaphore: &Semaphore, passage: Passage) {
+        self.semaphores.push((semaphore.0.get::<BinarySemaphore>().raw, passage));
     }
 
     fn begin_capture(&mut self) -> Result<()> {

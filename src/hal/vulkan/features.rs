@@ -7,10 +7,12 @@ use pyroclast_compiler::ClockScope;
 use wgpu_hal::vulkan;
 
 /// Enabled where offered; they have no features of their own.
-const PLAIN_EXTENSIONS: [&CStr; 5] = [
+const PLAIN_EXTENSIONS: [&CStr; 7] = [
     ext::calibrated_timestamps::NAME,
     ext::external_memory_host::NAME,
     khr::external_memory_fd::NAME,
+    ext::external_memory_dma_buf::NAME,
+    khr::external_semaphore_fd::NAME,
     khr::map_memory2::NAME,
     khr::format_feature_flags2::NAME,
 ];

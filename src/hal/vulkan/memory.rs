@@ -1,5 +1,7 @@
 //! Blocks of memory. One Vulkan buffer spans each.
 
+use std::os::fd::BorrowedFd;
+
 use ash::vk;
 
 use super::gpu::VulkanGpu;
@@ -7,6 +9,7 @@ use crate::cl::*;
 use crate::hal::pool::{Piece, Pooled};
 use crate::hal::{ALIGNMENT, Allocation, Native, Placement};
 use crate::os::address_space::Claim;
+use crate::os::files::give_duplicate;
 use crate::{Result, ensure};
 
 /// The properties that such memory must have, and those that it had better have.
@@ -47,16 +50,33 @@ pub struct Block {
     pub claims: Vec<Claim>,
 }
 
-/// Pages of the host to serve as a block's memory.
+/// Memory of others to serve as a block's.
 #[derive(Clone, Copy)]
-pub(super) struct Import {
-    pub address: u64,
-    pub memory_types: u32,
+pub(super) enum Import<'a> {
+    Pages { address: u64, memory_types: u32 },
+    File { file: BorrowedFd<'a>, kind: vk::ExternalMemoryHandleTypeFlags, memory_type: usize },
 }
 
-impl Import {
-    pub const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+impl Import<'_> {
+    pub const PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+
+    fn kind(self) -> vk::ExternalMemoryHandleTypeFlags {
+        if let Import::File { kind, .. } = self { kind } else { Self::PAGES }
+    }
 }
+
+/// Of every block's buffer.
+pub const USAGE: vk::BufferUsageFlags = {
+    use vk::BufferUsageFlags as Usage;
+    Usage::from_raw(
+        Usage::TRANSFER_SRC.as_raw()
+            | Usage::TRANSFER_DST.as_raw()
+            | Usage::STORAGE_BUFFER.as_raw()
+            | Usage::UNIFORM_TEXEL_BUFFER.as_raw()
+            | Usage::STORAGE_TEXEL_BUFFER.as_raw()
+            | Usage::SHADER_DEVICE_ADDRESS.as_raw(),
+    )
+};
 
 /// Where the process is out of address space, lavapipe reports success, and passes on what its failed `mmap` gave.
 fn mapped(address: u64) -> Result<u64> {
@@ -88,13 +108,8 @@ impl Block {
     /// A buffer of `bytes`, with its memory, not yet mapped.
     pub fn bind(gpu: &'static VulkanGpu, placement: Placement, bytes: u64, import: Option<Import>) -> Result<Block> {
         let device = gpu.raw();
-        let usage = vk::BufferUsageFlags::TRANSFER_SRC
-            | vk::BufferUsageFlags::TRANSFER_DST
-            | vk::BufferUsageFlags::STORAGE_BUFFER
-            | vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER
-            | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
-            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
-        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(Import::KIND);
+        let mut external =
+            vk::ExternalMemoryBufferCreateInfo::default().handle_types(import.map(Import::kind).unwrap_or_default());
         let is_sparse = bytes > gpu.details.max_block_bytes;
         let is_unmapped = matches!(placement, Placement::Device | Placement::Reserved | Placement::Mirrored);
         ensure!(
@@ -104,7 +119,7 @@ impl Block {
             gpu.details.max_block_bytes
         );
         let flags = if is_sparse { vk::BufferCreateFlags::SPARSE_BINDING } else { vk::BufferCreateFlags::empty() };
-        let info = vk::BufferCreateInfo::default().flags(flags).size(bytes).usage(usage);
+        let info = vk::BufferCreateInfo::default().flags(flags).size(bytes).usage(USAGE);
         let info = match &gpu.family_numbers[..] {
             [_] => info,
             families => info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(families),
@@ -127,9 +142,15 @@ impl Block {
             host_address,
             claims,
         };
-        let allowed = import.map_or(u32::MAX, |import| if needs.size == bytes { import.memory_types } else { 0 });
-        let index = memory_type(&gpu.details.memory, placement, needs.memory_type_bits & allowed)
-            .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+        let best = |allowed| memory_type(&gpu.details.memory, placement, needs.memory_type_bits & allowed);
+        let index = match import {
+            None => best(u32::MAX),
+            Some(Import::Pages { memory_types, .. }) => best(memory_types).filter(|_| needs.size == bytes),
+            Some(Import::File { memory_type, .. }) => {
+                Some(memory_type).filter(|index| needs.memory_type_bits >> index & 1 == 1)
+            }
+        };
+        let index = index.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         block.memory_type = index;
         if is_sparse {
             gpu.bind_buffer_pieces(&mut block)?;
@@ -143,22 +164,27 @@ impl Block {
             unsafe { device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) };
         block.address = mapped(address)?.next_multiple_of(ALIGNMENT);
         block.start = block.address - address;
-        block.size = (bytes - block.start) / ALIGNMENT * ALIGNMENT;
+        block.size = bytes.saturating_sub(block.start) / ALIGNMENT * ALIGNMENT;
         Ok(block)
     }
 
     /// Memory that goes with the block.
     pub fn allocate(&mut self, size: u64, import: Option<Import>) -> Result<vk::DeviceMemory> {
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::KIND);
-        let mut info =
-            vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(self.memory_type as u32);
-        if let Some(import) = import {
-            pages.p_host_pointer = import.address as _;
-            info = info.push_next(&mut pages);
-        }
-        // SAFETY: the size is within the device's limit, and whoever made the import vouches for its pages.
-        let memory = unsafe { self.gpu.raw().allocate_memory(&info.push_next(&mut flags), None) }?;
+        let info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(self.memory_type as u32);
+        let info = info.push_next(&mut flags);
+        // SAFETY: the size is within the device's limit, and whoever made the import vouches for its memory.
+        let allocate = |info: vk::MemoryAllocateInfo| unsafe { self.gpu.raw().allocate_memory(&info, None) };
+        let memory = match import {
+            None => allocate(info)?,
+            Some(Import::Pages { address, .. }) => {
+                let pages = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(Import::PAGES);
+                allocate(info.push_next(&mut pages.host_pointer(address as _)))?
+            }
+            Some(Import::File { file, kind, .. }) => give_duplicate(file, |raw| {
+                allocate(info.push_next(&mut vk::ImportMemoryFdInfoKHR::default().handle_type(kind).fd(raw)))
+            })?,
+        };
         self.memories.push(memory);
         Ok(memory)
     }

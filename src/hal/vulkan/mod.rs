@@ -9,6 +9,7 @@ mod capabilities;
 mod capture;
 mod descriptors;
 mod encoder;
+mod external;
 mod features;
 mod gpu;
 mod image;

@@ -206,8 +206,8 @@ impl VulkanGpu {
         let mut properties = vk::MemoryHostPointerPropertiesEXT::default();
         let query = functions.fp().get_memory_host_pointer_properties_ext;
         // SAFETY: the extension is enabled, and the pointer is to aligned, mapped pages.
-        unsafe { query(functions.device(), Import::KIND, pages.start as _, &mut properties) }.result()?;
-        let import = Import { address: pages.start, memory_types: properties.memory_type_bits };
+        unsafe { query(functions.device(), Import::PAGES, pages.start as _, &mut properties) }.result()?;
+        let import = Import::Pages { address: pages.start, memory_types: properties.memory_type_bits };
         Block::bind(self, Placement::Coherent, pages.end - pages.start, Some(import))
     }
 

@@ -2,19 +2,21 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use wgpu_hal::{Device as _, vulkan};
 
 use super::encoder::VulkanEncoder;
+use super::external::BinarySemaphore;
 use super::gpu::VulkanGpu;
 use super::queues::QueueId;
 use crate::Result;
 use crate::hal::native::MIXED_UP;
-use crate::hal::{DeviceStream, Encoder, device_lost};
+use crate::hal::{DeviceStream, Encoder, Passage, device_lost};
 use crate::settings::{Forced, settings};
 
 pub struct VulkanStream {
@@ -25,12 +27,16 @@ pub struct VulkanStream {
     semaphore: vk::Semaphore,
     /// With [`Forced::LateStreams`], the submissions that nothing has needed yet.
     held_back: Option<Mutex<VecDeque<Submission>>>,
+    /// The source of sync files, made on first use.
+    exported: Mutex<Option<BinarySemaphore>>,
 }
 
 struct Submission {
     buffers: SmallVec<[vk::CommandBuffer; 2]>,
-    serial: u64,
+    /// `None` for one that only passes a signal on.
+    serial: Option<u64>,
     after: SmallVec<[(&'static VulkanStream, u64); 2]>,
+    binary: Vec<(vk::Semaphore, Passage)>,
 }
 
 impl VulkanStream {
@@ -42,14 +48,25 @@ impl VulkanStream {
             return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into());
         };
         let held_back = settings().forces(Forced::LateStreams).then(Mutex::default);
-        Ok(VulkanStream { gpu, queue, only_copies: number >= gpu.profile.compute_streams, fence, semaphore, held_back })
+        Ok(VulkanStream {
+            gpu,
+            queue,
+            only_copies: number >= gpu.profile.compute_streams,
+            fence,
+            semaphore,
+            held_back,
+            exported: Mutex::default(),
+        })
     }
 
-    fn send(&self, Submission { buffers, serial, after }: Submission) -> Result<()> {
-        let (waits, wait_values): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) =
-            after.iter().map(|(other, serial)| (other.semaphore, *serial)).unzip();
+    fn send(&self, Submission { buffers, serial, after, binary }: Submission) -> Result<()> {
+        type Semaphores = (SmallVec<[vk::Semaphore; 2]>, SmallVec<[u64; 2]>);
+        let binary = |wanted| binary.iter().filter(move |(_, passage)| *passage == wanted).map(|&(raw, _)| (raw, 0));
+        let (waits, wait_values): Semaphores =
+            after.iter().map(|(other, serial)| (other.semaphore, *serial)).chain(binary(Passage::In)).unzip();
         let stages = SmallVec::<[_; 2]>::from_elem(vk::PipelineStageFlags::ALL_COMMANDS, waits.len());
-        let (signals, signal_values) = ([self.semaphore], [serial]);
+        let (signals, signal_values): Semaphores =
+            serial.map(|serial| (self.semaphore, serial)).into_iter().chain(binary(Passage::Out)).unzip();
         let values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&wait_values);
         let mut values = values.signal_semaphore_values(&signal_values);
         let info = vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&stages);
@@ -67,7 +84,7 @@ impl VulkanStream {
         let _turn = CATCHING_UP.lock();
         let next = || {
             let mut held_back = held_back.lock();
-            held_back.front().is_some_and(|first| first.serial <= serial).then(|| held_back.pop_front())?
+            held_back.front().is_some_and(|first| first.serial <= Some(serial)).then(|| held_back.pop_front())?
         };
         std::iter::from_fn(next).try_for_each(|submission| {
             submission.after.iter().try_for_each(|(other, serial)| other.catch_up(*serial))?;
@@ -91,12 +108,34 @@ impl DeviceStream for VulkanStream {
         let own = |&(other, serial): &(&'static dyn DeviceStream, u64)| {
             ((other as &dyn Any).downcast_ref().expect(MIXED_UP), serial)
         };
-        let submission = Submission { buffers: encoder.end()?.into(), serial, after: after.iter().map(own).collect() };
+        let binary = std::mem::take(&mut encoder.semaphores);
+        let is_awaited = !binary.is_empty();
+        let submission = Submission {
+            buffers: encoder.end()?.into(),
+            serial: Some(serial),
+            after: after.iter().map(own).collect(),
+            binary,
+        };
         match &self.held_back {
             Some(held_back) => held_back.lock().push_back(submission),
             None => self.send(submission)?,
         }
-        Ok(())
+        if is_awaited { self.catch_up(serial) } else { Ok(()) }
+    }
+
+    fn sync_file(&'static self, serial: u64) -> Result<Option<OwnedFd>> {
+        if !self.gpu.details.makes_sync_files {
+            return Ok(None);
+        }
+        self.catch_up(serial)?;
+        let mut exported = self.exported.lock();
+        let new = || BinarySemaphore::new(self.gpu, vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD);
+        let semaphore = exported.take().map_or_else(new, Ok)?;
+        let semaphore = exported.insert(semaphore);
+        let (after, binary) = (smallvec![(self, serial)], vec![(semaphore.raw, Passage::Out)]);
+        self.send(Submission { buffers: SmallVec::new(), serial: None, after, binary })?;
+        // SAFETY: a signal has just been submitted.
+        unsafe { semaphore.export() }
     }
 
     fn completed(&self) -> Result<u64> {

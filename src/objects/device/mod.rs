@@ -1,6 +1,7 @@
 //! Devices, which last as long as the process.
 
 mod offer;
+mod semaphores;
 pub mod spirv;
 
 use std::sync::OnceLock;
@@ -26,6 +27,7 @@ pub struct Device {
     pub features: Vec<Extension>,
     /// Opened with the first context, as listing devices should cost little.
     engine: OnceLock<Result<Engine>>,
+    twin: semaphores::Twin,
 }
 
 impl PartialEq for Device {
@@ -44,6 +46,7 @@ impl Device {
             features: offer::features(&target),
             target,
             engine: OnceLock::new(),
+            twin: Default::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use pyroclast_compiler::{ClockScope, Language, Target};
 
 use crate::cl::*;
-use crate::hal::Profile;
+use crate::hal::{MemoryHandle, Profile};
 
 /// An extension or an OpenCL C feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub fn version(target: &Target) -> (u32, u32) {
 /// count on sub-groups of 8 and 16 without asking.
 pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
     let sub_groups = !target.sub_group_sizes.is_empty();
-    let is_nvidia = hardware.nvidia().is_some();
+    let (is_nvidia, external) = (hardware.nvidia().is_some(), &hardware.external);
     let table = [
         (Extension::ICD.name, V1, true),
         ("cl_ext_buffer_device_address", make_version(1, 0, 2), true),
@@ -52,6 +52,12 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_expect_assume", V1, true),
         ("cl_khr_extended_async_copies", V1, true),
         ("cl_khr_extended_bit_ops", V1, true),
+        ("cl_khr_external_memory", make_version(1, 0, 1), !external.memory.is_empty()),
+        ("cl_khr_external_memory_dma_buf", V1, external.memory.contains(&MemoryHandle::DmaBuf)),
+        ("cl_khr_external_memory_opaque_fd", V1, external.memory.contains(&MemoryHandle::Opaque)),
+        ("cl_khr_external_semaphore", make_version(1, 0, 1), true),
+        ("cl_khr_external_semaphore_opaque_fd", V1, external.imports_semaphores),
+        ("cl_khr_external_semaphore_sync_fd", V1, true),
         ("cl_khr_fp16", V1, target.half.is_some()),
         ("cl_khr_fp64", V1, target.double.is_some()),
         ("cl_khr_global_int32_base_atomics", V1, true),
@@ -66,6 +72,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_local_int32_extended_atomics", V1, true),
         ("cl_khr_pci_bus_info", V1, hardware.pci_address.is_some()),
         ("cl_khr_priority_hints", V1, true),
+        ("cl_khr_semaphore", make_version(1, 0, 1), true),
         ("cl_khr_spirv_linkonce_odr", V1, true),
         ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
         ("cl_khr_spirv_queries", V1, true),

@@ -2,6 +2,7 @@
 
 mod buffer;
 pub mod image;
+mod imported;
 mod lent;
 mod mappings;
 mod residence;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use buffer::Contents;
 use image::Image;
+pub use imported::Import;
 pub(crate) use lent::LentBuffers;
 use lent::Loan;
 pub(crate) use mappings::{Mapping, Mappings};
@@ -22,6 +24,7 @@ use crate::engine::layout::{Extent, Layout};
 use crate::engine::{HostWindow, Lease, transfer};
 use crate::hal::BASE_ALIGNMENT;
 use crate::objects::context::Context;
+use crate::objects::device::Device;
 use crate::objects::header::{Destructors, Header, ObjectKind};
 use crate::{Result, ensure, error};
 
@@ -44,6 +47,8 @@ pub struct Memory {
     pub size: u64,
     /// The application's memory, with `CL_MEM_USE_HOST_PTR`.
     pub(crate) host: Option<HostWindow>,
+    /// The devices that it was imported for, if it was.
+    importers: Vec<&'static Device>,
     pub(crate) mappings: Mutex<Mappings<Mapping>>,
     pub(crate) lease: Lease,
     pub context: Arc<Context>,
@@ -70,7 +75,7 @@ impl Memory {
         size: u64,
         host: Option<HostWindow>,
     ) -> Result<Arc<Self>> {
-        let limit = |device: &&crate::objects::device::Device| device.profile().max_allocation_bytes;
+        let limit = |device: &&Device| device.profile().max_allocation_bytes;
         let largest = context.devices.iter().map(limit).max().unwrap_or(0);
         ensure!((1..=largest).contains(&size), CL_INVALID_BUFFER_SIZE, "the size {size} is not from 1 to {largest}");
         if let Some(host) = host
@@ -150,6 +155,7 @@ impl Memory {
             properties: Vec::new(),
             size,
             host: None,
+            importers: Vec::new(),
             mappings: Mutex::default(),
             lease: Lease::default(),
             context,

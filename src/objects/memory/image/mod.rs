@@ -96,7 +96,7 @@ impl Geometry {
     }
 
     /// Fails unless the device can hold such an image.
-    fn check_on(&self, device: &Device, flags: cl_mem_flags) -> Result<()> {
+    pub(super) fn check_on(&self, device: &Device, flags: cl_mem_flags) -> Result<()> {
         let (Geometry { format, shape, size }, name) = (*self, device.name());
         let Some(support) = device.profile().images.as_ref().filter(|_| format.is_offered(device, shape, flags)) else {
             let Format { order, channel_type } = format;
@@ -191,13 +191,13 @@ impl Memory {
     }
 
     /// An image that shares the pixels of this buffer or image.
-    pub fn shared_image(
+    pub fn image_over(
         self: &Arc<Self>,
         flags: cl_mem_flags,
         properties: Vec<cl_ulong>,
         geometry: Geometry,
         pitches: [u64; 2],
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let home = geometry.home(&self.context, flags)?;
         let (image, host) = match &self.kind {
             MemoryKind::Buffer(_) => self.image_in_buffer(geometry, pitches)?,
@@ -208,7 +208,7 @@ impl Memory {
         }
         let size = if self.as_image().is_ok() { self.size } else { geometry.bytes_in(image.layout) };
         let memory = Memory::new(self.context.clone(), MemoryKind::Image(Box::new(image)), flags, size);
-        Ok(Arc::new(Memory { parent: Some(self.clone()), host, properties, ..memory }))
+        Ok(Memory { parent: Some(self.clone()), host, properties, ..memory })
     }
 
     fn image_in_buffer(&self, geometry: Geometry, pitches: [u64; 2]) -> Result<(Image, Option<HostWindow>)> {
