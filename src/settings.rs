@@ -62,6 +62,11 @@ pub enum Forced {
     LateStreams,
     /// The device holds no private array, and the buffer for those is small.
     SpilledPrivate,
+    /// Pointers are not the device's addresses, as where those are too high for the host.
+    HighAddresses,
+    NoInt64,
+    NoLocalInt64Atomics,
+    NoTimestamps,
 }
 
 impl FromStr for Forced {
@@ -73,6 +78,10 @@ impl FromStr for Forced {
             "gpu-tuning" => Ok(Forced::GpuTuning),
             "nvidia-defects" => Ok(Forced::NvidiaDefects),
             "late-streams" => Ok(Forced::LateStreams),
+            "high-addresses" => Ok(Forced::HighAddresses),
+            "no-int64" => Ok(Forced::NoInt64),
+            "no-local-int64-atomics" => Ok(Forced::NoLocalInt64Atomics),
+            "no-timestamps" => Ok(Forced::NoTimestamps),
             "spilled-private" => Ok(Forced::SpilledPrivate),
             _ => Err(()),
         }

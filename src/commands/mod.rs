@@ -241,14 +241,17 @@ impl Command {
                 recorder
                     .access([(source.storage(site), Access::Read), (destination.storage(site), Access::Write)], false);
                 recorder.add_bytes(volume(*extent));
+                recorder.spend_on_bytes(volume(*extent))?;
                 service::copy(recorder, source.side(site), destination.side(site), *extent)
             }
             Command::Fill { target, pattern } => {
                 recorder.access([(target.storage(site), Access::Write)], false);
+                recorder.spend_on_bytes(target.bounds.end - target.bounds.start)?;
                 service::fill(recorder, &target.storage(site).allocation, &target.bounds, pattern)
             }
             Command::FillPixels { target, extent, pixel } => {
                 recorder.access([(target.storage(site), Access::Write)], false);
+                recorder.spend_on_bytes(volume(*extent))?;
                 texture_copy::fill(recorder, target.side(site), *extent, pixel)
             }
             Command::Launch(launch) => launch.record(site, recorder),

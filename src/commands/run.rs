@@ -56,17 +56,21 @@ impl Run {
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
         let slot = &self.recordings[recorder.stream.number];
-        if let Some(recording) = slot.get() {
-            return recorder.replay(recording);
-        }
         let record_each = |recorder: &mut Recorder| {
             recorder.add_weight(self.commands.len() as u64);
             self.commands.iter().try_for_each(|command| command.record(site, recorder))
         };
+        if let Some(recording) = slot.get() {
+            return if recording.is_short() { recorder.replay(recording) } else { record_each(recorder) };
+        }
         if self.commands.len() < MIN_CAPTURED || self.may_be_used_once.swap(false, Relaxed) {
             return record_each(recorder);
         }
         let recording = recorder.capture(record_each)?;
+        // Launches count as long until they have been timed, so a later use tries again.
+        if !recording.is_short() {
+            return record_each(recorder);
+        }
         log::debug!("recorded {} commands for replay", self.commands.len());
         recorder.replay(slot.get_or_init(|| recording))
     }

@@ -78,8 +78,10 @@ impl Arena {
 #[derive(Default)]
 pub(super) struct Holdings {
     pub kept: Vec<Arc<dyn Any + Send + Sync>>,
-    /// Each with the index of its first timestamp, if it was timed.
+    /// Each with the index of its timer, if it was timed.
     pub completions: Vec<(Arc<dyn Completion>, Option<usize>)>,
+    /// The indices of the timestamps at the start and the end of each.
+    pub timers: Vec<[usize; 2]>,
     pub staging: Arena,
     pub payloads: Arena,
 }
@@ -88,6 +90,7 @@ pub(super) struct Holdings {
 pub(super) struct Tally {
     id: u64,
     pub weight: u64,
+    pub nanos: u64,
     pub seen_by_host: bool,
     pub holdings: Holdings,
 }
@@ -95,7 +98,13 @@ pub(super) struct Tally {
 impl Tally {
     pub fn new() -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Tally { id: NEXT_ID.fetch_add(1, Relaxed), weight: 0, seen_by_host: false, holdings: Holdings::default() }
+        Tally {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            weight: 0,
+            nanos: 0,
+            seen_by_host: false,
+            holdings: Holdings::default(),
+        }
     }
 }
 
@@ -110,6 +119,10 @@ pub(super) struct Batch {
     id: u64,
     /// A measure of the work recorded; 0 while there is none.
     pub weight: u64,
+    /// How long the work since its last cut is expected to take.
+    pub nanos: u64,
+    /// Whether it has a command to time, on a device without timestamps.
+    pub is_timed_by_host: bool,
     /// Whether the host may look at what the commands write.
     pub seen_by_host: bool,
     pub submitted_at: u64,
@@ -122,14 +135,27 @@ impl Batch {
     pub unsafe fn open(mut encoder: Box<dyn Encoder>, serial: u64) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe { encoder.begin() }?;
-        let Tally { id, weight, seen_by_host, holdings } = Tally::new();
-        let (submission, after, submitted_at) = Default::default();
-        Ok(Batch { encoder, serial, submission, after, id, weight, seen_by_host, submitted_at, holdings })
+        let Tally { id, weight, nanos, seen_by_host, holdings } = Tally::new();
+        let (submission, after, is_timed_by_host, submitted_at) = Default::default();
+        Ok(Batch {
+            encoder,
+            serial,
+            submission,
+            after,
+            id,
+            weight,
+            nanos,
+            is_timed_by_host,
+            seen_by_host,
+            submitted_at,
+            holdings,
+        })
     }
 
     pub fn exchange(&mut self, tally: &mut Tally) {
         std::mem::swap(&mut self.id, &mut tally.id);
         std::mem::swap(&mut self.weight, &mut tally.weight);
+        std::mem::swap(&mut self.nanos, &mut tally.nanos);
         std::mem::swap(&mut self.seen_by_host, &mut tally.seen_by_host);
         std::mem::swap(&mut self.holdings, &mut tally.holdings);
     }

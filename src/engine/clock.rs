@@ -37,6 +37,11 @@ impl DeviceClock {
     /// `ticks` were taken in order by the batch, which has finished.
     pub fn convert(&mut self, engine: &Engine, batch: &Batch, ticks: &[u64]) -> Vec<u64> {
         let (submitted, mut latest) = (batch.submitted_at, self.end_of(batch.serial));
+        if batch.is_timed_by_host {
+            let times = vec![submitted.max(latest), now()];
+            self.advance(batch.serial, times[1]);
+            return times;
+        }
         let (Some(&first), Some(&last)) = (ticks.first(), ticks.last()) else {
             return Vec::new();
         };

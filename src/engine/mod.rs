@@ -10,6 +10,7 @@ mod hazards;
 mod host;
 pub mod kernels;
 pub mod layout;
+mod pacing;
 mod position;
 mod recorder;
 mod recording;

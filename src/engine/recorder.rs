@@ -218,16 +218,41 @@ impl Recorder {
     /// Times what is recorded from here on, which therefore overlaps nothing earlier.
     pub fn start_timer(&mut self) -> Result<()> {
         self.end_epoch();
-        self.timer = Some(self.encoder().timestamp()?);
+        self.timer = Some(self.new_timer()?);
         Ok(())
+    }
+
+    pub(super) fn new_timer(&mut self) -> Result<usize> {
+        let started = self.timestamp(false)?;
+        let timers = &mut self.batch().holdings.timers;
+        timers.push([started; 2]);
+        Ok(timers.len() - 1)
+    }
+
+    pub(super) fn stop_timer(&mut self, timer: usize) -> Result<()> {
+        self.batch().holdings.timers[timer][1] = self.timestamp(true)?;
+        Ok(())
+    }
+
+    /// Gives its index among the batch's times. Without timestamps, those are the start and the end of the whole batch.
+    fn timestamp(&mut self, is_end: bool) -> Result<usize> {
+        if self.engine().profile.has_timestamps() {
+            return self.encoder().timestamp();
+        }
+        self.batch().is_timed_by_host = true;
+        self.hurry();
+        Ok(is_end.into())
+    }
+
+    /// Has the batch submitted as soon as the command ends.
+    pub(super) fn hurry(&mut self) {
+        self.add_weight(MAX_WEIGHT);
     }
 
     /// Ends the command, and gives the serial to wait for. `event` completes after its other completions.
     pub fn finish(mut self, event: Option<Arc<dyn Completion>>, eager: bool) -> Result<u64> {
         let timer = self.timer;
-        if timer.is_some() {
-            self.encoder().timestamp()?;
-        }
+        timer.map_or(Ok(()), |timer| self.stop_timer(timer))?;
         let batch = self.batch();
         batch.holdings.completions.extend(event.map(|event| (event, timer)));
         let (serial, weight) = (batch.serial, batch.weight);

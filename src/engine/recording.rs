@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::batch::{Arena, Tally};
+use super::pacing::{Pace, SUBMISSION_NANOS};
 use super::{Access, Lease, Recorder, Storage};
 use crate::Result;
 use crate::hal::Capture;
@@ -27,10 +28,19 @@ pub struct Recording {
     commands: Capture,
     footprint: Footprint,
     weight: u64,
+    /// Of all its commands together.
+    pace: Arc<Pace>,
     seen_by_host: bool,
     lease: Lease,
     _kept: Vec<Arc<dyn Any + Send + Sync>>,
     _scratch: [Arena; 2],
+}
+
+impl Recording {
+    /// A recording cannot be cut, so the commands of one that is not short must be recorded one by one instead.
+    pub fn is_short(&self) -> bool {
+        self.pace.nanos(1).is_none_or(|nanos| nanos <= SUBMISSION_NANOS)
+    }
 }
 
 impl Recorder {
@@ -47,12 +57,17 @@ impl Recorder {
         self.batch().exchange(&mut tally);
         self.pending().hazards.end_epoch();
         outcome?;
-        let Tally { weight, seen_by_host, holdings, .. } = tally;
+        let Tally { weight, nanos, seen_by_host, holdings, .. } = tally;
+        let pace = Arc::new(Pace::default());
+        if self.engine().profile.watchdog.is_some() {
+            pace.note(nanos, 1);
+        }
         assert!(holdings.completions.is_empty());
         Ok(Arc::new(Recording {
             commands: commands?,
             footprint,
             weight,
+            pace,
             seen_by_host,
             lease: Lease::default(),
             _kept: holdings.kept,
@@ -68,8 +83,12 @@ impl Recorder {
         if recording.seen_by_host {
             self.show_to_host();
         }
-        let engine = self.engine();
+        let (engine, nanos) = (self.engine(), recording.pace.nanos(1));
+        self.spend(nanos.unwrap_or(0))?;
+        let pace = (nanos.is_some() && recording.pace.is_due(1)).then(|| recording.pace.clone());
         // A failure leaves the batch with nowhere to record.
-        self.encoder().replay(&recording.commands).inspect_err(|error| engine.fail(error.clone()))
+        self.timed(pace, 1, |recorder| {
+            recorder.encoder().replay(&recording.commands).inspect_err(|error| engine.fail(error.clone()))
+        })
     }
 }

@@ -123,9 +123,13 @@ impl Stream {
         let ticks = self.engine.check().and_then(|()| batch.encoder.read_timestamps());
         let times = ticks.map(|ticks| clock.convert(self.engine, batch, &ticks));
         for (completion, timer) in &batch.holdings.completions {
-            completion.complete(times.as_ref().map_err(Error::clone).map(|times| match *timer {
-                Some(first) => Times { submitted: batch.submitted_at, started: times[first], ended: times[first + 1] },
-                None => Times::default(),
+            completion.complete(times.as_ref().map_err(Error::clone).map(|times| {
+                match timer.map(|timer| batch.holdings.timers[timer]) {
+                    Some([start, end]) => {
+                        Times { submitted: batch.submitted_at, started: times[start], ended: times[end] }
+                    }
+                    None => Times::default(),
+                }
             }));
         }
     }
@@ -133,6 +137,10 @@ impl Stream {
     /// Bounds the work in flight. Called after recording, with no lock held; it acts once for each submission.
     pub fn throttle(self) {
         let submitted = self.submitted();
+        if !self.engine.profile.has_timestamps() {
+            // A batch then ends when the host sees it end.
+            self.watch(submitted);
+        }
         if self.is_retired(submitted.saturating_sub(COMFORTABLY_IN_FLIGHT))
             || self.progress().throttled.swap(submitted, Relaxed) == submitted
         {

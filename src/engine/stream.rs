@@ -120,7 +120,7 @@ impl Stream {
             batch.encoder.barrier(true);
             pending.hazards.end_epoch();
         }
-        if batch.encoder.timestamp_count() > 0 {
+        if batch.encoder.timestamp_count() > 0 || batch.is_timed_by_host {
             batch.submitted_at = clock::now();
         }
         batch.submission = self.engine.note_submission();

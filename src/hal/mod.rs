@@ -28,7 +28,7 @@ pub use image::{
 pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Placement, Sharing};
 use native::Native;
 pub use pipeline::{Form, Grid, Pipeline, PipelineSource, Report};
-pub use profile::{DeviceKind, Facts, MAX_STREAMS, NvidiaFacts, PciAddress, Profile};
+pub use profile::{DeviceKind, Facts, MAX_STREAMS, NvidiaFacts, PciAddress, Profile, Watchdog};
 use pyroclast_compiler::image::{Handle, Wrap};
 
 use crate::cl::CL_OUT_OF_RESOURCES;
@@ -169,6 +169,10 @@ pub trait Encoder: Any + Send {
 
     /// The batch must be submitted after this command. A wait may hold up all of it.
     fn pass_semaphore(&mut self, semaphore: &Semaphore, passage: Passage);
+
+    /// Hands what follows to the device's driver apart from what came before, as its watchdog times each on its own.
+    /// Nothing stays bound. After a failure, the batch takes no more commands.
+    fn cut(&mut self) -> Result<()>;
 
     /// Keeps the commands that follow out of the batch, until `end_capture`. No timestamp may be among them.
     fn begin_capture(&mut self) -> Result<()>;

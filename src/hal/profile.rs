@@ -50,6 +50,22 @@ pub struct NvidiaFacts {
     pub is_integrated: bool,
 }
 
+/// How to slice long launches, on a device that may be reset if one submission runs for seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Watchdog {
+    /// The device runs no more at once than the greater of these two allows.
+    pub resident_items: u64,
+    pub resident_groups: u64,
+    /// The most slices for a launch whose like has not been timed. Each costs a submission.
+    pub first_slices: u64,
+}
+
+impl Watchdog {
+    pub(super) fn of_gpu(resident_items: u64) -> Self {
+        Watchdog { resident_items, resident_groups: 1, first_slices: 512 }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub name: String,
@@ -83,8 +99,12 @@ pub struct Profile {
     pub independent_sub_groups: bool,
     /// Whether hardware makes the signed, the unsigned and the mixed dot product of four bytes.
     pub fast_dot_products: [bool; 3],
+    pub watchdog: Option<Watchdog>,
+    /// Whether it can be opened again after it was lost.
+    pub reopens: bool,
     /// Nanoseconds from one timestamp to the next.
     pub timestamp_period: f64,
+    /// 0 where the device has no timestamps.
     pub timestamp_bits: u32,
     /// All that the hardware could give the compiler, with no language yet.
     pub target: Target,
@@ -110,6 +130,10 @@ pub struct Profile {
 }
 
 impl Profile {
+    pub fn has_timestamps(&self) -> bool {
+        self.timestamp_bits > 0
+    }
+
     pub fn nvidia(&self) -> Option<NvidiaFacts> {
         self.facts?.nvidia
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::cl::*;
+use crate::engine::Engine;
 use crate::objects::device::Device;
 use crate::objects::header::{Destructors, Header, ObjectKind};
 use crate::objects::memory::LentBuffers;
@@ -16,6 +17,8 @@ pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Context {
     pub header: Header,
     pub devices: Vec<&'static Device>,
+    /// One for each device. If that is lost, only a later context gets another.
+    pub(crate) engines: Vec<&'static Engine>,
     /// As the application gave them.
     pub properties: Vec<cl_context_properties>,
     listener: Option<Listener>,
@@ -31,20 +34,19 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<Listener>,
     ) -> Result<Arc<Self>> {
-        let mut devices = Vec::new();
+        let (mut devices, mut engines) = (Vec::new(), Vec::new());
         for &device in listed {
-            device
-                .open()?
-                .check()
-                .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}: {}", device.name(), cause.reason))?;
+            let engine = device.open()?;
+            engine.check().map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{}: {}", device.name(), cause.reason))?;
             if !devices.contains(&device) {
                 devices.push(device);
+                engines.push(engine);
             }
         }
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "a context needs a device");
         ensure!(devices.len() <= 64, CL_OUT_OF_RESOURCES, "a context holds at most 64 devices");
         let (header, (destructors, shared, lent)) = (Header::new(ObjectKind::Context), Default::default());
-        Ok(Arc::new(Context { header, devices, properties, listener, destructors, shared, lent }))
+        Ok(Arc::new(Context { header, devices, engines, properties, listener, destructors, shared, lent }))
     }
 
     pub fn index_of(&self, device: &Device) -> Option<usize> {
@@ -59,6 +61,6 @@ impl Context {
 
     /// Sees to it that all commands issued so far let go of what they hold, even if nobody waits for them.
     pub fn watch(&self) {
-        self.devices.iter().for_each(|device| device.engine().watch());
+        self.engines.iter().for_each(|engine| engine.watch());
     }
 }

@@ -26,7 +26,7 @@ impl Site {
     pub(crate) fn new(context: Arc<Context>, device: &'static Device, hints: Hints) -> Result<Self> {
         let device_index =
             context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
-        let (seat, track) = (device.engine().take_seat(hints), Track::for_queue(device.name()));
+        let (seat, track) = (context.engines[device_index].take_seat(hints), Track::for_queue(device.name()));
         Ok(Site { context, device, device_index, seat, faults: Arc::default(), track })
     }
 

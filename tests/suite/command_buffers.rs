@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 use crate::harness::*;
+use crate::watchdog;
 
 /// Launches of `step_by` do not commute, so the result shows their order.
 const SOURCE: &str = r#"
@@ -237,4 +238,19 @@ fn copies_of_pointers_see_the_memory_as_it_is_at_each_enqueue() {
         assert_eq!(host.get(), stepped(1, [2, 2]));
         commands.release()
     });
+}
+
+#[test]
+fn launches_are_replayed_together_only_once_they_are_known_to_be_short() {
+    let log = watchdog::paced_log("", |cl| {
+        let (mark, value) = (cl.build(watchdog::SOURCE, "")?.kernel("mark")?, cl.buffer(&[0_u32])?);
+        let commands = Commands::new(cl, &[0])?;
+        (0..10).try_for_each(|_| commands.launch(&mark, &[&value, &5_u32]).map(drop))?;
+        commands.finalize()?;
+        (0..12).try_for_each(|_| commands.enqueue().and_then(|()| cl.queue.finish()))
+    });
+    let Some(log) = log else { return };
+    let (before, after) = log.split_once("recorded 10 commands for replay").expect("they are replayed in the end");
+    assert_eq!(watchdog::submissions(before).first(), Some(&10));
+    assert!(watchdog::submissions(after).is_empty());
 }

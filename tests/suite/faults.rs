@@ -35,11 +35,12 @@ fn bad_launches_are_refused() -> Result {
 }
 
 #[test]
-fn a_lost_device_fails_its_events_and_later_calls() {
-    Child::new().env("PYROCLAST_FAULT", "lose-device=1").run(|_| {
+fn a_lost_device_fails_its_context_but_not_a_new_one() {
+    Child::new().env("PYROCLAST_FAULT", "lose-device=4").run(|_| {
         let cl = Session::open()?;
         let (add, values, gate) = (cl.build(ADD, "")?.kernel("add")?, cl.allocate::<u32>(1)?, cl.user_event()?);
         cl.queue.launch_after(&add, &[&values], 1, &[])?.wait()?;
+        (0..3).try_for_each(|_| cl.queue.launch_after(&add, &[&values], 1, &[])?.wait())?;
         let events = [&gate; 20].map(|gate| cl.queue.launch_after(&add, &[&values], 1, &[gate]));
         gate.set_status(CL_COMPLETE)?;
         for event in events {
@@ -49,8 +50,18 @@ fn a_lost_device_fails_its_events_and_later_calls() {
         }
         assert_eq!(cl.queue.read(&values).unwrap_err().code, CL_OUT_OF_RESOURCES);
         assert_eq!(cl.queue.finish().unwrap_err().code, CL_OUT_OF_RESOURCES);
-        assert_eq!(cl.device.info::<cl_bool>(CL_DEVICE_AVAILABLE)?, CL_FALSE);
         assert!(cl.messages().contains("the device was lost"));
+
+        let recovers = !cl.device.info_string(CL_DRIVER_VERSION)?.contains("CUDA");
+        assert_eq!(cl.device.info::<cl_bool>(CL_DEVICE_AVAILABLE)?, cl_bool::from(recovers));
+        if recovers {
+            let new = Session::open()?;
+            let (add, sums) = (new.build(ADD, "")?.kernel("add")?, new.buffer(&[1_u32])?);
+            new.queue.launch(&add, &[&sums], 1)?;
+            assert_eq!(new.queue.read(&sums)?, [500]);
+        }
+        let later = cl.context.queue(cl.device, 0)?;
+        assert_eq!(later.launch(&add, &[&values], 1).unwrap_err().code, CL_OUT_OF_RESOURCES);
         Ok(())
     });
 }

@@ -34,13 +34,16 @@ fn in_both_processes(body: impl Fn() -> Result) {
     }
 }
 
-fn on_both_paths(body: fn(&Session) -> Result) {
-    in_both_processes(|| body(&Session::open()?));
+/// The same, and each again with pointers that are not the device's addresses.
+fn on_every_path(body: fn(&Session) -> Result) {
+    for profile in PROFILES.into_iter().flat_map(|profile| [profile.into(), format!("{profile},high-addresses")]) {
+        Child::new().env("PYROCLAST_PROFILE", profile).run(|_| body(&Session::open()?));
+    }
 }
 
 #[test]
 fn a_list_built_on_the_host_is_walked_through_every_kind() {
-    on_both_paths(|cl| {
+    on_every_path(|cl| {
         let mut nodes = vec![0];
         for sharing in Sharing::ALL.repeat(20) {
             let (node, contents) = (cl.allocate_pointer(sharing, 16, 0)?, [nodes[nodes.len() - 1], 3]);
@@ -66,7 +69,7 @@ fn a_list_built_on_the_host_is_walked_through_every_kind() {
 
 #[test]
 fn copies_fills_and_kernels_keep_their_order_between_all_kinds() {
-    on_both_paths(|cl| {
+    on_every_path(|cl| {
         let (twice, add) = (kernel(cl, "twice")?, kernel(cl, "add")?);
         let input: Vec<u32> = (0..1000).collect();
         for (first, second) in Sharing::ALL.into_iter().flat_map(|first| Sharing::ALL.map(|second| (first, second))) {
@@ -87,7 +90,7 @@ fn copies_fills_and_kernels_keep_their_order_between_all_kinds() {
 
 #[test]
 fn a_buffer_is_written_from_what_an_unfinished_kernel_makes() {
-    on_both_paths(|cl| {
+    on_every_path(|cl| {
         let (twice, buffer) = (kernel(cl, "twice")?, cl.allocate::<u32>(4)?);
         for sharing in [Sharing::Host, Sharing::Device] {
             let address = cl.allocate_pointer(sharing, 16, 0)?;
@@ -106,7 +109,7 @@ fn a_buffer_is_written_from_what_an_unfinished_kernel_makes() {
 
 #[test]
 fn a_buffer_over_svm_is_the_same_memory() {
-    on_both_paths(|cl| {
+    on_every_path(|cl| {
         for sharing in [Sharing::CoarseSvm, Sharing::FineSvm] {
             let address = cl.allocate_pointer(sharing, 1024, 0)?;
             cl.fill_pointer(address, 1u32, 256)?;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::abi::image::{Binding, ImageType};
+use crate::abi::steering::Number;
 use crate::analysis::PointerArguments;
 pub use crate::ir::Implicit;
 use crate::ir::Space;
@@ -30,6 +31,8 @@ pub struct KernelDescriptor {
     pub has_assembly: bool,
     /// The size of its code, which tells how long the device will take to compile it.
     pub operations: u32,
+    /// The arguments that decide how long a work-item runs. `None` if it has neither a loop nor a call.
+    pub steering: Option<Vec<Number>>,
     pub attributes: Attributes,
     /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
     /// any other reads the program's data. The application does not see them.

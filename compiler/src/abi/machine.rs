@@ -13,7 +13,6 @@ pub struct Machine {
     pub double: Option<FloatSupport>,
     /// Arithmetic on 8 and 16-bit integers, and buffer accesses of those widths.
     pub narrow_integers: bool,
-    /// 64-bit atomics on both buffers and workgroup memory.
     pub int64_atomics: bool,
     /// Adding to a double atomically is an instruction.
     pub double_atomic_add: bool,

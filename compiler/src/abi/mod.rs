@@ -6,6 +6,7 @@ pub mod image;
 mod machine;
 mod math;
 pub mod printf;
+pub mod steering;
 pub mod tiles;
 pub mod written_arguments;
 

@@ -1,13 +1,14 @@
 //! Running a range as dispatches, each a box of equal work-groups within the device's limits.
 
 use std::array::from_fn;
-use std::mem::take;
+use std::mem::{replace, take};
 use std::sync::Arc;
 
 use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor, PayloadRoute};
 use pyroclast_compiler::tiles::{local_size_word, max_extent, tiles_word};
 use smallvec::SmallVec;
 
+use super::forecast::Forecast;
 use super::spill::Spill;
 use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
@@ -161,8 +162,15 @@ impl Dispatches {
     pub fn record(&self, recorder: &mut Recorder, payload: &mut Payload) -> Result<()> {
         let module = &self.code.module;
         recorder.keep(module, &module.lease);
-        recorder.add_weight(self.shape.global.iter().product::<u64>() / ITEMS_PER_WEIGHT);
-        let limits = module.engine.profile.max_group_count.map(u64::from);
+        let items = self.shape.global.iter().product::<u64>();
+        recorder.add_weight(items / ITEMS_PER_WEIGHT);
+        let mut forecast = self.code.forecast(&payload.0, items);
+        let pace = forecast.as_mut().and_then(|forecast| forecast.pace.take());
+        recorder.timed(pace, items, |recorder| self.record_slices(recorder, payload, forecast.as_ref()))
+    }
+
+    fn record_slices(&self, recorder: &mut Recorder, payload: &mut Payload, forecast: Option<&Forecast>) -> Result<()> {
+        let limits = self.code.module.engine.profile.max_group_count.map(u64::from);
         let mut is_first = true;
         for part in &self.parts {
             let Groups { first, count, size } = part.groups;
@@ -171,9 +179,11 @@ impl Dispatches {
                 Cover::Groups(_) => (MAX_DISPATCH_WIDTH / size[axis]).min(limits[axis]) & !1,
                 Cover::Tiles(logs) => max_extent(axis).min(limits[axis] << logs[axis]) / size[axis],
             });
-            let most = from_fn(|axis| step[axis].min(count[axis]));
-            let step = self.spill.as_ref().map_or(step, |spill| spill.fit(most, size.iter().product()));
-            recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
+            let together = if let Cover::Groups(together) = part.cover { together } else { [1; 3] };
+            let (most, group_size) = (from_fn(|axis| step[axis].min(count[axis])), size.iter().product());
+            let most = forecast.map_or(most, |forecast| forecast.fit(most, together, group_size));
+            let step = self.spill.as_ref().map_or(most, |spill| spill.fit(most, group_size));
+            let mut is_bound = false;
             let starts = |axis: usize| (0..count[axis]).step_by(step[axis] as usize);
             for z in starts(2) {
                 for y in starts(1) {
@@ -183,7 +193,14 @@ impl Dispatches {
                         if self.spill.is_some() && !take(&mut is_first) {
                             recorder.encoder().barrier(false);
                         }
-                        self.dispatch(recorder, payload, part, Groups { first, count, size })?;
+                        let groups = Groups { first, count, size };
+                        if let Some(forecast) = forecast {
+                            is_bound &= !recorder.spend(forecast.nanos(groups.items()))?;
+                        }
+                        if !replace(&mut is_bound, true) {
+                            recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
+                        }
+                        self.dispatch(recorder, payload, part, groups)?;
                     }
                 }
             }

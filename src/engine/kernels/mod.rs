@@ -1,6 +1,7 @@
 //! Kernels on a device: their pipelines, and the dispatches that run a range.
 
 mod dispatch;
+mod forecast;
 mod module;
 mod range;
 mod spill;

@@ -8,6 +8,7 @@ use pyroclast_compiler::Executable;
 use pyroclast_compiler::descriptor::KernelDescriptor;
 
 use super::BoundImages;
+use super::forecast::Paces;
 use super::spill::SpillBuffer;
 use super::variants::Variants;
 use crate::engine::layout::Layout;
@@ -21,8 +22,9 @@ const MAX_KERNELS_AHEAD: usize = 64;
 pub struct Module {
     pub engine: &'static Engine,
     pub executable: Arc<Executable>,
-    /// For each kernel.
+    /// For each kernel, as is `paces`.
     variants: Vec<Variants>,
+    pub(super) paces: Vec<Paces>,
     data: OnceLock<Data>,
     pub(super) spill_buffer: SpillBuffer,
     /// Whether the initialisers have been recorded.
@@ -42,6 +44,7 @@ impl Module {
         let variants = executable.kernels.iter().map(|_| Variants::default()).collect();
         Arc::new(Module {
             engine,
+            paces: executable.kernels.iter().map(|_| Paces::default()).collect(),
             executable,
             variants,
             data: OnceLock::new(),

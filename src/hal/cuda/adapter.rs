@@ -9,7 +9,9 @@ use super::api::{Absence, Api, LIBRARY, Status, given};
 use super::gpu::CudaGpu;
 use crate::Result;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
-use crate::hal::{Abilities, Adapter, DeviceKind, Facts, Gpu, ImageSupport, NvidiaFacts, PciAddress, Profile, Texel};
+use crate::hal::{
+    Abilities, Adapter, DeviceKind, Facts, Gpu, ImageSupport, NvidiaFacts, PciAddress, Profile, Texel, Watchdog,
+};
 use crate::os::libraries;
 
 pub const NVIDIA_PCI_ID: u32 = 0x10de;
@@ -147,6 +149,7 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
     let max_side =
         [Texture2DLayeredWidth, Surface1DWidth, Surface2DLayeredWidth].map(get).into_iter().fold(u32::MAX, u32::min);
     let images = image_support(max_side, get(Texture3DDepth).min(get(Surface3DDepth)), get(Texture2DLayers));
+    let resident_items = u64::from(compute_units * get(ThreadsPerMultiprocessor));
     let profile = Profile {
         name,
         back_end: "CUDA",
@@ -170,6 +173,9 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         lanes: get(WarpSize),
         independent_sub_groups: true,
         fast_dot_products: [capability >= 61; 3],
+        watchdog: nvidia.has_watchdog.then(|| Watchdog::of_gpu(resident_items)),
+        // After a fault, CUDA fails every call of the process.
+        reopens: false,
         timestamp_period: 1.0,
         timestamp_bits: 64,
         target: Target::Ptx(PtxTarget::new(
@@ -188,7 +194,6 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         refines_at_once: false,
         sizes_at_launch: true,
     };
-    let resident_items = u64::from(compute_units * get(ThreadsPerMultiprocessor));
     Ok(Ok(Box::new(CudaAdapter { api, device, profile: profile.with_forced_traits(), resident_items })))
 }
 

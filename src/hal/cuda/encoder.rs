@@ -107,6 +107,11 @@ impl Encoder for CudaEncoder {
         self.work.push(Work::Semaphore(SemaphoreHandle::of(semaphore), passage));
     }
 
+    /// The watchdog times each launch on its own.
+    fn cut(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn begin_capture(&mut self) -> Result<()> {
         assert!(self.capture.replace(self.work.len()).is_none());
         Ok(())

@@ -55,7 +55,9 @@ fn create_instance() -> Result<vulkan::Instance> {
             0,
             None,
             vec![extension],
-            wgpu_types::InstanceFlags::DISCARD_HAL_LABELS,
+            // Drivers that have not been certified, such as Dozen and PanVK on most Malis, are judged by their features.
+            wgpu_types::InstanceFlags::DISCARD_HAL_LABELS
+                | wgpu_types::InstanceFlags::ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER,
             wgpu_types::MemoryBudgetThresholds::default(),
             false,
             wgpu_types::VulkanSwapchainKind::Native,
@@ -80,7 +82,6 @@ fn examine(instance: &vulkan::Instance, device: vk::PhysicalDevice) -> Result<Bo
     if let Some(missing) = features.missing() {
         return Err(lacks(missing));
     }
-    let (profile, details) =
-        capabilities::query(&hal, &features).ok_or_else(|| lacks("a compute queue with timestamps"))?;
+    let (profile, details) = capabilities::query(&hal, &features).ok_or_else(|| lacks("a compute queue"))?;
     Ok(Box::new(VulkanAdapter { profile, details, hal }))
 }

@@ -8,14 +8,14 @@ use pyroclast_compiler::{FloatSupport, Language, Machine, Target};
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
-use super::image_support;
 use super::memory::memory_type;
 use super::queues::Queues;
 use super::quirks::{self, Arithmetic, Driver};
 use super::sub_groups::SubGroups;
+use super::{addresses, image_support};
 use crate::hal::collisions::GRANULE;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
-use crate::hal::{DeviceKind, ImageSupport, PciAddress, Placement, Profile};
+use crate::hal::{DeviceKind, ImageSupport, PciAddress, Placement, Profile, Watchdog};
 use crate::settings::{Fault, Forced, settings};
 
 /// Larger payloads go through a buffer, whatever the device allows.
@@ -54,6 +54,7 @@ struct Properties {
     amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
     pci_address: Option<PciAddress>,
     has_fast_multiplier: bool,
+    address_bias: u32,
 }
 
 impl Properties {
@@ -92,6 +93,7 @@ impl Properties {
         });
         // NVIDIA's multiplier became as fast as its adder in the generation that brought the matrix units.
         this.has_fast_multiplier = offers(nv::shader_sm_builtins::NAME) && offers(nv::cooperative_matrix::NAME);
+        this.address_bias = addresses::bias(adapter, this.kind(), &this.v11.driver_uuid);
         this
     }
 
@@ -111,6 +113,15 @@ impl Properties {
         let amd = &self.amd;
         let amd = amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array;
         self.nvidia.shader_sm_count.max(amd).max(1)
+    }
+
+    /// Vulkan does not tell whether there is one, so every device is paced.
+    fn watchdog(&self) -> Watchdog {
+        let units = u64::from(self.compute_units());
+        match self.kind() {
+            DeviceKind::Cpu => Watchdog { resident_items: 0, resident_groups: units, first_slices: 64 },
+            _ => Watchdog::of_gpu(units * 2560),
+        }
     }
 
     fn sub_groups<'a>(&'a self, features: &'a Features) -> SubGroups<'a> {
@@ -169,9 +180,9 @@ impl Properties {
             language: Language::default(),
             half: (narrow_integers && all([v12.shader_float16])).then(|| self.float_support(16, driver.half)),
             single: self.float_support(32, driver.single),
-            double: all([core.shader_float64]).then(|| self.float_support(64, driver.double)),
+            double: all([core.shader_float64, core.shader_int64]).then(|| self.float_support(64, driver.double)),
             narrow_integers,
-            int64_atomics: all([v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics]),
+            int64_atomics: all([v12.shader_buffer_int64_atomics]),
             double_atomic_add: false,
             sub_group_sizes: sub_groups.sizes(),
             sub_group_arithmetic: sub_groups.have_arithmetic(),
@@ -189,6 +200,9 @@ impl Properties {
                 atomic_float.shader_buffer_float32_atomic_add,
                 atomic_float.shader_shared_float32_atomic_add,
             ]),
+            int64: all([core.shader_int64]),
+            locks_local_atomics: !all([v12.shader_shared_int64_atomics]),
+            address_bias: self.address_bias,
             vulkan_memory_model: all([v12.vulkan_memory_model, v12.vulkan_memory_model_device_scope]),
             explicit_workgroup_layout: all([
                 layout.workgroup_memory_explicit_layout,
@@ -283,8 +297,10 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
             dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
         ]
         .map(|accelerated| all([accelerated])),
+        watchdog: Some(properties.watchdog()),
+        reopens: true,
         timestamp_period: core.limits.timestamp_period.into(),
-        timestamp_bits: family.timestamp_valid_bits,
+        timestamp_bits: if settings().forces(Forced::NoTimestamps) { 0 } else { family.timestamp_valid_bits },
         target: Target::Vulkan(target),
         images,
         external: super::external::support(adapter, features),

@@ -29,6 +29,8 @@ pub struct VulkanEncoder {
     ended: Vec<vulkan::CommandBuffer>,
     /// What the batch submits, in order: its own parts, and the reusable ones between them.
     parts: Vec<vk::CommandBuffer>,
+    /// How many of those come before each cut.
+    cuts: Vec<usize>,
     bound: vk::Pipeline,
     /// Those that the batch waits for and signals, until it is submitted.
     pub semaphores: Vec<(vk::Semaphore, Passage)>,
@@ -42,7 +44,7 @@ impl VulkanEncoder {
         let wgpu_hal::OpenDevice { device, queue } = gpu.family(family);
         // SAFETY: the queue is this device's.
         let hal = unsafe { device.create_command_encoder(&wgpu_hal::CommandEncoderDescriptor { label: None, queue }) }?;
-        let (raw, sets, capture, ended, parts, bound, queries, timestamps) = Default::default();
+        let (raw, sets, capture, ended, parts, cuts, bound, queries, timestamps) = Default::default();
         Ok(Self {
             semaphores: Vec::new(),
             gpu,
@@ -54,6 +56,7 @@ impl VulkanEncoder {
             capture,
             ended,
             parts,
+            cuts,
             bound,
             queries,
             timestamps,
@@ -70,13 +73,13 @@ impl VulkanEncoder {
         Ok(())
     }
 
-    /// Gives all that is to be submitted.
-    pub fn end(&mut self) -> Result<&[vk::CommandBuffer]> {
+    /// Gives all that is to be submitted, and where it is cut.
+    pub fn end(&mut self) -> Result<(&[vk::CommandBuffer], &[usize])> {
         assert!(self.capture.is_none());
         // SAFETY: a recording is open.
         self.ended.push(unsafe { self.hal.end_encoding() }?);
         self.parts.push(self.raw);
-        Ok(&self.parts)
+        Ok((&self.parts, &self.cuts))
     }
 
     fn exchange(&mut self, reusable: &mut Reusable) {
@@ -94,6 +97,7 @@ impl Encoder for VulkanEncoder {
             self.sets.reset(self.gpu)?;
         }
         self.parts.clear();
+        self.cuts.clear();
         self.timestamps = 0;
         self.begin_part()
     }
@@ -236,6 +240,12 @@ impl Encoder for VulkanEncoder {
 
     fn pass_semaphore(&mut self, semaphore: &Semaphore, passage: Passage) {
         self.semaphores.push((semaphore.0.get::<BinarySemaphore>().raw, passage));
+    }
+
+    fn cut(&mut self) -> Result<()> {
+        self.end()?;
+        self.cuts.push(self.parts.len());
+        self.begin_part()
     }
 
     fn begin_capture(&mut self) -> Result<()> {

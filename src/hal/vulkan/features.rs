@@ -6,6 +6,8 @@ use ash::{ext, khr, vk};
 use pyroclast_compiler::ClockScope;
 use wgpu_hal::vulkan;
 
+use crate::settings::{Forced, settings};
+
 /// Enabled where offered; they have no features of their own.
 const PLAIN_EXTENSIONS: [&CStr; 7] = [
     ext::calibrated_timestamps::NAME,
@@ -71,6 +73,7 @@ impl Features {
         unsafe { instance.get_physical_device_features2(adapter.raw_physical_device(), &mut chain) };
         features.core = chain.features;
         features.drop_unused();
+        features.drop_for_tests();
         features
     }
 
@@ -100,11 +103,19 @@ impl Features {
         all([self.clock.shader_subgroup_clock]).then_some(widest)
     }
 
+    fn drop_for_tests(&mut self) {
+        if settings().forces(Forced::NoInt64) {
+            (self.core.shader_int64, self.v12.shader_buffer_int64_atomics) = (vk::FALSE, vk::FALSE);
+        }
+        if settings().forces(Forced::NoInt64) || settings().forces(Forced::NoLocalInt64Atomics) {
+            self.v12.shader_shared_int64_atomics = vk::FALSE;
+        }
+    }
+
     /// The first thing that we cannot do without, and that the device lacks.
     pub fn missing(&self) -> Option<&'static str> {
         let needed = [
             (self.v12.buffer_device_address, "buffer device addresses"),
-            (self.core.shader_int64, "64-bit integers"),
             (self.v12.timeline_semaphore, "timeline semaphores"),
         ];
         needed.into_iter().find(|&(offered, _)| offered == vk::FALSE).map(|(_, name)| name)

@@ -4,6 +4,7 @@ use std::os::fd::BorrowedFd;
 
 use ash::vk;
 
+use super::addresses;
 use super::gpu::VulkanGpu;
 use crate::cl::*;
 use crate::hal::pool::{Piece, Pooled};
@@ -162,7 +163,8 @@ impl Block {
         // SAFETY: the buffer has its memory.
         let address =
             unsafe { device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) };
-        block.address = mapped(address)?.next_multiple_of(ALIGNMENT);
+        let address = addresses::pointer_to(gpu.profile, mapped(address)?);
+        block.address = address.next_multiple_of(ALIGNMENT);
         block.start = block.address - address;
         block.size = bytes.saturating_sub(block.start) / ALIGNMENT * ALIGNMENT;
         Ok(block)

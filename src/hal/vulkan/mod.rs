@@ -1,10 +1,11 @@
 //! The back end for Vulkan.
 //!
-//! `wgpu-hal` provides the adapters, devices, encoders, shader modules and fences. Raw Vulkan serves what it lacks:
+//! `wgpu-hal` provides the adapters, devices, encoders and shader modules. Raw Vulkan serves what it lacks:
 //! chosen features and memory types, device addresses, required sub-group sizes, global barriers, several queues, and
 //! submissions that do not wait for each other.
 
 mod adapter;
+mod addresses;
 mod capabilities;
 mod capture;
 mod descriptors;

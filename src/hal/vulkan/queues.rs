@@ -23,16 +23,15 @@ pub struct Queues {
 }
 
 impl Queues {
-    /// `None` if no family computes and has timestamps.
+    /// `None` if no family computes.
     pub fn choose(families: &[vk::QueueFamilyProperties], unified_memory: bool) -> Option<Self> {
         let first = |(family, properties): (u32, &vk::QueueFamilyProperties), most: u32| {
             (0..properties.queue_count.min(most)).map(|index| QueueId { family, index }).collect::<Vec<_>>()
         };
         // Away from graphics, NVIDIA's GPUs set more of their cache aside as local memory, and start kernels sooner.
-        let main = (0..)
-            .zip(families)
-            .filter(|(_, family)| family.queue_flags.contains(Flags::COMPUTE) && family.timestamp_valid_bits > 0)
-            .min_by_key(|(_, family)| family.queue_flags.contains(Flags::GRAPHICS))?;
+        let main = (0..).zip(families).filter(|(_, family)| family.queue_flags.contains(Flags::COMPUTE)).min_by_key(
+            |(_, family)| (family.timestamp_valid_bits == 0, family.queue_flags.contains(Flags::GRAPHICS)),
+        )?;
         if settings().forces(Forced::LateStreams) {
             let only = QueueId { family: main.0, index: 0 };
             return Some(Queues { compute: vec![only; 3], copy: vec![only; 2] });

@@ -11,6 +11,7 @@ use ash::{ext, khr, vk};
 use parking_lot::Mutex;
 use wgpu_hal::vulkan;
 
+use super::addresses::HOST_ADDRESS_LIMIT;
 use super::features::{Features, all};
 use super::gpu::VulkanGpu;
 use super::memory::{Block, Import};
@@ -18,9 +19,6 @@ use crate::Result;
 use crate::hal::collisions::{self, Attempt, GRANULE, LARGE_SPACER, cannot_share};
 use crate::hal::{ALIGNMENT, DeviceKind, Placement, Sharing};
 use crate::os::address_space::{Backing, Claim, memory_file, page_size};
-
-/// Unless it asks for them, a process gets no addresses from here up.
-const HOST_ADDRESS_LIMIT: u64 = 1 << 47;
 
 /// The extensions that this needs, each with the alignment that it asks for.
 pub struct Tools {
@@ -108,10 +106,14 @@ impl VulkanGpu {
         })
     }
 
+    /// Only a software driver aligns its memory so little that the start of a block is lost.
+    fn aligns_loosely(&self) -> bool {
+        self.profile.kind == DeviceKind::Cpu
+    }
+
     /// A block of at least `size` bytes, for one of the placements that are shared with the host.
     pub(super) fn shared_block(&'static self, placement: Placement, size: u64) -> Result<Block> {
-        // Only a software driver aligns its memory so little that the start of a block is lost.
-        let size = (size + if self.is_in_host_space() { ALIGNMENT } else { 0 }).next_multiple_of(GRANULE);
+        let size = (size + if self.aligns_loosely() { ALIGNMENT } else { 0 }).next_multiple_of(GRANULE);
         let patiently = |attempt: &dyn Fn() -> Result<Attempt<Block>>| {
             let (block, spacers) = collisions::avoid(attempt, |size| self.spacer(placement, size))?;
             if placement == Placement::Coherent {
@@ -123,9 +125,13 @@ impl VulkanGpu {
             return patiently(&|| self.device_block(placement, size));
         }
         let placed = patiently(&|| self.placed_block(size));
-        let mut block = placed.or_else(|error| {
+        let imported = placed.or_else(|error| {
             log::debug!("importing shared memory, as it cannot be mapped in place: {}", error.reason);
             patiently(&|| self.imported_block(size))
+        });
+        let mut block = imported.or_else(|error| {
+            log::debug!("importing private pages, as a file cannot be imported: {}", error.reason);
+            patiently(&|| self.reimported_block(size))
         })?;
         block.host_address = Some(block.address);
         Ok(block)
@@ -147,7 +153,7 @@ impl VulkanGpu {
 
     fn device_block(&'static self, placement: Placement, size: u64) -> Result<Attempt<Block>> {
         let block = Block::bind(self, placement, size, None)?;
-        if block.start > 0 && !self.is_in_host_space() {
+        if block.start > 0 && !self.aligns_loosely() {
             return Err(cannot_share("they are not aligned"));
         }
         let is_out_of_reach = placement == Placement::Reserved && block.addresses().start >= HOST_ADDRESS_LIMIT;
@@ -194,6 +200,22 @@ impl VulkanGpu {
             address if address.is_multiple_of(page_size()) => block.with_claim(Backing::File(&file)),
             _ => Err(cannot_share("they do not start on a page")),
         }
+    }
+
+    /// amdgpu imports only private pages, which cannot be mapped twice. So a first import finds the address that the
+    /// driver gives out next, and the pages for the second are made there.
+    fn reimported_block(&'static self, size: u64) -> Result<Attempt<Block>> {
+        let import = |claim: Claim| {
+            // SAFETY: the block keeps the claim until it has freed its memory.
+            let mut block = unsafe { self.import(claim.start()..claim.start() + size) }?;
+            block.claims.push(claim);
+            Result::<Block>::Ok(block)
+        };
+        let scout = import(Claim::anywhere(size, Backing::Zeros).map_err(cannot_share)?)?;
+        let Some(claim) = scout.claim(Backing::Zeros)? else { return Ok(Attempt::Collided(scout)) };
+        drop(scout);
+        let (start, block) = (claim.start(), import(claim)?);
+        Ok(if block.addresses().start == start { Attempt::Made(block) } else { Attempt::Collided(block) })
     }
 
     /// # Safety

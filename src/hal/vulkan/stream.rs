@@ -8,7 +8,6 @@ use std::time::Duration;
 use ash::vk;
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
-use wgpu_hal::{Device as _, vulkan};
 
 use super::encoder::VulkanEncoder;
 use super::external::BinarySemaphore;
@@ -23,7 +22,6 @@ pub struct VulkanStream {
     gpu: &'static VulkanGpu,
     queue: QueueId,
     only_copies: bool,
-    fence: vulkan::Fence,
     semaphore: vk::Semaphore,
     /// With [`Forced::LateStreams`], the submissions that nothing has needed yet.
     held_back: Option<Mutex<VecDeque<Submission>>>,
@@ -33,6 +31,8 @@ pub struct VulkanStream {
 
 struct Submission {
     buffers: SmallVec<[vk::CommandBuffer; 2]>,
+    /// How many of those come before each cut.
+    cuts: Vec<usize>,
     /// `None` for one that only passes a signal on.
     serial: Option<u64>,
     after: SmallVec<[(&'static VulkanStream, u64); 2]>,
@@ -42,24 +42,23 @@ struct Submission {
 impl VulkanStream {
     pub fn new(gpu: &'static VulkanGpu, number: usize) -> Result<Self> {
         let queue = gpu.details.queues.all().nth(number).expect("the profile counts the streams");
-        // SAFETY: the device is open.
-        let fence = unsafe { gpu.device().create_fence() }?;
-        let vulkan::Fence::TimelineSemaphore(semaphore) = fence else {
-            return Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into());
-        };
+        // Not wgpu-hal's fence, which is no semaphore on Arm's own driver.
+        let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+        // SAFETY: the device was opened with timeline semaphores.
+        let semaphore = unsafe { gpu.raw().create_semaphore(&info, None) }?;
         let held_back = settings().forces(Forced::LateStreams).then(Mutex::default);
         Ok(VulkanStream {
             gpu,
             queue,
             only_copies: number >= gpu.profile.compute_streams,
-            fence,
             semaphore,
             held_back,
             exported: Mutex::default(),
         })
     }
 
-    fn send(&self, Submission { buffers, serial, after, binary }: Submission) -> Result<()> {
+    fn send(&self, Submission { buffers, cuts, serial, after, binary }: Submission) -> Result<()> {
         type Semaphores = (SmallVec<[vk::Semaphore; 2]>, SmallVec<[u64; 2]>);
         let binary = |wanted| binary.iter().filter(move |(_, passage)| *passage == wanted).map(|&(raw, _)| (raw, 0));
         let (waits, wait_values): Semaphores =
@@ -67,13 +66,23 @@ impl VulkanStream {
         let stages = SmallVec::<[_; 2]>::from_elem(vk::PipelineStageFlags::ALL_COMMANDS, waits.len());
         let (signals, signal_values): Semaphores =
             serial.map(|serial| (self.semaphore, serial)).into_iter().chain(binary(Passage::Out)).unzip();
-        let values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&wait_values);
-        let mut values = values.signal_semaphore_values(&signal_values);
-        let info = vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&stages);
-        let info = info.command_buffers(&buffers).signal_semaphores(&signals).push_next(&mut values);
-        let queue = self.gpu.lock_queue(self.queue);
-        // SAFETY: the queue is locked, and the caller of `submit` keeps the commands' resources alive.
-        Ok(unsafe { self.gpu.raw().queue_submit(*queue, &[info], vk::Fence::null()) }?)
+        if !cuts.is_empty() {
+            log::debug!("a batch goes to the device in {} submissions", cuts.len() + 1);
+        }
+        let (queue, mut start) = (self.gpu.lock_queue(self.queue), 0);
+        // A wait holds up all later submissions of its queue, and a signal covers all earlier ones.
+        for end in cuts.into_iter().chain([buffers.len()]) {
+            let awaited = ..if start == 0 { waits.len() } else { 0 };
+            let signalled = ..if end == buffers.len() { signals.len() } else { 0 };
+            let values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&wait_values[awaited]);
+            let mut values = values.signal_semaphore_values(&signal_values[signalled]);
+            let info = vk::SubmitInfo::default().wait_semaphores(&waits[awaited]).wait_dst_stage_mask(&stages[awaited]);
+            let info = info.command_buffers(&buffers[std::mem::replace(&mut start, end)..end]);
+            let info = info.signal_semaphores(&signals[signalled]).push_next(&mut values);
+            // SAFETY: the queue is locked, and the caller of `submit` keeps the commands' resources alive.
+            unsafe { self.gpu.raw().queue_submit(*queue, &[info], vk::Fence::null()) }?;
+        }
+        Ok(())
     }
 
     /// Sends what was held back up to `serial`, each after what it waits for.
@@ -110,8 +119,10 @@ impl DeviceStream for VulkanStream {
         };
         let binary = std::mem::take(&mut encoder.semaphores);
         let is_awaited = !binary.is_empty();
+        let (buffers, cuts) = encoder.end()?;
         let submission = Submission {
-            buffers: encoder.end()?.into(),
+            buffers: buffers.into(),
+            cuts: cuts.into(),
             serial: Some(serial),
             after: after.iter().map(own).collect(),
             binary,
@@ -133,15 +144,15 @@ impl DeviceStream for VulkanStream {
         let semaphore = exported.take().map_or_else(new, Ok)?;
         let semaphore = exported.insert(semaphore);
         let (after, binary) = (smallvec![(self, serial)], vec![(semaphore.raw, Passage::Out)]);
-        self.send(Submission { buffers: SmallVec::new(), serial: None, after, binary })?;
+        self.send(Submission { buffers: SmallVec::new(), cuts: Vec::new(), serial: None, after, binary })?;
         // SAFETY: a signal has just been submitted.
         unsafe { semaphore.export() }
     }
 
     fn completed(&self) -> Result<u64> {
         self.catch_up(u64::MAX)?;
-        // SAFETY: the fence belongs to this device.
-        match unsafe { self.gpu.device().get_fence_value(&self.fence) }? {
+        // SAFETY: the semaphore belongs to this device.
+        match unsafe { self.gpu.raw().get_semaphore_counter_value(self.semaphore) }? {
             // Some drivers release the waiters of a lost device this way.
             u64::MAX => Err(device_lost()),
             serial => Ok(serial),
@@ -150,8 +161,12 @@ impl DeviceStream for VulkanStream {
 
     fn wait(&self, serial: u64, limit: Duration) -> Result<()> {
         self.catch_up(serial)?;
-        // SAFETY: the fence belongs to this device.
-        unsafe { self.gpu.device().wait(&self.fence, serial, Some(limit)) }?;
-        Ok(())
+        let (semaphores, serials) = ([self.semaphore], [serial]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&serials);
+        // SAFETY: the semaphore belongs to this device.
+        match unsafe { self.gpu.raw().wait_semaphores(&info, limit.as_nanos().try_into().unwrap_or(u64::MAX)) } {
+            Ok(()) | Err(vk::Result::TIMEOUT) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
     }
 }

@@ -43,7 +43,7 @@ impl SubGroups<'_> {
 
     pub fn have_arithmetic(&self) -> bool {
         self.can(Operations::ARITHMETIC | Operations::CLUSTERED)
-            && all([self.features.v12.shader_subgroup_extended_types])
+            && all([self.features.v12.shader_subgroup_extended_types, self.features.core.shader_int64])
     }
 
     fn can(&self, operations: Operations) -> bool {

@@ -4,9 +4,8 @@ mod offer;
 mod semaphores;
 pub mod spirv;
 
-use std::sync::OnceLock;
-
 pub use offer::{Extension, OPENCL_VERSION};
+use parking_lot::Mutex;
 use pyroclast_compiler::Target;
 use pyroclast_compiler::program::Compiler;
 
@@ -25,8 +24,8 @@ pub struct Device {
     pub extensions: Vec<Extension>,
     /// Of OpenCL C.
     pub features: Vec<Extension>,
-    /// Opened with the first context, as listing devices should cost little.
-    engine: OnceLock<Result<Engine>>,
+    /// Opened with the first context, as listing devices should cost little, and again with the first after a loss.
+    engine: Mutex<Option<Result<&'static Engine>>>,
     twin: semaphores::Twin,
 }
 
@@ -45,7 +44,7 @@ impl Device {
             adapter,
             features: offer::features(&target),
             target,
-            engine: OnceLock::new(),
+            engine: Mutex::default(),
             twin: Default::default(),
         }
     }
@@ -73,42 +72,50 @@ impl Device {
         self.extensions.iter().chain(&self.features).any(|extension| extension.name == name)
     }
 
-    /// False once it was lost, or could not be opened.
+    /// Whether a new context would work.
     pub fn is_available(&self) -> bool {
-        self.engine.get().is_none_or(|engine| engine.as_ref().is_ok_and(|engine| engine.check().is_ok()))
+        let works = |engine: &&Engine| self.profile().reopens || engine.check().is_ok();
+        self.engine.lock().as_ref().is_none_or(|opened| opened.as_ref().is_ok_and(works))
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
         Compiler { target: &self.target, settings: &settings().compiler }
     }
 
+    /// The engine for a new context. One that was lost is left to the contexts that have it.
     pub(crate) fn open(&'static self) -> Result<&'static Engine> {
-        let opened = self.engine.get_or_init(|| {
-            let gpu =
-                libraries::loading_driver(&SHARED_LIBRARIES, || threads::on_large_stack(|| self.adapter.open()))??;
-            exit::settle_with(|deadline| self.opened().into_iter().for_each(|engine| engine.settle(deadline)));
-            Engine::new(gpu, self.profile(), &self.target)
-        });
-        opened
-            .as_ref()
-            .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "cannot open {}: {}", self.name(), cause.reason))
+        let mut slot = self.engine.lock();
+        let opened = match slot.get_or_insert_with(|| self.start_engine()) {
+            Ok(lost) if lost.check().is_err() && self.profile().reopens => {
+                self.start_engine().inspect(|new| *lost = new)
+            }
+            opened => opened.clone(),
+        };
+        opened.map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "cannot open {}: {}", self.name(), cause.reason))
     }
 
-    fn opened(&self) -> Option<&Engine> {
-        self.engine.get()?.as_ref().ok()
+    fn start_engine(&'static self) -> Result<&'static Engine> {
+        let gpu = libraries::loading_driver(&SHARED_LIBRARIES, || threads::on_large_stack(|| self.adapter.open()))??;
+        let engine: &'static Engine = Box::leak(Box::new(Engine::new(gpu, self.profile(), &self.target)?));
+        exit::settle_with(|deadline| engine.settle(deadline));
+        Ok(engine)
     }
 
-    /// Only for the device of a context.
-    pub(crate) fn engine(&'static self) -> &'static Engine {
-        self.open().expect("a context opens its devices")
+    fn opened(&self) -> Option<&'static Engine> {
+        self.engine.lock().as_ref()?.as_ref().ok().copied()
+    }
+
+    /// The latest, and only for the device of a context. The queues of a context whose own was lost run nothing.
+    pub(crate) fn engine(&self) -> &'static Engine {
+        self.opened().expect("a context opens its devices")
     }
 
     pub(crate) fn is_run_by(&self, engine: &Engine) -> bool {
-        self.opened() == Some(engine)
+        std::ptr::eq(engine.profile, self.profile())
     }
 
     /// Opens the device, to try what works.
     pub(super) fn sharing(&'static self) -> Sharing {
-        self.open().map(|engine| engine.gpu.sharing()).unwrap_or_default()
+        self.opened().map_or_else(|| self.open(), Ok).map(|engine| engine.gpu.sharing()).unwrap_or_default()
     }
 }

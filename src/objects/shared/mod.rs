@@ -110,6 +110,6 @@ impl Context {
 
     /// Returns once the devices have finished all that was issued to them.
     pub fn drain(&self) -> Result<()> {
-        self.devices.iter().try_for_each(|device| device.engine().drain())
+        self.engines.iter().try_for_each(|engine| engine.drain())
     }
 }

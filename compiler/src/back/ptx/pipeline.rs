@@ -5,7 +5,7 @@ use super::statements::Statements;
 use super::{PtxTarget, emit, stack};
 use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
-use crate::abi::written_arguments;
+use crate::abi::{steering, written_arguments};
 use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
@@ -116,6 +116,7 @@ impl Pipeline<'_> {
         clean_up(function, runner)?;
         runner
             .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
+        descriptor.steering = steering::find(function, descriptor);
         runner.run("eliminate_loads", function, eliminate_loads::run)
     }
 

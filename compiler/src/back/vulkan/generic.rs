@@ -30,6 +30,9 @@ impl VulkanTarget {
         Self {
             machine,
             float_atomic_add: false,
+            int64: true,
+            locks_local_atomics: false,
+            address_bias: 0,
             vulkan_memory_model: true,
             explicit_workgroup_layout: false,
             maximal_reconvergence: false,

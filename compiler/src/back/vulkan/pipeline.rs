@@ -1,11 +1,11 @@
 //! The passes that take a kernel to SPIR-V, in order.
 
 use super::legalise::{
-    form_sub_groups, join_falling_cases, lay_out_local, lay_out_private, run_in_tiles, spill_private,
-    split_global_accesses, split_switches,
+    bias_addresses, form_sub_groups, join_falling_cases, lay_out_local, lay_out_private, run_in_tiles, spill_private,
+    split_global_accesses, split_longs, split_switches,
 };
 use super::{VulkanTarget, emit, quirks, rules};
-use crate::abi::written_arguments;
+use crate::abi::{steering, written_arguments};
 use crate::analysis::CallGraph;
 use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
 use crate::back::executable::Kernel;
@@ -84,6 +84,7 @@ impl Pipeline<'_> {
         clean_up(function, runner)?;
         runner
             .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
+        descriptor.steering = steering::find(function, descriptor);
         runner.run("eliminate_loads", function, eliminate_loads::run)
     }
 
@@ -132,7 +133,22 @@ impl Pipeline<'_> {
         for other in paired.iter_mut().chain(callees.iter_mut().map(|(_, callee)| callee)) {
             runner.run("lay_out_payload", other, |f| lay_out_payload::read(f, descriptor))?;
         }
+        for each in [function].into_iter().chain(&mut paired).chain(callees.iter_mut().map(|(_, callee)| callee)) {
+            self.fit_addresses(each, runner)?;
+        }
         Ok(Rest { paired, callees })
+    }
+
+    /// Comes last, as the other passes add accesses and 64-bit arithmetic of their own.
+    fn fit_addresses(&self, function: &mut Function, runner: &Runner) -> Result<()> {
+        let VulkanTarget { address_bias, int64, .. } = *self.target;
+        if address_bias != 0 {
+            runner.run("bias_addresses", function, |f| bias_addresses::run(f, address_bias))?;
+        }
+        if !int64 {
+            runner.run("split_longs", function, split_longs::run)?;
+        }
+        if address_bias != 0 || !int64 { clean_up(function, runner) } else { Ok(()) }
     }
 
     fn pair(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<Option<Function>> {

@@ -12,6 +12,12 @@ pub struct VulkanTarget {
     pub machine: Machine,
     /// Native `f32` atomic addition on both buffers and workgroup memory.
     pub float_atomic_add: bool,
+    /// Whether the device has 64-bit integers. Elsewhere kernels compute on their halves.
+    pub int64: bool,
+    /// Whether its 64-bit atomics work on buffers only.
+    pub locks_local_atomics: bool,
+    /// What an access adds to the upper half of a pointer, to get the device's address.
+    pub address_bias: u32,
     /// The Vulkan memory model, with device scope.
     pub vulkan_memory_model: bool,
     /// Explicit workgroup layout, with its 8 and 16-bit accesses.
@@ -42,6 +48,6 @@ impl Deref for VulkanTarget {
 impl VulkanTarget {
     /// Whether local memory is seen through aliased views of each width, rather than as one array.
     pub(crate) fn aliases_local_memory(&self) -> bool {
-        self.explicit_workgroup_layout && self.narrow_integers
+        self.explicit_workgroup_layout && self.narrow_integers && self.int64
     }
 }

@@ -87,7 +87,8 @@ impl Emitter<'_> {
         });
         let [block_pointer, member_pointer] =
             [block, pointee].map(|ty| self.out.pointer(StorageClass::PhysicalStorageBuffer, ty));
-        let path = [self.out.op(Op::ConvertUToPtr, block_pointer, &[address]), self.out.word(0)];
+        let conversion = if self.target.int64 { Op::ConvertUToPtr } else { Op::Bitcast };
+        let path = [self.out.op(conversion, block_pointer, &[address]), self.out.word(0)];
         self.out.op(Op::AccessChain, member_pointer, &path)
     }
 

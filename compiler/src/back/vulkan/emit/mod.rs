@@ -8,6 +8,7 @@ mod float_controls;
 mod image;
 mod inputs;
 mod lifetimes;
+mod long_halves;
 mod memory;
 mod sub_group;
 mod synchronisation;
@@ -48,7 +49,7 @@ pub fn emit(
     math: MathMode,
     target: &VulkanTarget,
 ) -> Result<Vec<u8>> {
-    let mut out = Writer::new(target.vulkan_memory_model);
+    let mut out = Writer::new(target);
     let structure = &structurise(function)?;
     let structures = callees.iter().map(|(_, callee)| structurise(callee)).collect::<Result<Vec<_>>>()?;
     let functions = callees.iter().map(|(_, callee)| callee).chain([function]);
@@ -110,7 +111,7 @@ impl Emitter<'_> {
             Op::Mode(argument) => vec![self.mode(argument)],
             Op::Input(input) => vec![self.input(input)],
             Op::Payload(offset) => vec![self.payload(offset, ty)],
-            op => vec![self.arithmetic(op, &data.args, ty)],
+            op => vec![self.long_halves(op, &data.args, ty).unwrap_or_else(|| self.arithmetic(op, &data.args, ty))],
         };
         for (result, id) in data.results().zip(results) {
             self.bindings.set(Name::Value(result), Some(id));

@@ -11,6 +11,7 @@ use spirv::{
     StorageClass, Word,
 };
 
+use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::specialise::ENTRY_POINT;
 use crate::ir::Type;
 
@@ -32,6 +33,8 @@ pub struct Writer {
     scalar_types: [Option<Word>; 8],
     interface: Vec<Word>,
     function_variables: Vec<Instruction>,
+    /// Without 64-bit integers, a vector of two words stands for each.
+    has_int64: bool,
 }
 
 /// Ids and literals assemble alike.
@@ -40,20 +43,21 @@ fn operands(words: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new(vulkan_memory_model: bool) -> Self {
+    pub fn new(target: &VulkanTarget) -> Self {
         let mut writer = Self {
             code: Vec::new(),
             block: None,
             module: dr::Module::new(),
             next_id: GLSL + 1,
-            capabilities: [Capability::Shader, Capability::Int64, Capability::PhysicalStorageBufferAddresses].into(),
+            capabilities: [Capability::Shader, Capability::PhysicalStorageBufferAddresses].into(),
             extensions: BTreeSet::new(),
             declared: FxHashMap::default(),
             scalar_types: [None; 8],
             interface: Vec::new(),
             function_variables: Vec::new(),
+            has_int64: target.int64,
         };
-        let model = if vulkan_memory_model {
+        let model = if target.vulkan_memory_model {
             writer.capabilities.extend([Capability::VulkanMemoryModel, Capability::VulkanMemoryModelDeviceScope]);
             MemoryModel::Vulkan
         } else {
@@ -144,12 +148,14 @@ impl Writer {
         self.capabilities.extend(match ty {
             Type::I8 => Some(Capability::Int8),
             Type::I16 => Some(Capability::Int16),
+            Type::I64 if self.has_int64 => Some(Capability::Int64),
             Type::F16 => Some(Capability::Float16),
             Type::F64 => Some(Capability::Float64),
             _ => None,
         });
         let id = match ty {
             Type::Bool => self.declare_new(Op::TypeBool, None, &[]),
+            Type::I64 if !self.has_int64 => self.vector(Type::I32, 2),
             _ if ty.is_float() => self.declare_new(Op::TypeFloat, None, &[ty.bits()]),
             _ => self.declare_new(Op::TypeInt, None, &[ty.bits(), 0]),
         };
@@ -174,6 +180,10 @@ impl Writer {
         let type_id = Some(self.ty(ty));
         match ty {
             Type::Bool => self.declare(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, type_id, &[]),
+            Type::I64 if !self.has_int64 => {
+                let halves = [bits as Word, (bits >> 32) as Word].map(|half| self.word(half));
+                self.declare(Op::ConstantComposite, type_id, &halves)
+            }
             _ => self.declare(
                 Op::Constant,
                 type_id,

@@ -9,6 +9,7 @@ use crate::back::common::chunks::in_chunks;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::legalise::array_access::{Elements, element_for};
+use crate::back::vulkan::legalise::lock_local_atomics;
 use crate::ir::{
     Access, Array, AtomicOp, Base, Builder, Function, Inst, LocalVariable, Op, Place, SlotData, Space, Type, Values,
 };
@@ -28,6 +29,9 @@ pub fn run(
         let Base::Local(variable) = base else { return None };
         Some(function.constant(Type::I64, (Space::Local.origin() + block.offsets.get(&variable)?).wrapping_add(at)))
     });
+    if target.locks_local_atomics {
+        lock_local_atomics::run(function, descriptor);
+    }
     let single_view = (!target.aliases_local_memory()).then(|| single_view(function, target));
     rewrite_all(function, |builder, inst| {
         (builder.function.insts[inst].op.place() == LOCAL).then(|| match single_view {
