@@ -8,6 +8,7 @@ use std::process::{self, Command};
 use std::{env, thread};
 
 use super::Result;
+use super::environment::built_program;
 
 /// Tells a child where its input is and where its standard output goes.
 const FOLDER: &str = "PYROCLAST_TEST_CHILD_FOLDER";
@@ -34,7 +35,7 @@ pub struct Child {
 
 impl Child {
     pub fn new() -> Self {
-        let mut command = Command::new(env::current_exe().expect("the test executable has a path"));
+        let mut command = built_program(env::current_exe().expect("the test executable has a path"));
         let thread = thread::current();
         let test = thread.name().expect("called on the test's own thread");
         command.args([test, "--exact", "--include-ignored", "--nocapture"]);

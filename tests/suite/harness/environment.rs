@@ -72,7 +72,15 @@ fn build_driver() -> PathBuf {
 
 /// The `pyroclast` command that was built with the driver.
 pub fn pyroclast_command() -> Command {
-    Command::new(profile_folder().join("pyroclast"))
+    built_program(profile_folder().join("pyroclast"))
+}
+
+/// A program of this build. One for another processor goes through `PYROCLAST_TEST_EMULATOR`.
+pub(super) fn built_program(path: PathBuf) -> Command {
+    let Some(emulator) = env::var_os("PYROCLAST_TEST_EMULATOR") else { return Command::new(path) };
+    let mut command = Command::new(emulator);
+    command.arg(path);
+    command
 }
 
 /// Runs a command, and fails the test with its output unless it succeeds.
