@@ -6,3 +6,5 @@
 #include "builtins/intrinsics.h"
 #include "builtins/math.cl"
 #include "builtins/image.cl"
+#include "builtins/pipe.cl"
+#include "builtins/enqueue.cl"

@@ -21,3 +21,8 @@ kernel void fill_16(global uint4 *restrict target, global const uint4 *restrict 
     if (x < count)
         target[x] = pattern[x & mask];
 }
+
+kernel void store_pair(global ulong *target, ulong first, ulong second) {
+    if (get_global_linear_id() == 0)
+        vstore2((ulong2)(first, second), 0, target);
+}

@@ -22,7 +22,9 @@ pub mod back;
 
 pub mod program;
 
-pub use abi::{ClockScope, FloatSupport, Language, Machine, MathMode, ProgramData, descriptor, image, printf, tiles};
+pub use abi::{
+    ClockScope, FloatSupport, Language, Machine, MathMode, ProgramData, descriptor, enqueue, image, pipe, printf, tiles,
+};
 pub use back::{Executable, Target, executable};
 pub use error::{Error, Result};
 pub use front::spirv::il;

@@ -128,7 +128,7 @@ macro_rules! table {
 pub static TABLE: Table = table! {
     by_module {
         absent: [
-            clCreateSubDevices, clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue,
+            clCreateSubDevices,
             clSetProgramReleaseCallback,
         ],
         buffer_commands: [
@@ -168,6 +168,7 @@ pub static TABLE: Table = table! {
             clSetMemObjectDestructorCallback, clCreateBufferWithProperties,
         ],
         native_kernel: [clEnqueueNativeKernel],
+        pipe: [clCreatePipe, clGetPipeInfo],
         platform: [clGetPlatformIDs, clGetPlatformInfo, clUnloadCompiler, clUnloadPlatformCompiler],
         program: [
             clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,
@@ -178,6 +179,7 @@ pub static TABLE: Table = table! {
         queue: [
             clCreateCommandQueue, clRetainCommandQueue, clReleaseCommandQueue, clGetCommandQueueInfo,
             clSetCommandQueueProperty, clFlush, clFinish, clCreateCommandQueueWithProperties,
+            clSetDefaultDeviceCommandQueue,
         ],
         sampler: [clCreateSampler, clRetainSampler, clReleaseSampler, clGetSamplerInfo, clCreateSamplerWithProperties],
         svm: [

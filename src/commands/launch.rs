@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
+use pyroclast_compiler::descriptor::{ArgumentKind, Implicit, KernelDescriptor};
 use smallvec::SmallVec;
 
 use super::images::{self, ImageArguments};
+use super::nested::Queues;
 use super::{Command, reports};
 use crate::cl::*;
 use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Reuse, Shape};
-use crate::engine::{Access, Recorder};
+use crate::engine::{Access, Recorder, Storage};
 use crate::objects::kernel::{Kernel, Value, place_local};
 use crate::objects::memory::Window;
 use crate::objects::shared::{Epoch, Pointee, Region};
@@ -22,7 +23,9 @@ const LOCAL_BYTES_STEP: u64 = 256;
 
 pub struct Launch {
     pub(super) dispatches: Dispatches,
-    payload: Payload,
+    pub(super) payload: Payload,
+    /// Present if it may enqueue kernels itself. The host then sees to it.
+    pub(super) queues: Option<Box<Queues>>,
     pub(crate) buffers: SmallVec<[(Window, Access); 4]>,
     /// Whether it may touch memory that is among neither its buffers nor its allocations.
     roams: bool,
@@ -40,6 +43,18 @@ fn reads(code: &Code, value: Implicit) -> bool {
     code.descriptor().implicit_arguments.iter().any(|argument| argument.value == value)
 }
 
+/// The size of the local block for a launch that needs that many bytes of it.
+pub(super) fn local_block_size(site: &Site, kernel: &KernelDescriptor, bytes: u64) -> Result<u32> {
+    let (name, limit) = (&kernel.name, u64::from(site.device.target.local_memory_bytes));
+    ensure!(
+        bytes <= limit,
+        CL_OUT_OF_RESOURCES,
+        "{name} needs {bytes} bytes of local memory, and the device has {limit}"
+    );
+    let has_arguments = bytes > kernel.local_memory_size.into();
+    Ok(if has_arguments { bytes.next_multiple_of(LOCAL_BYTES_STEP).min(limit) } else { bytes } as u32)
+}
+
 impl Kernel {
     /// The command that runs the kernel over `range`.
     pub fn launch(&self, site: &Site, range: &NdRange, reuse: Reuse) -> Result<Command> {
@@ -48,13 +63,18 @@ impl Kernel {
         let mut payload = Payload::new(kernel);
         let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
         let mut address_offsets = SmallVec::<[(usize, u32); 8]>::new();
+        let mut queues = kernel.enqueues().then(|| Box::new(Queues::with_default(site)));
         let mut images = ImageArguments::default();
         let mut pointers: SmallVec<[_; 8]> =
             self.indirect_pointers.lock().iter().map(|&address| (address, Access::Write)).collect();
         let mut local_bytes = u64::from(kernel.local_memory_size);
         for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
-            let access =
-                if argument.kind == (ArgumentKind::Global { written: true }) { Access::Write } else { Access::Read };
+            // A child may write through any pointer that it is given.
+            let access = match argument.kind {
+                ArgumentKind::Global { written } if written || queues.is_some() => Access::Write,
+                ArgumentKind::Pipe { .. } => Access::Write,
+                _ => Access::Read,
+            };
             match value {
                 Value::Unset => return Err(self.unset(index)),
                 Value::Bytes(bytes) => payload.set(argument.offset, bytes),
@@ -64,7 +84,7 @@ impl Kernel {
                         bail!(CL_INVALID_KERNEL_ARGS, "the buffer of argument {index} of {} was released", kernel.name);
                     };
                     address_offsets.push((buffers.len(), argument.offset));
-                    buffers.push((buffer.range(0, buffer.size)?, access));
+                    buffers.push((buffer.whole()?, access));
                 }
                 Value::Pointer(address) => {
                     payload.set(argument.offset, &address.to_ne_bytes());
@@ -78,6 +98,18 @@ impl Kernel {
                     images.add_image(index, image);
                 }
                 Value::Sampler(mode) => images.set_mode(index, *mode),
+                Value::Queue(queue) => {
+                    ensure!(
+                        queue.device == site.device,
+                        CL_INVALID_KERNEL_ARGS,
+                        "the queue of argument {index} is another device's"
+                    );
+                    match &mut queues {
+                        Some(queues) => queues.add_argument(argument.offset, queue),
+                        // The kernel only compares or stores it.
+                        None => payload.set(argument.offset, &Arc::as_ptr(queue).addr().to_ne_bytes()),
+                    }
+                }
                 Value::Local(size) => {
                     let offset = place_local(&mut local_bytes, argument.kind, *size);
                     payload.set(argument.offset, &(offset as u32).to_ne_bytes());
@@ -85,25 +117,16 @@ impl Kernel {
             }
         }
         let shape = range.shape(kernel, site.device.profile())?;
-        let limit = u64::from(site.device.target.local_memory_bytes);
-        ensure!(
-            local_bytes <= limit,
-            CL_OUT_OF_RESOURCES,
-            "{} needs {local_bytes} bytes of local memory, and the device has {limit}",
-            kernel.name
-        );
+        let local_bytes = local_block_size(site, kernel, local_bytes)?;
         if range.global.contains(&0) {
             return Ok(Command::Nothing);
-        }
-        if local_bytes > kernel.local_memory_size.into() {
-            local_bytes = local_bytes.next_multiple_of(LOCAL_BYTES_STEP).min(limit);
         }
         for (index, offset) in address_offsets {
             let (window, _) = &buffers[index];
             let address = window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
             payload.set(offset, &address.to_ne_bytes());
         }
-        let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access);
+        let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access || queues.is_some());
         for &(address, access) in pointers.iter().filter(|(address, _)| *address != 0) {
             match site.pointee(address)? {
                 Some(Pointee::Buffer(window)) => buffers.push((window, Access::Write)),
@@ -113,20 +136,25 @@ impl Kernel {
             }
         }
         // Only a pointer into an allocation tells for sure what it leads to: where one buffer ends, the next may start.
-        let roams = kernel.indirect_access || allocations.len() < pointers.len();
+        let roams = kernel.indirect_access || queues.is_some() || allocations.len() < pointers.len();
         let epoch = follows_pointers.then(|| site.context.shared.epoch());
         let mut initialisers = Vec::new();
-        if reads(code, Implicit::ProgramData) {
+        if reads(code, Implicit::ProgramData) || queues.is_some() {
             code.module.data()?;
             if !code.module.initialised.load(Relaxed) {
-                initialisers = code.module.codes(true).map(Launch::of_initialiser).collect::<Result<_>>()?;
+                initialisers = code
+                    .module
+                    .codes(|kernel| kernel.is_initialiser)
+                    .map(Launch::of_initialiser)
+                    .collect::<Result<_>>()?;
             }
         }
         let images = images.resolve(site, kernel, &mut payload)?;
-        let dispatches = Dispatches::new(code.clone(), shape, local_bytes as u32, images, reuse)?;
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes, images, reuse)?;
         Ok(Command::Launch(Launch {
             dispatches,
             payload,
+            queues,
             buffers,
             roams,
             allocations,
@@ -145,6 +173,7 @@ impl Launch {
         Ok(Launch {
             dispatches,
             payload,
+            queues: None,
             buffers: SmallVec::new(),
             roams: false,
             allocations: SmallVec::new(),
@@ -157,11 +186,25 @@ impl Launch {
     /// Whether it is recorded the same each time, and leaves the host nothing to do.
     pub(crate) fn is_repeatable(&self) -> bool {
         let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag];
-        self.initialisers.is_empty() && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
+        self.initialisers.is_empty()
+            && self.queues.is_none()
+            && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
     }
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
-        let code = &self.dispatches.code;
+        self.record_as(&self.dispatches, self.payload.clone(), None, site, recorder)
+    }
+
+    /// Records the launch itself, or a descendant, which may touch all that it does. `queues` is the device queues' memory.
+    pub(super) fn record_as(
+        &self,
+        dispatches: &Dispatches,
+        mut payload: Payload,
+        queues: Option<&Arc<Storage>>,
+        site: &Site,
+        recorder: &mut Recorder,
+    ) -> Result<()> {
+        let code = &dispatches.code;
         // A device records one command at a time, and access to the data orders the later launches after these.
         if !self.initialisers.is_empty() && !code.module.initialised.swap(true, Relaxed) {
             self.initialisers.iter().try_for_each(|initialiser| initialiser.record(site, recorder))?;
@@ -173,8 +216,8 @@ impl Launch {
         let allocations =
             self.allocations.iter().map(|(region, access)| (region.storage_on(site.device_index), *access));
         let accesses = buffers.chain(allocations).chain(data.map(|data| (&data.storage, data_access)));
-        let spill = self.dispatches.spill.as_ref().map(|spill| (&spill.storage, Access::Write));
-        recorder.access(accesses.chain(spill), self.roams);
+        let own = dispatches.spill.as_ref().map(|spill| &spill.storage).into_iter().chain(queues);
+        recorder.access(accesses.chain(own.map(|storage| (storage, Access::Write))), self.roams);
         self.allocations.iter().for_each(|(region, _)| recorder.keep(region, &region.lease));
         self.epoch.iter().for_each(|epoch| epoch.keep_with_current(recorder));
         if self.roams {
@@ -190,7 +233,6 @@ impl Launch {
         let assertion = reads(code, Implicit::AssertionRecord)
             .then(|| reports::assertion_record(recorder, code, data_address, &site.faults));
         let assertion = assertion.transpose()?;
-        let mut payload = self.payload.clone();
         payload.set_implicit(code.descriptor(), |value| match value {
             Implicit::ProgramData => Some(data_address),
             Implicit::PrintfBuffer => printf,
@@ -198,6 +240,6 @@ impl Launch {
             Implicit::AssertionRecord => assertion,
             _ => None,
         });
-        self.dispatches.record(recorder, &mut payload)
+        dispatches.record(recorder, &mut payload)
     }
 }

@@ -3,6 +3,7 @@
 mod external;
 mod images;
 mod launch;
+mod nested;
 mod pointers;
 mod reports;
 mod run;
@@ -25,7 +26,7 @@ use crate::Result;
 use crate::engine::layout::{Extent, volume};
 use crate::engine::service::{self, Outline, Side};
 use crate::engine::transfer::{self, Direction};
-use crate::engine::{Access, HostWindow, Recorder, Storage, texture_copy};
+use crate::engine::{Access, HostWindow, Recorder, Storage, Times, texture_copy};
 use crate::objects::memory::{Memory, Window};
 use crate::objects::site::Site;
 
@@ -199,6 +200,7 @@ impl Command {
                 *direction == Direction::ToHost || addresses.as_ref().is_none_or(is_settled)
             }
             Command::Host(_) => false,
+            Command::Launch(launch) => launch.queues.is_none(),
             Command::Sequence(sequence) => sequence.fits_one_batch,
             _ => true,
         }
@@ -209,20 +211,24 @@ impl Command {
         match self {
             Command::Transfer(_) | Command::Migrate { .. } | Command::Host(_) => true,
             Command::Sequence(sequence) => !sequence.fits_one_batch,
+            Command::Launch(launch) => launch.queues.is_some(),
             _ => self.is_empty(),
         }
     }
 
-    /// Only once all that it depends on has finished. The queue itself runs the commands of a sequence.
-    pub(crate) fn run_on_host(&self, site: &Site) -> Result<()> {
+    /// Only once all that it depends on has finished. The queue itself runs the commands of a sequence. Gives the
+    /// command's times, where the device took them.
+    pub(crate) fn run_on_host(&self, site: &Site) -> Result<Option<Times>> {
         self.mark_written(site);
         match self {
             Command::Transfer(Transfer { direction, window, host, extent, .. }) => {
                 transfer::run(site.stream(), *direction, window.storage(site), window.layout, *host, *extent)
             }
             Command::Host(task) => task.run(),
+            Command::Launch(launch) => return nested::run(launch, site).map(Some),
             _ => Ok(()),
         }
+        .map(|()| None)
     }
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {

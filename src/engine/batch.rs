@@ -15,6 +15,8 @@ pub struct Times {
     pub submitted: u64,
     pub started: u64,
     pub ended: u64,
+    /// When the last of the kernels that it enqueued on the device ended, if it could enqueue any.
+    pub completed: Option<u64>,
 }
 
 /// What the host does when a batch has finished or failed. It must neither wait for a stream nor call the application.

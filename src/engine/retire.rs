@@ -125,9 +125,12 @@ impl Stream {
         for (completion, timer) in &batch.holdings.completions {
             completion.complete(times.as_ref().map_err(Error::clone).map(|times| {
                 match timer.map(|timer| batch.holdings.timers[timer]) {
-                    Some([start, end]) => {
-                        Times { submitted: batch.submitted_at, started: times[start], ended: times[end] }
-                    }
+                    Some([start, end]) => Times {
+                        submitted: batch.submitted_at,
+                        started: times[start],
+                        ended: times[end],
+                        completed: None,
+                    },
                     None => Times::default(),
                 }
             }));

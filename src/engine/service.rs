@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::kernels::{Dispatches, Module, Payload, Reuse, Shape};
 use super::layout::{Extent, Layout, merge_rows};
-use super::{Engine, Recorder, texture_copy};
+use super::{Engine, Recorder, Stream, texture_copy};
 use crate::cl::*;
 use crate::hal::{Allocation, CopyRegion, TextureSpec};
 use crate::os::threads;
@@ -167,6 +167,17 @@ pub fn fill(recorder: &mut Recorder, target: &Allocation, range: &Range<u64>, pa
         recorder.encoder().fill(target, body.start, size, u32::from_ne_bytes(word));
     }
     Ok(())
+}
+
+/// Writes two words at an address that a kernel gave, and that may lie in any allocation, and gives the serial to wait
+/// for. The caller must hold no lock.
+pub fn store_pair(stream: Stream, address: u64, words: [u64; 2]) -> Result<u64> {
+    let kernel = kernel(stream.engine, "store_pair", [1; 3])?;
+    let mut recorder = stream.record()?;
+    recorder.access([], true);
+    recorder.show_to_host();
+    launch(&mut recorder, &kernel, &[address, words[0], words[1]])?;
+    recorder.finish(None, false)
 }
 
 fn is_large(engine: &Engine, size: u64) -> bool {

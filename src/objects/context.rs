@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::cl::*;
 use crate::engine::Engine;
 use crate::objects::device::Device;
+use crate::objects::device_queue::DefaultQueues;
 use crate::objects::header::{Destructors, Header, ObjectKind};
 use crate::objects::memory::LentBuffers;
 use crate::objects::shared::SharedMemory;
@@ -25,6 +26,7 @@ pub struct Context {
     pub destructors: Destructors,
     pub shared: SharedMemory,
     pub(crate) lent: LentBuffers,
+    pub(crate) default_queues: DefaultQueues,
 }
 
 impl Context {
@@ -45,8 +47,19 @@ impl Context {
         }
         ensure!(!devices.is_empty(), CL_INVALID_VALUE, "a context needs a device");
         ensure!(devices.len() <= 64, CL_OUT_OF_RESOURCES, "a context holds at most 64 devices");
-        let (header, (destructors, shared, lent)) = (Header::new(ObjectKind::Context), Default::default());
-        Ok(Arc::new(Context { header, devices, engines, properties, listener, destructors, shared, lent }))
+        let (header, (destructors, shared, lent, default_queues)) =
+            (Header::new(ObjectKind::Context), Default::default());
+        Ok(Arc::new(Context {
+            header,
+            devices,
+            engines,
+            properties,
+            listener,
+            destructors,
+            shared,
+            lent,
+            default_queues,
+        }))
     }
 
     pub fn index_of(&self, device: &Device) -> Option<usize> {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use crate::cl::*;
 use crate::engine::kernels::Code;
 use crate::objects::device::Device;
+use crate::objects::device_queue::DeviceQueue;
 use crate::objects::header::{Header, ObjectKind};
 use crate::objects::memory::{Memory, READ_BY_KERNELS_ONLY};
 use crate::objects::program::Program;
@@ -33,7 +34,7 @@ pub struct Kernel {
 pub(crate) enum Value {
     Unset,
     Bytes(SmallVec<[u8; 16]>),
-    /// A kernel does not keep its arguments alive.
+    /// Or a pipe. A kernel does not keep its arguments alive.
     Buffer(Option<Weak<Memory>>),
     /// A device address.
     Pointer(u64),
@@ -42,6 +43,7 @@ pub(crate) enum Value {
     Image(Weak<Memory>),
     /// Its mode.
     Sampler(u32),
+    Queue(Arc<DeviceQueue>),
 }
 
 impl Kernel {
@@ -117,6 +119,17 @@ impl Kernel {
             }
         }
         self.set(index, is_pointer, Value::Buffer(buffer.map(Arc::downgrade)))
+    }
+
+    pub fn set_pipe(&self, index: usize, pipe: &Arc<Memory>) -> Result<()> {
+        pipe.as_pipe()?;
+        let is_ours = Arc::ptr_eq(&pipe.context, &self.program.context);
+        ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the pipe belongs to another context");
+        self.set(index, |kind| matches!(kind, ArgumentKind::Pipe { .. }), Value::Buffer(Some(Arc::downgrade(pipe))))
+    }
+
+    pub fn set_queue(&self, index: usize, queue: &Arc<DeviceQueue>) -> Result<()> {
+        self.set(index, |kind| kind == ArgumentKind::Queue, Value::Queue(queue.clone()))
     }
 
     pub fn set_pointer(&self, index: usize, address: u64) -> Result<()> {

@@ -3,6 +3,7 @@
 mod builds;
 pub mod context;
 pub mod device;
+pub mod device_queue;
 pub(crate) mod faults;
 pub mod header;
 pub mod kernel;

@@ -30,12 +30,8 @@ class Suite:
 
 # Parts of the names of sub-tests that skip without saying why, and what those need.
 SILENT_SKIPS = {
-    "negative_invalid_arg_queue": "device-side enqueue",
-    "set_default_device_command_queue": "device-side enqueue",
     "negative_set_command_queue_property": "OpenCL 1.0, the last version with that call",
-    "pipe_properties_queries": "pipes",
-    "device_enqueue": "device-side enqueue",
-    "with_enqueue_call": "device-side enqueue",
+    "with_enqueue_call": "command buffers without device-side enqueue",
     "inconsistent_device": "a second device",
     "kernel_mutable_handle_not_null": "command buffers without mutable dispatch",
     "not_support_printf": "command buffers without printf",
@@ -130,7 +126,7 @@ SUITES = [
     Suite("compiler", always=SPIRV_BINARIES),
     Suite("computeinfo"),
     Suite("contractions"),
-    Suite("device_execution", feature="device-side enqueue"),
+    Suite("device_execution"),
     Suite("device_partition", feature="sub-devices"),
     Suite("device_timer", feature="device and host timers"),
     Suite("events"),
@@ -140,7 +136,7 @@ SUITES = [
     Suite("multiple_device_context", "multiples"),
     # It takes its first argument for its own name, and without a second runs every sub-test.
     Suite("non_uniform_work_group", always="test", feature="non-uniform work-groups"),
-    Suite("pipes", feature="pipes"),
+    Suite("pipes", feature="cl_khr_subgroups"),
     Suite("printf"),
     Suite("profiling"),
     Suite("spirv_new", always=SPIRV_BINARIES),

@@ -28,14 +28,6 @@ impl KernelFile {
         text.split_whitespace().map(|word| u32::from_str_radix(word, 16).expect("a hexadecimal word")).collect()
     }
 
-    fn il(&self) -> Vec<u8> {
-        let file = tempfile::NamedTempFile::new().expect("a temporary file");
-        let mut command = pyroclast_command();
-        command.args(["compile", "--emit", "kernel-spirv"]).arg(format!("--options={}", self.options()));
-        succeed(command.arg("-o").arg(file.path()).arg(&self.path));
-        fs::read(file).expect("the command's output")
-    }
-
     /// Builds the program, runs it, and judges the outcome.
     fn check(&self, create: impl FnOnce(&Session) -> Result<Program>) -> Result {
         let cl = Session::open()?;
@@ -54,7 +46,7 @@ impl KernelFile {
     }
 
     fn check_il(&self) -> Result {
-        self.check(|cl| cl.program_from_il(&self.il()))
+        self.check(|cl| cl.program_from_il(&il_of(&self.source, self.options())))
     }
 
     fn check_binary(&self) -> Result {

@@ -37,6 +37,9 @@ pub struct KernelDescriptor {
     /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
     /// any other reads the program's data. The application does not see them.
     pub is_initialiser: bool,
+    /// The number by which other kernels enqueue it, if it runs a block. Its first argument is then the block's literal,
+    /// and all others are local. The application does not see it.
+    pub block: Option<u32>,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
     /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Each work-group
@@ -59,6 +62,18 @@ impl KernelDescriptor {
         self.implicit_arguments.iter().any(|argument| argument.value == Implicit::Tiles)
     }
 
+    /// Whether the application can make a kernel object of it.
+    pub fn is_visible(&self) -> bool {
+        !self.is_initialiser && self.block.is_none()
+    }
+
+    /// Whether it has to do with device queues, their events or blocks. See [`crate::enqueue`].
+    pub fn enqueues(&self) -> bool {
+        use Implicit::{BlockGroupSize, DefaultQueue, DeviceEvents};
+        let is_needed = |value| matches!(value, DefaultQueue | DeviceEvents | BlockGroupSize(_));
+        self.implicit_arguments.iter().any(|argument| is_needed(argument.value))
+    }
+
     /// The size of every work-group, where that is known. The last of a range may be smaller than is required.
     pub(crate) fn fixed_local_size(&self) -> Option<[u32; 3]> {
         self.attributes.required_work_group_size.filter(|_| self.uniform_work_groups)
@@ -66,7 +81,9 @@ impl KernelDescriptor {
 
     pub(crate) fn pointer_arguments(&self) -> PointerArguments {
         let pointer = |argument: &Argument| match argument.kind {
-            ArgumentKind::Global { .. } | ArgumentKind::Constant => Some((argument.offset, Space::Global)),
+            ArgumentKind::Global { .. } | ArgumentKind::Constant | ArgumentKind::Pipe { .. } => {
+                Some((argument.offset, Space::Global))
+            }
             ArgumentKind::Local { .. } => Some((argument.offset, Space::Local)),
             _ => None,
         };
@@ -108,6 +125,10 @@ pub enum ArgumentKind {
     Image(ImageType),
     /// It has only a mode.
     Sampler,
+    /// The 64-bit device address of a [pipe](crate::pipe), which reading changes too.
+    Pipe { writes: bool },
+    /// The 64-bit device address of a [device queue](crate::enqueue).
+    Queue,
 }
 
 /// What `clGetKernelArgInfo` reports, beyond the argument's kind.

@@ -54,7 +54,7 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 
     cl_ext_float_atomics cl_ext_cxx_for_opencl";
 
 const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes generic_address_space \
-    program_scope_global_variables subgroups work_group_collective_functions atomic_order_acq_rel \
+    program_scope_global_variables pipes device_enqueue subgroups work_group_collective_functions atomic_order_acq_rel \
     atomic_order_seq_cst atomic_scope_device atomic_scope_all_devices integer_dot_product_input_4x8bit \
     integer_dot_product_input_4x8bit_packed ext_fp32_global_atomic_add ext_fp32_local_atomic_add \
     ext_fp32_global_atomic_min_max ext_fp32_local_atomic_min_max ext_fp64_global_atomic_add \

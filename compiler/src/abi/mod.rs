@@ -1,10 +1,12 @@
 //! What the compiler and the runtime agree on: the device, a kernel's signature, its payload, and what it reports.
 
 pub mod descriptor;
+pub mod enqueue;
 #[doc(hidden)]
 pub mod image;
 mod machine;
 mod math;
+pub mod pipe;
 pub mod printf;
 pub mod steering;
 pub mod tiles;

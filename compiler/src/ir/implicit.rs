@@ -30,6 +30,14 @@ pub enum Implicit {
     LoopBudgetFlag,
     /// The device address of the record of a failed assertion, a multiple of 8.
     AssertionRecord,
+    /// The device address of the default device queue, or 0.
+    DefaultQueue,
+    /// The device address of the table of the device queues' events.
+    DeviceEvents,
+    /// The number by which the commands that this launch enqueues name it as their parent.
+    Launch,
+    /// The most work-items in a work-group of the block of this number.
+    BlockGroupSize(u32),
     /// The device address of the memory that stands in for the private memory that the device cannot hold.
     SpillBuffer,
     /// The work-groups in a row of this dispatch and in a plane, in the low and the high half.
@@ -50,7 +58,13 @@ impl Implicit {
     pub fn is_address(self) -> bool {
         matches!(
             self,
-            Self::ProgramData | Self::PrintfBuffer | Self::LoopBudgetFlag | Self::AssertionRecord | Self::SpillBuffer
+            Self::ProgramData
+                | Self::PrintfBuffer
+                | Self::LoopBudgetFlag
+                | Self::AssertionRecord
+                | Self::SpillBuffer
+                | Self::DefaultQueue
+                | Self::DeviceEvents
         )
     }
 }

@@ -11,33 +11,6 @@ pub extern "C" fn clCreateSubDevices(device: Handle<Device>, _: Unused, _: cl_ui
     })
 }
 
-pub extern "C" fn clCreatePipe(
-    context: Handle<Context>,
-    _: cl_mem_flags,
-    _: cl_uint,
-    _: cl_uint,
-    _: Unused,
-    status: Out<cl_int>,
-) -> Handle<Memory> {
-    create("clCreatePipe", status, || context.get().and(Err(error!(CL_INVALID_OPERATION, "pipes are not supported"))))
-}
-
-pub extern "C" fn clGetPipeInfo(pipe: Handle<Memory>, _: cl_uint, _: Unused, _: Unused, _: Unused) -> cl_int {
-    call("clGetPipeInfo", || pipe.get().and(Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not a pipe"))))
-}
-
-pub extern "C" fn clSetDefaultDeviceCommandQueue(
-    context: Handle<Context>,
-    device: Handle<Device>,
-    _: Unused,
-) -> cl_int {
-    call("clSetDefaultDeviceCommandQueue", || {
-        let is_known = context.get()?.index_of(device.lasting()?).is_some();
-        ensure!(is_known, CL_INVALID_DEVICE, "the device is not in the context");
-        bail!(CL_INVALID_OPERATION, "device queues are not supported")
-    })
-}
-
 pub extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>, _: Unused, _: Unused) -> cl_int {
     call("clSetProgramReleaseCallback", || {
         program.get().and(Err(error!(CL_INVALID_OPERATION, "program-scope destructors are not supported")))

@@ -8,7 +8,9 @@ use super::prelude::*;
 pub fn device_query(_: &Device, name: cl_device_info) -> Option<Answer> {
     Some(Answer::ulong(match name {
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
-            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR
+                | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
         }
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => Queue::SUPPORTED_FLAGS,
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0,
@@ -41,6 +43,7 @@ pub extern "C" fn clCreateCommandBufferKHR(
 ) -> Handle<CommandBuffer> {
     create("clCreateCommandBufferKHR", status, || {
         let queue = only_queue(queues.required(count as usize, "the list of queues")?)?.get()?.clone();
+        ensure!(queue.on_device.is_none(), CL_INCOMPATIBLE_COMMAND_QUEUE_KHR, "only kernels can use a device queue");
         let known = [
             (CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR),
             (CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR, CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR),

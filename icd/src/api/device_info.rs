@@ -35,6 +35,8 @@ pub extern "C" fn clGetDeviceInfo(
             nvidia,
             command_buffer::device_query,
             sharing,
+            super::pipe::device_query,
+            super::queue::device_query,
             absent,
         ];
         let answer = groups
@@ -100,14 +102,16 @@ fn language(device: &Device, name: cl_device_info) -> Option<Answer> {
             ("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE),
             ("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
         ]);
+    let whole = if device.takes_opencl_c_2() { (2, 0) } else { (1, 2) };
     let spirv_minors = 0..=LAST_SPIRV_MINOR;
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Answer::boolean(true),
         // The last version with which all later ones that we take are fully compatible.
-        CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C 1.2 {NAME}")),
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(make_version(1, 2, 0)),
+        CL_DEVICE_OPENCL_C_VERSION => Answer::text(format!("OpenCL C {}.{} {NAME}", whole.0, whole.1)),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Answer::uint(make_version(whole.0, whole.1, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            let versions = [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)].into_iter().filter(|&it| it <= device.version());
+            let versions = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)].into_iter();
+            let versions = versions.filter(|&it| it <= whole || ((3, 0)..=device.version()).contains(&it));
             let named = versions.map(|(major, minor)| NameVersion::new("OpenCL C", make_version(major, minor, 0)));
             Answer::list(&named.collect::<Vec<_>>())
         }
@@ -258,16 +262,11 @@ fn nvidia(device: &Device, name: cl_device_info) -> Option<Answer> {
     }))
 }
 
-/// Pipes, device-side enqueue, sub-devices and built-in kernels, as OpenCL 3.0 has a device without them answer.
+/// Sub-devices and built-in kernels, as OpenCL 3.0 has a device without them answer.
 fn absent(_: &Device, name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Answer::ulong(0),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Answer::ulong(0),
         CL_DEVICE_PARENT_DEVICE => Answer::one(Handle::<Device>::default()),
         CL_DEVICE_PARTITION_PROPERTIES => Answer::one::<cl_device_partition_property>(0),
         CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::empty(),

@@ -20,6 +20,7 @@ pub struct Enqueue<'a> {
 impl<'a> Enqueue<'a> {
     pub fn new(queue: &'a Handle<Queue>, wait_count: cl_uint, waits: WaitList, event: NewEvent) -> Result<Self> {
         let queue = queue.get()?;
+        queue.check_on_host()?;
         let resolve = |event: &Handle<Event>| match event.get_in(&queue.site.context) {
             Ok(event) => Ok(event.clone()),
             Err(error) if error.code == CL_INVALID_EVENT => Err(Error { code: CL_INVALID_EVENT_WAIT_LIST, ..error }),

@@ -82,7 +82,8 @@ pub extern "C" fn clGetEventProfilingInfo(
             CL_PROFILING_COMMAND_QUEUED => queued,
             CL_PROFILING_COMMAND_SUBMIT => event.times().submitted,
             CL_PROFILING_COMMAND_START => event.times().started,
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => event.times().ended,
+            CL_PROFILING_COMMAND_END => event.times().ended,
+            CL_PROFILING_COMMAND_COMPLETE => event.times().completed.unwrap_or(event.times().ended),
             _ => return Err(unknown_query(name)),
         };
         value.give(room, size, Answer::ulong(time))

@@ -72,6 +72,16 @@ pub fn set_argument(kernel: &Kernel, index: usize, size: usize, value: Array<u8>
         ArgumentKind::Sampler => {
             kernel.set_sampler(index, &*read_handle::<Sampler>(index, size, value, CL_INVALID_SAMPLER)?.get()?)
         }
+        ArgumentKind::Pipe { .. } => {
+            kernel.set_pipe(index, &*read_handle::<Memory>(index, size, value, CL_INVALID_ARG_VALUE)?.get()?)
+        }
+        ArgumentKind::Queue => {
+            let handle = read_handle::<Queue>(index, size, value, CL_INVALID_DEVICE_QUEUE)?;
+            let queue = handle.get_in(&kernel.program.context).ok().and_then(|queue| queue.on_device.clone());
+            let refusal =
+                || error!(CL_INVALID_DEVICE_QUEUE, "argument {index} takes a device queue of the kernel's context");
+            kernel.set_queue(index, &queue.ok_or_else(refusal)?)
+        }
         ArgumentKind::Local { .. } => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "argument {index} is local, so its value must be null");
             kernel.set_local(index, size as u64)

@@ -55,8 +55,10 @@ pub extern "C" fn clGetKernelArgInfo(
         };
         let answer = match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::uint(match argument.kind {
-                ArgumentKind::Value | ArgumentKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
-                ArgumentKind::Global { .. } | ArgumentKind::Image(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ArgumentKind::Value | ArgumentKind::Sampler | ArgumentKind::Queue => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                ArgumentKind::Global { .. } | ArgumentKind::Image(_) | ArgumentKind::Pipe { .. } => {
+                    CL_KERNEL_ARG_ADDRESS_GLOBAL
+                }
                 ArgumentKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
                 ArgumentKind::Local { .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
             }),
@@ -66,6 +68,8 @@ pub extern "C" fn clGetKernelArgInfo(
                     ImageAccess::Write => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                     ImageAccess::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
                 },
+                ArgumentKind::Pipe { writes: false } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ArgumentKind::Pipe { writes: true } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                 _ => CL_KERNEL_ARG_ACCESS_NONE,
             }),
             CL_KERNEL_ARG_TYPE_NAME => Answer::text(&info.type_name),
@@ -74,6 +78,7 @@ pub extern "C" fn clGetKernelArgInfo(
                     (info.is_const, CL_KERNEL_ARG_TYPE_CONST),
                     (info.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
                     (info.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                    (matches!(argument.kind, ArgumentKind::Pipe { .. }), CL_KERNEL_ARG_TYPE_PIPE),
                 ];
                 Answer::ulong(qualifiers.into_iter().filter(|&(is_set, _)| is_set).map(|(_, bit)| bit).sum())
             }

@@ -19,6 +19,7 @@ pub mod kernel;
 pub mod kernel_info;
 pub mod memory;
 pub mod native_kernel;
+pub mod pipe;
 pub mod platform;
 pub mod program;
 pub mod program_info;

@@ -1,6 +1,23 @@
 //! Command queues.
 
+use pyroclast::objects::device_queue::DeviceQueue;
+use pyroclast_compiler::enqueue::MAX_EVENTS;
+
 use super::prelude::*;
+
+pub fn device_query(_: &Device, name: cl_device_info) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            Answer::ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Answer::ulong(Queue::SUPPORTED_FLAGS),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => Answer::uint(DeviceQueue::PREFERRED_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => Answer::uint(DeviceQueue::MAX_SIZE),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => Answer::uint(DeviceQueue::MAX_COUNT),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => Answer::uint(MAX_EVENTS),
+        _ => return None,
+    })
+}
 
 pub extern "C" fn clCreateCommandQueue(
     context: Handle<Context>,
@@ -39,7 +56,29 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
             _ => flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0,
         };
         ensure!(is_consistent, CL_INVALID_VALUE, "the properties of a device queue are incomplete");
-        Queue::new(context.clone(), device, flags, properties).map(Handle::new)
+        let queue = Queue::new(context.clone(), device, flags, properties)?;
+        if flags & CL_QUEUE_ON_DEVICE_DEFAULT == 0 {
+            return Ok(Handle::new(queue));
+        }
+        // Where there is a default already, the application gets another reference to that.
+        let default = queue.offer_as_default(false)?;
+        let handle = Handle::of(&*default);
+        handle.retain().map(|()| handle)
+    })
+}
+
+pub extern "C" fn clSetDefaultDeviceCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    queue: Handle<Queue>,
+) -> cl_int {
+    call("clSetDefaultDeviceCommandQueue", || {
+        let (context, device) = (context.get()?, device.lasting()?);
+        ensure!(context.index_of(device).is_some(), CL_INVALID_DEVICE, "the device is not in the context");
+        let queue = queue.get()?;
+        let is_theirs = Arc::ptr_eq(&queue.site.context, &context) && queue.site.device == device;
+        ensure!(is_theirs, CL_INVALID_COMMAND_QUEUE, "the queue is of another context or device");
+        queue.offer_as_default(true).map(drop)
     })
 }
 
@@ -75,8 +114,13 @@ pub extern "C" fn clGetCommandQueueInfo(
             CL_QUEUE_REFERENCE_COUNT => Answer::uint(queue.reference_count()),
             CL_QUEUE_PROPERTIES => Answer::ulong(queue.flags()),
             CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),
-            CL_QUEUE_DEVICE_DEFAULT => Answer::one(Handle::<Queue>::default()),
-            CL_QUEUE_SIZE => bail!(CL_INVALID_COMMAND_QUEUE, "only device queues have a size"),
+            CL_QUEUE_DEVICE_DEFAULT => {
+                Answer::one(queue.device_default().as_deref().map(Handle::of).unwrap_or_default())
+            }
+            CL_QUEUE_SIZE => match &queue.on_device {
+                Some(queue) => Answer::uint(queue.size),
+                None => bail!(CL_INVALID_COMMAND_QUEUE, "only device queues have a size"),
+            },
             _ => return Err(unknown_query(name)),
         };
         value.give(room, size, answer)
@@ -91,6 +135,7 @@ pub extern "C" fn clSetCommandQueueProperty(
 ) -> cl_int {
     call("clSetCommandQueueProperty", || {
         let queue = queue.get()?;
+        queue.check_on_host()?;
         check_flags(flags, Queue::SUPPORTED_FLAGS)?;
         old.set(queue.flags());
         queue.set_flags(if enable == CL_FALSE { queue.flags() & !flags } else { queue.flags() | flags })
@@ -98,9 +143,9 @@ pub extern "C" fn clSetCommandQueueProperty(
 }
 
 pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
-    call("clFlush", || queue.get()?.flush())
+    call("clFlush", || queue.get()?.check_on_host().and_then(|()| queue.get()?.flush()))
 }
 
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    call("clFinish", || queue.get()?.finish())
+    call("clFinish", || queue.get()?.check_on_host().and_then(|()| queue.get()?.finish()))
 }

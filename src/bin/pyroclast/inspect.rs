@@ -83,6 +83,9 @@ fn write_kernel(kernel: &KernelDescriptor, out: &mut dyn Write) -> io::Result<()
         PayloadRoute::Buffer => "in a buffer",
     };
     writeln!(out, "\nKernel {}", kernel.name)?;
+    if let Some(number) = kernel.block {
+        writeln!(out, "  Block:   {number}, which kernels enqueue; argument 0 is what it captures")?;
+    }
     writeln!(out, "  Payload: {} bytes, {route}", kernel.payload_size)?;
     writeln!(out, "  Memory:  {} bytes local, {} bytes private", kernel.local_memory_size, kernel.private_memory_size)?;
     for (name, value) in

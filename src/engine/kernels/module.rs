@@ -60,31 +60,29 @@ impl Module {
 
     /// Starts on the pipelines that the kernels' first launches will need, on all cores.
     pub(crate) fn compile_ahead(self: &Arc<Self>) {
-        for code in self.codes(false).filter(|_| self.compiles_ahead()) {
+        for code in self.codes(|kernel| !kernel.is_initialiser).filter(|_| self.compiles_ahead()) {
             code.first_form().into_iter().for_each(|form| code.compile_in_background(form, BoundImages::default()));
         }
     }
 
     /// Only the device's assembler can judge inline assembly, and programs find out what it takes by building.
     pub(crate) fn check_assembly(self: &Arc<Self>) -> Result<()> {
-        let codes = || self.codes(false).filter(|code| code.descriptor().has_assembly);
+        let codes = || self.codes(|kernel| !kernel.is_initialiser && kernel.has_assembly);
         codes().skip(1).for_each(|code| code.compile_in_background(Form::ANY_SIZE, BoundImages::default()));
         codes().try_for_each(|code| code.pipeline(Form::ANY_SIZE, &BoundImages::default()).map(drop))
     }
 
     pub fn code(self: &Arc<Self>, name: &str) -> Option<Code> {
-        self.codes(false).find(|code| code.descriptor().name == name)
+        self.codes(KernelDescriptor::is_visible).find(|code| code.descriptor().name == name)
     }
 
     pub fn kernel_names(self: &Arc<Self>) -> Vec<String> {
-        self.codes(false).map(|code| code.descriptor().name.clone()).collect()
+        self.codes(KernelDescriptor::is_visible).map(|code| code.descriptor().name.clone()).collect()
     }
 
-    /// Either the initialisers or the other kernels.
-    pub(crate) fn codes(self: &Arc<Self>, initialisers: bool) -> impl Iterator<Item = Code> {
+    pub(crate) fn codes(self: &Arc<Self>, is_wanted: fn(&KernelDescriptor) -> bool) -> impl Iterator<Item = Code> {
         let indices = 0..self.executable.kernels.len();
-        let wanted =
-            indices.filter(move |&index| self.executable.kernels[index].descriptor.is_initialiser == initialisers);
+        let wanted = indices.filter(move |&index| is_wanted(&self.executable.kernels[index].descriptor));
         wanted.map(|index| Code { module: self.clone(), index })
     }
 

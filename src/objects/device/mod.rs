@@ -72,6 +72,11 @@ impl Device {
         self.extensions.iter().chain(&self.features).any(|extension| extension.name == name)
     }
 
+    /// Whether it has all that OpenCL C 2.0 makes mandatory. Only the part about images depends on the hardware.
+    pub fn takes_opencl_c_2(&self) -> bool {
+        self.offers("__opencl_c_read_write_images")
+    }
+
     /// Whether a new context would work.
     pub fn is_available(&self) -> bool {
         let works = |engine: &&Engine| self.profile().reopens || engine.check().is_ok();

@@ -63,6 +63,8 @@ const TABLE: &[Row] = &[
     ("__opencl_c_ext_fp32_global_atomic_add", &[c"SPV_EXT_shader_atomic_float_add"], &[AtomicFloat32AddEXT]),
     ("__opencl_c_ext_fp32_global_atomic_min_max", &[c"SPV_EXT_shader_atomic_float_min_max"], &[AtomicFloat32MinMaxEXT]),
     ("__opencl_c_ext_fp64_global_atomic_add", &[], &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
+    ("__opencl_c_device_enqueue", &[], &[DeviceEnqueue]),
+    ("__opencl_c_pipes", &[], &[Pipes]),
     ("__opencl_c_generic_address_space", &[], &[GenericPointer]),
     ("__opencl_c_images", &[], &[Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer]),
     ("__opencl_c_read_write_images", &[], &[ImageReadWrite]),

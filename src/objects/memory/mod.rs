@@ -5,6 +5,7 @@ pub mod image;
 mod imported;
 mod lent;
 mod mappings;
+mod pipe;
 mod residence;
 
 use std::ops::Range;
@@ -18,6 +19,7 @@ pub(crate) use lent::LentBuffers;
 use lent::Loan;
 pub(crate) use mappings::{Mapping, Mappings};
 use parking_lot::Mutex;
+pub use pipe::Pipe;
 
 use crate::cl::*;
 use crate::engine::layout::{Extent, Layout};
@@ -57,6 +59,7 @@ pub struct Memory {
 pub enum MemoryKind {
     Buffer(Buffer),
     Image(Box<Image>),
+    Pipe(Pipe),
 }
 
 /// A buffer or a sub-buffer.
@@ -165,7 +168,7 @@ impl Memory {
     pub fn as_buffer(&self) -> Result<&Buffer> {
         match &self.kind {
             MemoryKind::Buffer(buffer) => Ok(buffer),
-            MemoryKind::Image(_) => Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer")),
+            _ => Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not a buffer")),
         }
     }
 
@@ -173,6 +176,7 @@ impl Memory {
         match &self.kind {
             MemoryKind::Buffer(_) => CL_MEM_OBJECT_BUFFER,
             MemoryKind::Image(image) => image.geometry.object_type(),
+            MemoryKind::Pipe(_) => CL_MEM_OBJECT_PIPE,
         }
     }
 
@@ -216,6 +220,7 @@ impl Memory {
         match &self.kind {
             MemoryKind::Buffer(buffer) => &buffer.contents,
             MemoryKind::Image(image) => &image.contents,
+            MemoryKind::Pipe(pipe) => pipe.ring.contents(),
         }
     }
 

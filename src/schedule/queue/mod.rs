@@ -6,6 +6,7 @@
 
 mod held;
 mod hints;
+mod on_device;
 mod worker;
 
 use std::sync::Arc;
@@ -16,17 +17,18 @@ pub(crate) use held::Ticket;
 use parking_lot::{Condvar, Mutex};
 
 use super::event::{Event, Readiness};
+use crate::Result;
 use crate::cl::*;
 use crate::commands::Command;
 use crate::engine::{Busy, Completion, Frontier, Stream, Times};
 use crate::objects::context::Context;
 use crate::objects::device::Device;
+use crate::objects::device_queue::DeviceQueue;
 use crate::objects::faults::Verdict;
 use crate::objects::header::{Header, ObjectKind};
 use crate::objects::site::Site;
 use crate::os::exit::Permit;
 use crate::os::{clock, threads};
-use crate::{Result, ensure};
 
 #[repr(C)]
 pub struct Queue {
@@ -35,6 +37,8 @@ pub struct Queue {
     flags: AtomicU64,
     /// As the application gave them.
     pub properties: Vec<cl_queue_properties>,
+    /// Present if kernels enqueue into it, and not the host.
+    pub on_device: Option<Arc<DeviceQueue>>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -83,9 +87,10 @@ impl Queue {
         properties: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let site = Site::new(context, device, hints::read(&properties, flags)?)?;
-        ensure!(flags & !Self::SUPPORTED_FLAGS == 0, CL_INVALID_QUEUE_PROPERTIES, "device queues are not supported");
+        let size = properties.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_SIZE)).map(|pair| pair[1]);
+        let on_device = (flags & CL_QUEUE_ON_DEVICE != 0).then(|| DeviceQueue::new(device, flags, size)).transpose()?;
         let (header, flags, (state, changed)) = (Header::new(ObjectKind::Queue), flags.into(), Default::default());
-        Ok(Arc::new(Queue { header, site, flags, properties, state, changed }))
+        Ok(Arc::new(Queue { header, site, flags, properties, on_device, state, changed }))
     }
 
     pub fn flags(&self) -> cl_command_queue_properties {
@@ -208,12 +213,12 @@ impl Queue {
             return self.record_and_tell(command, after, event);
         }
         event.iter().for_each(|event| event.started());
-        command.run_on_host(&self.site)?;
+        let measured = command.run_on_host(&self.site)?;
         if let Command::Sequence(sequence) = command {
             let _epoch = sequence.current_epoch(&self.site);
             self.run_in_turn(&sequence.commands)?;
         }
-        let times = Times { submitted: started, started, ended: clock::now() };
+        let times = measured.unwrap_or(Times { submitted: started, started, ended: clock::now(), completed: None });
         command.tracer(&self.site).into_iter().for_each(|tracer| tracer.complete(Ok(times)));
         event.iter().for_each(|event| event.complete(Ok(times)));
         Ok(after.serial_of(self.stream()))

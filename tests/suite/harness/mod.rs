@@ -40,3 +40,21 @@ pub fn compile_for(target: &Target, source: &str, options: &str) -> Arc<Executab
     let built = Compiler { target, settings }.build(Input::Source(Source::new(source.as_bytes())), options.as_bytes());
     built.expect("the source builds").program.executable.expect("a build gives an executable")
 }
+
+/// A source as Kernel SPIR-V, from the command.
+pub fn il_of(source: &str, options: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let (input, output) = (folder.path().join("source.cl"), folder.path().join("module.spv"));
+    std::fs::write(&input, source).expect("the folder takes a file");
+    let mut command = pyroclast_command();
+    command.args(["compile", "--emit", "kernel-spirv"]).arg(format!("--options={options}"));
+    succeed(command.arg("-o").arg(&output).arg(input));
+    std::fs::read(output).expect("the command's output")
+}
+
+/// A source built as it is, through IL, and through a binary.
+pub fn in_every_form(cl: &Session, source: &str, options: &str) -> Result<[Program; 3]> {
+    let direct = cl.build(source, options)?;
+    let from_binary = cl.program_from_binary(cl.device, &direct.binary()?)?.built("")?;
+    Ok([direct, cl.program_from_il(&il_of(source, options))?.built(options)?, from_binary])
+}

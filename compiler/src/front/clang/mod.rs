@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 use arguments::Variant;
 use bitcode::{Function, Module};
-use built_ins::BuiltIn;
+use built_ins::{BlockCall, BuiltIn};
 use memchr::memmem;
 pub use source::{Header, Source};
 pub use tools::Clang;
@@ -179,7 +179,9 @@ impl Run<Module> {
     }
 
     fn undefined_functions(&self) -> usize {
-        let is_ours = |name: &str| name.starts_with(translate::LLVM_PREFIX) || BuiltIn::find(name).is_some();
+        let is_ours = |name: &str| {
+            name.starts_with(translate::LLVM_PREFIX) || BuiltIn::find(name).is_some() || BlockCall::find(name).is_some()
+        };
         self.functions().filter(|function| !function.is_defined && !is_ours(&function.name)).count()
     }
 }

@@ -32,6 +32,16 @@ __PC_BOX_COPIES(__global, __local)
 void __attribute__((__overloadable__, __convergent__)) async_work_group_copy_fence(cl_mem_fence_flags);
 #endif
 
+// Newer versions crash where they fold a constant into one of these types, and they fold no compound literal.
+#if __clang_major__ > 19 && defined(CLK_NULL_EVENT)
+#undef CLK_NULL_EVENT
+#undef CLK_NULL_QUEUE
+#undef CLK_NULL_RESERVE_ID
+#define CLK_NULL_EVENT __builtin_astype((size_t){__SIZE_MAX__}, clk_event_t)
+#define CLK_NULL_QUEUE __builtin_astype((size_t){0}, queue_t)
+#define CLK_NULL_RESERVE_ID __builtin_astype((size_t){__SIZE_MAX__}, reserve_id_t)
+#endif
+
 // clang declares these only in its full header, which takes too long to read.
 #ifdef cl_intel_subgroups
 #define __PC_COLLECTIVE __attribute__((__overloadable__, __convergent__))

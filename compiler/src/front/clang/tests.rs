@@ -71,7 +71,7 @@ fn macros_follow_the_target_and_the_options() {
     let holds = |condition: &str, options| accepted(format!("#if !({condition})\n#error\n#endif"), options);
     holds("__OPENCL_VERSION__ == 310 && __OPENCL_C_VERSION__ == 120 && __ENDIAN_LITTLE__ && __IMAGE_SUPPORT__", "");
     holds("cl_khr_subgroup_rotate && !__opencl_c_generic_address_space && !FP_FAST_FMAF && !__FAST_RELAXED_MATH__", "");
-    holds("__OPENCL_C_VERSION__ == CL_VERSION_3_1 && __opencl_c_subgroups && !__opencl_c_pipes", "-cl-std=CL3.1");
+    holds("__OPENCL_C_VERSION__ == CL_VERSION_3_1 && __opencl_c_subgroups && __opencl_c_pipes", "-cl-std=CL3.1");
     holds("__FAST_RELAXED_MATH__ && N == 3", "-cl-fast-relaxed-math -D 'N=1 + 2'");
     accepted("#pragma OPENCL EXTENSION cl_khr_subgroup_rotate : enable", "");
 }

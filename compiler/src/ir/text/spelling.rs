@@ -99,6 +99,7 @@ spell! {
     Input: GlobalId(axis), GroupId(axis), LocalId(axis), LocalSize(axis), LocalIndex, Tiled, SubGroupLane, SubGroupSize;
     Implicit: WorkDimension, GlobalOffset(axis), GlobalSize(axis), GroupCount(axis), EnqueuedLocalSize(axis),
         FirstGroup(axis), FirstGlobalId(axis), Tiles, TiledLocalSize, ProgramData, PrintfBuffer, LoopBudgetFlag,
+        DefaultQueue, DeviceEvents, Launch, BlockGroupSize(block),
         AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument),
         ImageHandle(argument, handle), ImageSlicePitch(argument);
     Handle: Texture, Filtered(wrap), Surface, Address;

@@ -58,10 +58,12 @@ fn fits(offset: impl Into<u64>, size: impl Into<u64>, room: impl Into<u64>) -> b
 
 fn payload_is_sound(kernel: &KernelDescriptor) -> bool {
     let room = kernel.payload_size;
+    let is_address = |kind| matches!(kind, ArgumentKind::Pipe { .. } | ArgumentKind::Queue);
     kernel.paired_axis.is_none_or(|axis| axis < 3)
         && kernel.implicit_arguments.iter().all(|implicit| fits(implicit.offset, 8u32, room))
         && kernel.arguments.iter().all(|argument| {
             fits(argument.offset, argument.size, room)
+                && (argument.size == 8 || !is_address(argument.kind))
                 && !matches!(argument.kind, ArgumentKind::Local { alignment, .. } if !alignment.is_power_of_two())
         })
 }

@@ -201,6 +201,9 @@ impl Memory {
         let home = geometry.home(&self.context, flags)?;
         let (image, host) = match &self.kind {
             MemoryKind::Buffer(_) => self.image_in_buffer(geometry, pitches)?,
+            MemoryKind::Pipe(_) => {
+                return Err(error!(CL_INVALID_IMAGE_DESCRIPTOR, "an image cannot be made of a pipe"));
+            }
             MemoryKind::Image(parent) => (parent.viewed_as(geometry, pitches)?, self.host),
         };
         if image.views.is_some() {
@@ -230,7 +233,7 @@ impl Memory {
     pub fn as_image(&self) -> Result<&Image> {
         match &self.kind {
             MemoryKind::Image(image) => Ok(image),
-            MemoryKind::Buffer(_) => Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not an image")),
+            _ => Err(error!(CL_INVALID_MEM_OBJECT, "the memory object is not an image")),
         }
     }
 
@@ -248,6 +251,7 @@ impl Memory {
     pub fn whole(self: &Arc<Self>) -> Result<Window> {
         match &self.kind {
             MemoryKind::Buffer(_) => self.range(0, self.size),
+            MemoryKind::Pipe(pipe) => Ok(Window { memory: self.clone(), ..pipe.ring.whole()? }),
             MemoryKind::Image(image) => Ok(self.region([0; 3], image.geometry.size)?.0),
         }
     }

@@ -5,21 +5,25 @@
 mod atomic;
 mod box_copy;
 mod convert;
+mod enqueue;
 mod group;
 mod image;
 mod mangling;
 mod math;
 mod memory;
+mod pipe;
 mod table;
 mod work_item;
 
 use std::sync::LazyLock;
 
 pub use atomic::compare_exchange_bits;
+pub use enqueue::{BLOCK_MARK, BlockCall, without_reason};
 use mangling::{Class, Number, Parameter};
 pub use math::instruction_named;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use spirv::Op;
 use table::Row;
 
 use super::bitcode::Handle;
@@ -69,7 +73,9 @@ impl BuiltIn {
             let generic = alternatives(forms).iter().find_map(|form| generic_type(form, classes, &parameters))?;
             Some((generic, expand))
         })?;
-        Some(Self { name: name.into(), least_arguments: parameters.len(), parameters, generic, expand })
+        // A struct is returned through a pointer before the parameters.
+        let least_arguments = parameters.len() + usize::from(name.starts_with("ndrange_"));
+        Some(Self { name: name.into(), least_arguments, parameters, generic, expand })
     }
 
     /// Writes the code of a call whose result has this type.
@@ -136,6 +142,9 @@ fn generic_type(form: &str, classes: &[Class], parameters: &[Parameter]) -> Opti
         | ("i", Parameter::Enumeration)
         | ("image", Parameter::Handle(Handle::Image { .. }))
         | ("sampler", Parameter::Handle(Handle::Sampler))
+        | ("queue", Parameter::Handle(Handle::Queue))
+        | ("device_event", Parameter::Handle(Handle::DeviceEvent))
+        | ("reservation", Parameter::Handle(Handle::ReserveId))
         | ("event", Parameter::Handle(Handle::Event)) => true,
         (_, Parameter::Pointer(Some(number))) => word.strip_prefix('*').is_some_and(|word| number_fits(word, number)),
         (_, Parameter::Number(number)) => number_fits(word, number),
@@ -145,6 +154,13 @@ fn generic_type(form: &str, classes: &[Class], parameters: &[Parameter]) -> Opti
 }
 
 impl Call<'_> {
+    /// An instruction that gives a boolean, as the call's type.
+    fn decide(&self, out: &mut Writer, op: Op) -> Value {
+        let boolean = out.ty(Type::Bool);
+        let holds = out.op(op, boolean, &self.ids());
+        out.resize(holds, self.result, false)
+    }
+
     fn ids(&self) -> Vec<Id> {
         self.args.iter().map(|arg| arg.id).collect()
     }

@@ -8,10 +8,10 @@
 //! | `I` | Integers, as many as `T` has lanes |
 //! | `i`, `ints`, `floats` | One integer or enumerator; any number of integers; any number of floats |
 //! | `*T`, `*I`, `*half`, `*` | A pointer to that, or to anything |
-//! | `image`, `sampler`, `event` | OpenCL's types |
+//! | `image`, `sampler`, `event`, `queue`, `device_event`, `reservation` | OpenCL's types |
 
 use super::mangling::Class::{self, Float, Signed, Unsigned};
-use super::{Expand, atomic, box_copy, convert, group, image, math, memory, work_item};
+use super::{Expand, atomic, box_copy, convert, enqueue, group, image, math, memory, pipe, work_item};
 
 /// The names, the classes that the generic type may have, the parameters, and the code.
 pub type Row = (&'static str, &'static [Class], &'static str, Expand);
@@ -117,6 +117,15 @@ pub const ROWS: &[Row] = &[
     ("write_image{f,h,i,ui}", ANY, "image ints T", image::write),
     ("get_image_{width,height,depth,dim,array_size}", ANY, "image", image::size),
     ("get_image_{channel_data_type,channel_order,num_samples,num_mip_levels}", ANY, "image", image::property),
+    // Pipes and device queues
+    ("is_valid_reserve_id", ANY, "reservation", pipe::is_valid),
+    ("ndrange_1D", ANY, "i{, i, i i}", enqueue::range),
+    ("ndrange_{2,3}D", ANY, "*{, *, * *}", enqueue::range),
+    ("{get_default_queue,create_user_event}", ANY, "", enqueue::plain),
+    ("enqueue_marker", ANY, "queue i * *", enqueue::marker),
+    ("{retain,release,is_valid}_event", ANY, "device_event", enqueue::plain),
+    ("set_user_event_status", ANY, "device_event i", enqueue::plain),
+    ("capture_event_profiling_info", ANY, "device_event i *", enqueue::plain),
     // Work-groups and sub-groups
     ("{work_group,sub_group{,_non_uniform}}_{all,any}", ANY, "i", group::vote),
     ("sub_group_non_uniform_all_equal", ANY, "T", group::vote),
@@ -149,10 +158,30 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// The built-ins whose names are not mangled, with the least number of their arguments.
-pub const UNMANGLED: [(&str, usize, Expand); 5] = [
+pub const UNMANGLED: &[(&str, usize, Expand)] = &[
     ("printf", 1, memory::printf),
     ("__to_global", 1, memory::to_space),
     ("__to_local", 1, memory::to_space),
     ("__to_private", 1, memory::to_space),
     ("__translate_sampler_initializer", 1, image::sampler),
+    ("__read_pipe_2", 4, pipe::transfer),
+    ("__read_pipe_4", 6, pipe::transfer),
+    ("__reserve_read_pipe", 4, pipe::reserve_or_commit),
+    ("__commit_read_pipe", 4, pipe::reserve_or_commit),
+    ("__work_group_reserve_read_pipe", 4, pipe::reserve_or_commit),
+    ("__work_group_commit_read_pipe", 4, pipe::reserve_or_commit),
+    ("__sub_group_reserve_read_pipe", 4, pipe::reserve_or_commit),
+    ("__sub_group_commit_read_pipe", 4, pipe::reserve_or_commit),
+    ("__write_pipe_2", 4, pipe::transfer),
+    ("__write_pipe_4", 6, pipe::transfer),
+    ("__reserve_write_pipe", 4, pipe::reserve_or_commit),
+    ("__commit_write_pipe", 4, pipe::reserve_or_commit),
+    ("__work_group_reserve_write_pipe", 4, pipe::reserve_or_commit),
+    ("__work_group_commit_write_pipe", 4, pipe::reserve_or_commit),
+    ("__sub_group_reserve_write_pipe", 4, pipe::reserve_or_commit),
+    ("__sub_group_commit_write_pipe", 4, pipe::reserve_or_commit),
+    ("__get_pipe_num_packets_ro", 3, pipe::count),
+    ("__get_pipe_num_packets_wo", 3, pipe::count),
+    ("__get_pipe_max_packets_ro", 3, pipe::count),
+    ("__get_pipe_max_packets_wo", 3, pipe::count),
 ];

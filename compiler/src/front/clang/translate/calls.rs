@@ -3,10 +3,10 @@
 use spirv::{Capability, Op};
 
 use super::super::bitcode::{self, Attributes, Kind, Operation, TypeIndex, ValueIndex};
-use super::super::built_ins::readable_name;
+use super::super::built_ins::{BlockCall, readable_name, without_reason};
 use super::super::writer::{Id, Type, Value};
 use super::globals::{Callee, LLVM_PREFIX};
-use super::{Translator, intrinsics};
+use super::{Lines, Translator, intrinsics};
 use crate::{Error, Result};
 
 impl Translator<'_> {
@@ -30,8 +30,10 @@ impl Translator<'_> {
         match self.functions[index].clone() {
             Callee::BuiltIn(built_in) => {
                 let args = self.values_of(args)?;
-                built_in.call(&mut self.out, result, &args)
+                let value = built_in.call(&mut self.out, result, &args)?;
+                Ok(if readable_name(&function.name) == "enqueue_marker" { self.enqueue_status(value) } else { value })
             }
+            Callee::OnBlock(call) => self.call_on_block(call, result, args),
             Callee::Intrinsic => match &function.name[LLVM_PREFIX.len()..] {
                 name if intrinsics::is_only_a_note(name) => Ok(self.out.undefined_or_void(result)),
                 name => self.values_of(args).and_then(|args| self.intrinsic(name, attributes, result, &args)),
@@ -46,6 +48,25 @@ impl Translator<'_> {
                 self.call_with(Op::FunctionCall, id, &types, args)
             }
         }
+    }
+
+    fn call_on_block(&mut self, call: BlockCall, result: Id, args: &[ValueIndex]) -> Result<Value> {
+        let unknown = || Error::Unsupported("a block that is not known where it is enqueued".into());
+        let Some((before, [kernel, after @ ..])) = args.split_at_checked(call.kernel) else { return Err(unknown()) };
+        let Some(&bitcode::Value::Function(kernel)) = self.resolve(*kernel) else { return Err(unknown()) };
+        let (kernel, before, after) = (self.function_id(kernel)?, self.values_of(before)?, self.values_of(after)?);
+        let Some(&Type::Pointer(_, literal)) = after.first().map(|literal| self.out.kind(literal.ty)) else {
+            return Err(unknown());
+        };
+        let is_literal = matches!(self.out.kind(literal), Type::Struct { .. });
+        let layout =
+            self.types.iter().flatten().find(|layout| is_literal && layout.id == literal).ok_or_else(unknown)?;
+        let value = call.write(&mut self.out, result, &before, (kernel, layout.size), &after)?;
+        Ok(if call.op == Op::EnqueueKernel { self.enqueue_status(value) } else { value })
+    }
+
+    fn enqueue_status(&mut self, status: Value) -> Value {
+        if self.lines == Lines::OfAll { status } else { without_reason(&mut self.out, status) }
     }
 
     fn values_of(&mut self, indices: &[ValueIndex]) -> Result<Vec<Value>> {

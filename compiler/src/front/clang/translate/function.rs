@@ -39,7 +39,8 @@ struct Code<'t, 'm> {
 impl<'m> Translator<'m> {
     pub(super) fn define_function(&mut self, definition: &Definition<'m>) -> Result<()> {
         let Definition { id, declared, code } = *definition;
-        self.export(id, &declared.name, declared.linkage);
+        let linkage = if self.is_of_block(declared) { bitcode::Linkage::Internal } else { declared.linkage };
+        self.export(id, &declared.name, linkage);
         let start = code.body.instructions.iter().find_map(|instruction| instruction.location.as_ref());
         let (_, parameters) = self.head(Section::Functions, id, code).map_err(|error| Location::of(error, start))?;
         self.body = &code.body;

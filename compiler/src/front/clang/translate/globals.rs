@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Capability, Decoration, FunctionControl, FunctionParameterAttribute, LinkageType, Op, StorageClass};
 
 use super::super::bitcode::{self, Attributes, Function, Kind, Linkage, Operation, TypeIndex, ValueIndex};
-use super::super::built_ins::{BuiltIn, readable_name};
+use super::super::built_ins::{BLOCK_MARK, BlockCall, BuiltIn, readable_name};
 use super::super::writer::{Id, Section, Type, Value};
 use super::types::storage_class;
 use super::{Translator, unsupported};
@@ -20,6 +20,7 @@ pub const LLVM_PREFIX: &str = "llvm.";
 #[derive(Clone)]
 pub enum Callee {
     BuiltIn(Rc<BuiltIn>),
+    OnBlock(BlockCall),
     Intrinsic,
     Function(Id),
     /// Not called so far.
@@ -39,7 +40,9 @@ impl<'m> Translator<'m> {
         let callee = |function: &Function| match function.is_defined {
             true => Callee::Function(self.out.id()),
             false if function.name.starts_with(LLVM_PREFIX) => Callee::Intrinsic,
-            false => BuiltIn::find(&function.name).map_or(Callee::Import, |found| Callee::BuiltIn(Rc::new(found))),
+            false => (BuiltIn::find(&function.name).map(|found| Callee::BuiltIn(Rc::new(found))))
+                .or_else(|| BlockCall::find(&function.name).map(Callee::OnBlock))
+                .unwrap_or(Callee::Import),
         };
         self.functions = functions.iter().map(callee).collect();
         let defined = || functions.iter().enumerate().filter(|(_, function)| function.is_defined);
@@ -139,7 +142,18 @@ impl<'m> Translator<'m> {
         Ok(id)
     }
 
+    /// Whether clang has made the function of a block, which takes its literal first.
+    pub(super) fn is_of_block(&self, function: &Function) -> bool {
+        let first = || self.module.ty(*self.module.signature(function.ty).ok()?.1.first()?).ok();
+        function.name.contains(BLOCK_MARK) && first() == Some(&bitcode::Type::Pointer(4))
+    }
+
     pub(super) fn function_pointer(&mut self, index: usize) -> Result<Value> {
+        if self.is_of_block(&self.module.functions[index]) {
+            // A literal holds its function's address, but clang calls every block directly.
+            let ty = self.out.byte_pointer(StorageClass::Function);
+            return Ok(self.out.null(ty));
+        }
         let (id, function) = (self.function_id(index)?, &self.module.functions[index]);
         let ty = Type::Function(self.signature(function.ty, &function.attributes)?);
         let ty = self.out.ty(ty);
@@ -148,14 +162,15 @@ impl<'m> Translator<'m> {
         Ok(self.out.define(Op::ConstantFunctionPointerINTEL, ty, &[id]))
     }
 
-    /// The value behind any aliases and casts of a typed pointer.
+    /// The value behind any aliases and casts of a pointer.
     pub(super) fn resolve(&self, mut index: ValueIndex) -> Option<&'m bitcode::Value> {
         for _ in 0..limits::NESTING.most {
             index = match self.module.value(self.body, index)? {
                 bitcode::Value::Alias(target) => *target,
-                bitcode::Value::Expression(Operation { kind: Kind::Cast(bitcode::Cast::Bits, _), operands }) => {
-                    operands[0]
-                }
+                bitcode::Value::Expression(Operation {
+                    kind: Kind::Cast(bitcode::Cast::Bits | bitcode::Cast::AddressSpace, _),
+                    operands,
+                }) => operands[0],
                 value => return Some(value),
             };
         }

@@ -20,7 +20,7 @@ impl Translator<'_> {
         let constructors = self.constructors().unwrap_or_default();
         let is_kernel = |index: &usize| {
             let function = &self.module.functions[*index];
-            function.is_kernel && function.is_defined && !constructors.contains(index)
+            function.is_kernel && function.is_defined && !self.is_of_block(function) && !constructors.contains(index)
         };
         let kernels: Vec<_> = (0..self.module.functions.len()).filter(is_kernel).collect();
         let variables: FxHashSet<_> = self.out.interface().collect();

@@ -5,7 +5,7 @@ use spirv::{Decoration, FunctionControl, FunctionParameterAttribute, LoopControl
 
 use super::{Operand, Translator};
 use crate::front::spirv::reader::{Id, Instruction, invalid, literal};
-use crate::ir::{Access, Block, Edge, Exit, Function, Inlining, Space, Terminator, Unroll, Values};
+use crate::ir::{Access, Block, Edge, Exit, Function, Inlining, Space, Terminator, Unroll, Value, Values};
 use crate::{Result, limits};
 
 /// A block of the module, and the one that stands for it once an edge has reached it.
@@ -66,6 +66,23 @@ impl<'a> Translator<'a, '_> {
             self.block(&mut blocks, label)?;
         }
         Ok(())
+    }
+
+    /// What `body` gives where the condition holds, and elsewhere `otherwise`.
+    pub(super) fn only_if(
+        &mut self,
+        condition: Value,
+        otherwise: Values,
+        body: impl FnOnce(&mut Self) -> Result<Values>,
+    ) -> Result<Values> {
+        let [inside, after] = [(); 2].map(|()| self.builder.function.add_block());
+        self.builder.terminate(Terminator::branch(condition, Edge::to(inside, &[]), Edge::to(after, &otherwise)));
+        self.builder.block = inside;
+        let values = body(self)?;
+        self.builder.jump(after, &values);
+        self.builder.block = after;
+        let function = &mut *self.builder.function;
+        Ok(values.iter().map(|&value| function.add_param(after, function.ty(value))).collect())
     }
 
     fn parameter(&mut self, instruction: Instruction) -> Result<()> {

@@ -6,12 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, FunctionParameterAttribute, Op, StorageClass};
 
 use super::Translator;
+use super::enqueue::Block;
 use super::linker::Linker;
 use super::types::{Ty, TypeKind};
 use crate::abi::MathMode;
 use crate::abi::descriptor::{Argument, ArgumentInfo, ArgumentKind, Attributes, KernelDescriptor};
+use crate::front::clang::built_ins::BLOCK_MARK;
 use crate::front::spirv::reader::{EntryPoint, Id, Module, invalid};
-use crate::front::spirv::symbols::Symbol;
+use crate::front::spirv::symbols::{Source, Symbol};
 use crate::ir::{self, Access, Function, IntOp, Space, Terminator, Type, Value, Values};
 use crate::{Error, Result, limits};
 
@@ -32,27 +34,60 @@ pub struct TranslatedKernel {
 impl Linker<'_> {
     pub fn kernels(&mut self) -> Result<Vec<TranslatedKernel>> {
         let (mut kernels, mut names) = (Vec::new(), FxHashSet::default());
-        // A back end rounds all of a kernel's quotients or none, and the kernel may call into any unit.
-        let rounded_divide_sqrt = self.symbols.units.iter().any(|unit| unit.math.rounded_divide_sqrt);
         for unit in self.symbols.units.clone() {
             let notes = ArgumentNotes::of(&unit.module);
-            for entry in &unit.module.entry_points {
+            for entry in unit.module.entry_points.iter().filter(|entry| !is_of_block(&unit.module, entry)) {
                 if !is_initialiser(&unit.module, entry) && !names.insert(entry.name.clone()) {
                     return Err(Error::Program(format!("the kernel `{}` is defined more than once", entry.name)));
                 }
-                let mut function = Function::named(&entry.name);
-                let (descriptor, restricted) = Translator::new(self, &unit, &mut function).kernel(entry, &notes)?;
-                self.spent += function.size();
-                let math = MathMode { rounded_divide_sqrt, ..unit.math };
-                kernels.push(TranslatedKernel { function, descriptor, restricted, math });
+                kernels.push(self.kernel(&unit, entry, &notes, None)?);
             }
         }
         Ok(kernels)
     }
+
+    pub(super) fn kernel_of_block(&mut self, block: &Block, number: u32) -> Result<TranslatedKernel> {
+        let entry = EntryPoint { function: block.function.id, name: block.function.name() };
+        let mut kernel =
+            self.kernel(&block.function.source, &entry, &ArgumentNotes::default(), Some(block.literal_bytes))?;
+        if !kernel
+            .descriptor
+            .arguments
+            .iter()
+            .skip(1)
+            .all(|argument| matches!(argument.kind, ArgumentKind::Local { .. }))
+        {
+            return Err(invalid(format!("the block `{}` takes more than its literal and local pointers", entry.name)));
+        }
+        kernel.descriptor.block = Some(number);
+        Ok(kernel)
+    }
+
+    /// `literal_bytes` is the size of what a block's first parameter points to.
+    fn kernel(
+        &mut self,
+        unit: &Source,
+        entry: &EntryPoint,
+        notes: &ArgumentNotes,
+        literal_bytes: Option<u32>,
+    ) -> Result<TranslatedKernel> {
+        let mut function = Function::named(&entry.name);
+        let (descriptor, restricted) =
+            Translator::new(self, unit, &mut function).kernel(entry, notes, literal_bytes)?;
+        self.spent += function.size();
+        // A back end rounds all of a kernel's quotients or none, and the kernel may call into any unit.
+        let rounded_divide_sqrt = self.symbols.units.iter().any(|unit| unit.math.rounded_divide_sqrt);
+        Ok(TranslatedKernel { function, descriptor, restricted, math: MathMode { rounded_divide_sqrt, ..unit.math } })
+    }
 }
 
 impl Translator<'_, '_> {
-    fn kernel(&mut self, entry: &EntryPoint, notes: &ArgumentNotes) -> Result<(KernelDescriptor, Vec<u32>)> {
+    fn kernel(
+        &mut self,
+        entry: &EntryPoint,
+        notes: &ArgumentNotes,
+        mut literal_bytes: Option<u32>,
+    ) -> Result<(KernelDescriptor, Vec<u32>)> {
         let mut descriptor = KernelDescriptor {
             name: entry.name.clone(),
             attributes: self.attributes(entry, notes)?,
@@ -64,7 +99,10 @@ impl Translator<'_, '_> {
         let mut infos = notes.arguments_of(&entry.name).into_iter();
         for parameter in self.module.function(entry.function)?.filter(|inner| inner.is(Op::FunctionParameter)) {
             let (ty, id) = (self.ty(parameter.word(0)?)?, parameter.word(1)?);
-            let (kind, size, alignment) = self.argument_layout(id, &ty)?;
+            let (kind, size, alignment) = match literal_bytes.take() {
+                Some(bytes) => ty.pointer().map(|_| (ArgumentKind::Value, u64::from(bytes).next_multiple_of(8), 8))?,
+                None => self.argument_layout(id, &ty)?,
+            };
             let offset =
                 descriptor.payload_size.next_multiple_of(alignment.clamp(PAYLOAD_ALIGNMENTS.0, PAYLOAD_ALIGNMENTS.1));
             limits::PAYLOAD_BYTES.check(u64::from(offset) + size)?;
@@ -92,8 +130,10 @@ impl Translator<'_, '_> {
             TypeKind::Pointer(pointer) => pointer,
             TypeKind::Image(image) => return Ok((ArgumentKind::Image(image), 0, 1)),
             TypeKind::Sampler => return Ok((ArgumentKind::Sampler, 0, 1)),
-            TypeKind::Vector(Type::Bool, _) | TypeKind::Event => {
-                return Err(invalid("a kernel takes a boolean or an event"));
+            TypeKind::Pipe { writes } => return Ok((ArgumentKind::Pipe { writes }, 8, 8)),
+            TypeKind::Queue => return Ok((ArgumentKind::Queue, 8, 8)),
+            TypeKind::Vector(Type::Bool, _) | TypeKind::Event | TypeKind::Token => {
+                return Err(invalid("a kernel takes a boolean, an event or a reservation"));
             }
             _ => return Ok((ArgumentKind::Value, ty.size, ty.align)),
         };
@@ -176,12 +216,22 @@ fn is_initialiser(module: &Module, entry: &EntryPoint) -> bool {
     module.execution_mode(entry.function, ExecutionMode::Initializer).is_some()
 }
 
+/// llvm-spirv makes an entry point of each block that is enqueued.
+fn is_of_block(module: &Module, entry: &EntryPoint) -> bool {
+    let takes_generic_pointer = || {
+        let first = module.function(entry.function).ok()?.find(|inner| inner.is(Op::FunctionParameter))?;
+        Some(module.definition(first.word(0).ok()?).ok()?.word(1).ok()? == StorageClass::Generic as u32)
+    };
+    entry.name.contains(BLOCK_MARK) && takes_generic_pointer() == Some(true)
+}
+
 fn hinted_type(hint: u32) -> Option<String> {
     let lane = ["char", "short", "int", "long", "half", "float", "double"].get(hint as usize & 0xffff)?;
     Some(if hint >> 16 > 1 { format!("{lane}{}", hint >> 16) } else { (*lane).to_owned() })
 }
 
 /// The strings in which the front end lists each kernel's argument types and qualifiers, and its hinted type.
+#[derive(Default)]
 struct ArgumentNotes(FxHashMap<(String, String), String>);
 
 impl ArgumentNotes {

@@ -86,6 +86,16 @@ impl Translator<'_, '_> {
         Ok(self.call(callee, args, &[result])?[0])
     }
 
+    /// Calls a function of our library that has one form for all types and options.
+    pub(super) fn call_library(&mut self, name: &str, args: &[Value], results: &[Type]) -> Result<Values> {
+        let callee = self.linker.symbols.in_built_ins(&format!("pyro_{name}"));
+        self.call(
+            &callee.ok_or_else(|| Error::Internal(format!("the built-in library lacks `{name}`")))?,
+            args,
+            results,
+        )
+    }
+
     /// The function of our library that suits this module's options best.
     pub(super) fn library_function(&mut self, name: &str, types: &str) -> Option<Symbol> {
         let math = self.source.math;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
+use super::enqueue::Block;
 use super::types::Ty;
 use super::{TranslatedKernel, Translator};
 use crate::abi::Machine;
@@ -28,8 +29,15 @@ pub struct Linked {
 pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<Linked> {
     let mut linker = Linker::new(units, target, libclc)?;
     linker.place_global_variables()?;
-    let kernels = linker.kernels()?;
+    let mut kernels = linker.kernels()?;
     linker.translate_callees()?;
+    // A block may enqueue further ones.
+    let mut number = 0;
+    while let Some(block) = linker.blocks.get(number).cloned() {
+        kernels.push(linker.kernel_of_block(&block, number as u32)?);
+        linker.translate_callees()?;
+        number += 1;
+    }
     let Linker { functions, addressed, undefined, locals, data, assemblies, printf_calls, .. } = linker;
     let module = Module { functions, addressed, undefined, locals, data, assemblies };
     for function in module.functions.values().chain(kernels.iter().map(|kernel| &kernel.function)) {
@@ -51,6 +59,9 @@ pub struct Linker<'p> {
     pub(super) uninitialised: Vec<(Symbol, u64)>,
     /// The local variable through which work-group collectives pass their values.
     pub(super) collective_slots: Option<LocalVariable>,
+    /// By their numbers.
+    pub(super) blocks: Vec<Block>,
+    pub(super) block_numbers: FxHashMap<((Role, Id), u64), u32>,
     pub(super) depth: u32,
     /// A measure of the work done so far.
     pub(super) spent: usize,
@@ -75,6 +86,8 @@ impl<'p> Linker<'p> {
             variables: FxHashMap::default(),
             uninitialised: Vec::new(),
             collective_slots: None,
+            blocks: Vec::new(),
+            block_numbers: FxHashMap::default(),
             depth: 0,
             spent: 0,
             addressed: BTreeSet::new(),

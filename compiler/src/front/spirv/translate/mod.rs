@@ -11,6 +11,7 @@ mod composite;
 mod constants;
 mod convert;
 mod dot_product;
+mod enqueue;
 mod extended;
 mod group;
 mod image;
@@ -19,6 +20,7 @@ mod library;
 mod linker;
 mod memory;
 mod odd_integers;
+mod pipe;
 mod printf;
 mod types;
 mod variables;
@@ -95,6 +97,12 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, instruction)?,
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(op, instruction)?,
             Op::SubgroupBlockWriteINTEL => self.block_write(instruction)?,
+            Op::CommitReadPipe | Op::CommitWritePipe | Op::GroupCommitReadPipe | Op::GroupCommitWritePipe => {
+                self.commit_packets(op, instruction)?;
+            }
+            Op::RetainEvent | Op::ReleaseEvent | Op::SetUserEventStatus | Op::CaptureEventProfilingInfo => {
+                self.change_event(op, instruction)?;
+            }
             Op::GroupWaitEvents => self.work_group_barrier(),
             _ => {
                 let operand = self.compute(op, instruction)?;
@@ -124,6 +132,8 @@ impl<'a, 'p> Translator<'a, 'p> {
             Self::dot_product,
             Self::image,
             Self::assembly,
+            Self::pipe,
+            Self::enqueue,
         ];
         let type_id =
             instruction.word(0).ok().filter(|&id| self.is_type(id)).ok_or_else(|| unsupported(instruction))?;

@@ -36,6 +36,12 @@ pub enum TypeKind {
     Pointer(Pointer),
     /// An event of an asynchronous copy.
     Event,
+    Pipe {
+        writes: bool,
+    },
+    Queue,
+    /// A reservation in a pipe, or an event of a device queue.
+    Token,
     Image(ImageType),
     Sampler,
     SampledImage(Shape),
@@ -223,6 +229,11 @@ impl Translator<'_, '_> {
                 TypeKind::Image(image) => Ty::handle(TypeKind::SampledImage(image.shape)),
                 _ => return Err(definition.malformed()),
             },
+            Some(Op::TypePipe) => {
+                Ty::handle(TypeKind::Pipe { writes: definition.word(1)? == spirv::AccessQualifier::WriteOnly as u32 })
+            }
+            Some(Op::TypeQueue) => Ty::handle(TypeKind::Queue),
+            Some(Op::TypeReserveId | Op::TypeDeviceEvent) => Ty::handle(TypeKind::Token),
             Some(Op::TypeEvent) => Ty::handle(TypeKind::Event),
             _ if self.is_type(id) => return unsupported(format!("a value of the SPIR-V type {}", definition.name())),
             _ => return Err(invalid(format!("%{id} is not a type"))),

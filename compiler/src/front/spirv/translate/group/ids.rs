@@ -31,7 +31,7 @@ impl Translator<'_, '_> {
         Ok(Some(Values::from_elem(value, 1)))
     }
 
-    pub(super) fn max_sub_group_size(&mut self) -> Value {
+    pub(in crate::front::spirv::translate) fn max_sub_group_size(&mut self) -> Value {
         if self.has_sub_groups() { self.input(Input::SubGroupSize) } else { self.builder.word(1) }
     }
 
@@ -49,7 +49,7 @@ impl Translator<'_, '_> {
         self.sub_groups_for(items)
     }
 
-    fn sub_groups_for(&mut self, items: Value) -> Value {
+    pub(in crate::front::spirv::translate) fn sub_groups_for(&mut self, items: Value) -> Value {
         let (last, size) = (self.builder.int_with(IntOp::Sub, items, 1), self.max_sub_group_size());
         let last = self.builder.int(IntOp::UDiv, last, size);
         self.builder.int_with(IntOp::Add, last, 1)

@@ -11,7 +11,7 @@ use spirv::{Op, Scope};
 use super::Translator;
 use super::types::Ty;
 use crate::front::spirv::reader::Instruction;
-use crate::ir::{Combiner, IntOp, Span, Type, Value, Values};
+use crate::ir::{Combiner, Input, IntOp, IntTest, Span, Type, Value, Values};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,8 +83,26 @@ impl Translator<'_, '_> {
         self.linker.target.sub_group_sizes.iter().copied().max().unwrap_or(1)
     }
 
+    /// Lets the first work-item of the group of this scope run `body`, and gives the others its results.
+    pub(super) fn once_for_group(
+        &mut self,
+        scope: u32,
+        types: &[Type],
+        body: impl FnOnce(&mut Self) -> Result<Values>,
+    ) -> Result<Values> {
+        let is_whole = self.constant_bits(scope)? == Scope::Workgroup as u64;
+        let (index, first) = (if is_whole { self.input(Input::LocalIndex) } else { self.lane() }, self.builder.word(0));
+        let leads = self.builder.test(IntTest::Equal, index, first);
+        let nothing = types.iter().map(|&ty| self.builder.constant(ty, 0)).collect();
+        let share = |this: &mut Self, value| match is_whole {
+            true => this.broadcast_to_work_group(value, &[first]),
+            false => Ok(this.in_lane(value, first)),
+        };
+        self.only_if(leads, nothing, body)?.into_iter().map(|value| share(self, value)).collect()
+    }
+
     /// An integer operand as an `I32`.
-    fn word_operand(&mut self, operands: Instruction, position: usize) -> Result<Value> {
+    pub(super) fn word_operand(&mut self, operands: Instruction, position: usize) -> Result<Value> {
         let value = self.scalar(operands.word(position)?)?;
         Ok(self.builder.unsigned(value, Type::I32))
     }
