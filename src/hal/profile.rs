@@ -89,6 +89,8 @@ pub struct Profile {
     pub unified_memory: bool,
     /// Whether kernels also work on the application's own memory, which programs take unified memory to mean.
     pub uses_host_pointers: bool,
+    /// Whether an atomic operation of a kernel on coherent memory is atomic to the host too.
+    pub shares_atomics_with_host: bool,
     pub max_work_group_size: u32,
     pub max_local_size: [u32; 3],
     /// Of one dispatch.

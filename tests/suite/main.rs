@@ -43,6 +43,7 @@ mod sycl_modules;
 mod tracing;
 mod transfers;
 mod undefined_behaviour;
+mod unified_svm;
 mod variants;
 mod watchdog;
 mod wide_integers;

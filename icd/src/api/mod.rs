@@ -27,6 +27,7 @@ pub mod queue;
 pub mod sampler;
 pub mod semaphore;
 pub mod svm;
+pub mod unified_svm;
 pub mod usm;
 
 /// What nearly every module here uses.

@@ -53,6 +53,7 @@ pub extern "C" fn clGetPlatformInfo(
 fn sharing(platform: &'static Platform, name: cl_platform_info) -> Option<Answer> {
     let semaphores = |name| super::semaphore::query(platform.devices(), name);
     match name {
+        CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR => Some(super::unified_svm::types(&Vec::from_iter(platform.devices()))),
         CL_PLATFORM_SEMAPHORE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_TYPES_KHR),
         CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR),
         CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => semaphores(CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR),

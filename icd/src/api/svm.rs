@@ -13,9 +13,10 @@ use super::memory::KERNEL_ACCESS;
 use super::prelude::*;
 
 pub fn capabilities(device: &'static Device) -> cl_device_svm_capabilities {
+    let atomics = if device.profile().shares_atomics_with_host { CL_DEVICE_SVM_ATOMICS } else { 0 };
     let kinds = [
         (AllocationKind::CoarseSvm, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
-        (AllocationKind::FineSvm, CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+        (AllocationKind::FineSvm, CL_DEVICE_SVM_FINE_GRAIN_BUFFER | atomics),
     ];
     kinds.into_iter().filter(|&(kind, _)| device.can_allocate(kind)).map(|(_, bit)| bit).sum()
 }
@@ -36,23 +37,29 @@ pub fn bytes_at(pointer: HostPointer, size: u64) -> Result<HostWindow> {
 }
 
 pub fn copy(queue: &Queue, destination: HostPointer, source: HostPointer, size: u64) -> Result<Command> {
+    if size == 0 {
+        return Ok(Command::Nothing);
+    }
     queue.site.copy_command(bytes_at(source, size)?, bytes_at(destination, size)?, size)
 }
 
 pub fn fill(queue: &Queue, target: HostPointer, pattern: Array<u8>, pattern_size: usize, size: u64) -> Result<Command> {
     let pattern = read_pattern(pattern, pattern_size, target.address().addr() as u64, size)?;
-    queue.site.fill_command(bytes_at(target, size)?, pattern, size)
+    if size == 0 { Ok(Command::Nothing) } else { queue.site.fill_command(bytes_at(target, size)?, pattern, size) }
 }
 
 pub extern "C" fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: u64, alignment: cl_uint) -> u64 {
     create("clSVMAlloc", Out::NONE, || {
         let context = context.get()?;
-        let unknown = flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER);
+        let has_atomics = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+            && context.devices.iter().all(|device| device.profile().shares_atomics_with_host);
+        let unknown =
+            flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER | if has_atomics { CL_MEM_SVM_ATOMICS } else { 0 });
         ensure!(unknown == 0, CL_INVALID_VALUE, "the flags {unknown:#x} are not supported");
         ensure!((flags & KERNEL_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "the flags {flags:#x} exclude each other");
         let kind =
             if flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0 { AllocationKind::CoarseSvm } else { AllocationKind::FineSvm };
-        context.allocate_shared(kind, None, flags, size, alignment.into())
+        if size == 0 { Ok(0) } else { context.allocate_shared(kind, None, flags, size, alignment.into()) }
     })
 }
 
@@ -171,7 +178,11 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
         for (index, &address) in pointers.required(count as usize, "the list of pointers")?.iter().enumerate() {
             let size = sizes.get(count as usize).map_or(0, |sizes| sizes[index]);
             let region = enqueue.queue.site.context.shared.locate(&(address..address.wrapping_add(size)))?;
-            ensure!(region.is_some(), CL_INVALID_VALUE, "{address:#x} is not shared virtual memory of this context");
+            ensure!(
+                region.is_some() || (address, size) == (0, 0),
+                CL_INVALID_VALUE,
+                "{address:#x} is not shared virtual memory of this context"
+            );
         }
         enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Command::Nothing)
     })
@@ -221,7 +232,9 @@ pub fn set_execution_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usiz
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
             ensure!(!switch()?, CL_INVALID_OPERATION, "kernels cannot reach memory from the system's allocator");
         }
-        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => switch().map(drop)?,
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR => {
+            switch().map(drop)?
+        }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
             let is_supported = devices.iter().any(|device| device.can_allocate(AllocationKind::Host));
             ensure!(is_supported, CL_INVALID_OPERATION, "the device has no host or shared allocations");

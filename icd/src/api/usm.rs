@@ -7,7 +7,7 @@ use pyroclast::objects::shared::AllocationKind;
 use super::buffer_commands::check_migration_flags;
 use super::enqueue::{Enqueue, NewEvent, WaitList};
 use super::prelude::*;
-use super::svm;
+use super::{svm, unified_svm};
 
 const INITIAL_PLACEMENT: cl_bitfield =
     CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
@@ -17,6 +17,7 @@ pub fn device_info(device: &'static Device, name: cl_device_info) -> Option<Answ
     let with_host =
         |kind| if device.can_allocate(kind) { access | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL } else { 0 };
     Some(Answer::ulong(match name {
+        CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR => return Some(unified_svm::types(&[device])),
         CL_DEVICE_SVM_CAPABILITIES => svm::capabilities(device),
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL => with_host(AllocationKind::Host),
         CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => access,
@@ -124,13 +125,8 @@ pub extern "C" fn clGetMemAllocInfoINTEL(
                 Some(AllocationKind::Shared) => CL_MEM_TYPE_SHARED_INTEL,
                 _ => CL_MEM_TYPE_UNKNOWN_INTEL,
             }),
-            CL_MEM_ALLOC_BASE_PTR_INTEL => Answer::ulong(region.map_or(0, |region| region.address)),
-            CL_MEM_ALLOC_SIZE_INTEL => Answer::size(region.map_or(0, |region| region.size)),
-            CL_MEM_ALLOC_DEVICE_INTEL => {
-                Answer::one(region.and_then(|region| region.device).map(Handle::of).unwrap_or_default())
-            }
             CL_MEM_ALLOC_FLAGS_INTEL => Answer::ulong(region.map_or(0, |region| region.flags)),
-            _ => return Err(unknown_query(name)),
+            _ => unified_svm::extent_info(region.as_deref(), name)?,
         };
         value.give(room, size, answer)
     })

@@ -55,6 +55,7 @@ enum Attribute {
     Surface2DLayeredWidth = 63,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
+    HostNativeAtomics = 86,
     SharedMemoryOnRequest = 97,
 }
 
@@ -167,6 +168,7 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         max_allocation_bytes: memory_bytes / 4,
         unified_memory: false,
         uses_host_pointers: false,
+        shares_atomics_with_host: get(HostNativeAtomics) != 0,
         max_work_group_size: get(MaxThreadsPerBlock),
         max_local_size: [MaxBlockX, MaxBlockY, MaxBlockZ].map(get),
         max_group_count: [MaxGridX, MaxGridY, MaxGridZ].map(get),

@@ -88,6 +88,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_khr_subgroups", V1, sub_groups && hardware.independent_sub_groups),
         ("cl_khr_suggested_local_work_size", V1, true),
         ("cl_khr_throttle_hints", V1, true),
+        ("cl_khr_unified_svm", make_version(0, 9, 0), true),
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),

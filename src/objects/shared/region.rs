@@ -1,7 +1,7 @@
 //! One allocation: which memory it gets, and which devices reach it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -42,6 +42,8 @@ pub struct Region {
     /// The device that the application associated it with.
     pub device: Option<&'static Device>,
     pub flags: cl_bitfield,
+    /// As the application gave them, where its call has any.
+    pub properties: OnceLock<Vec<cl_ulong>>,
     /// On the device that made it.
     pub(crate) storage: Arc<Storage>,
     /// Has storage only on the devices that reach it.
@@ -66,7 +68,7 @@ impl Region {
         size: u64,
         alignment: u64,
     ) -> Result<Self> {
-        let is_valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT);
+        let is_valid = Self::can_align_to(alignment);
         ensure!(is_valid, CL_INVALID_VALUE, "the alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}");
         let candidates = device.map_or_else(|| context.devices.clone(), |device| vec![device]);
         let users: Vec<_> = candidates.into_iter().filter(|device| device.can_allocate(kind)).collect();
@@ -94,12 +96,18 @@ impl Region {
         let on_each = context.devices.iter().map(|&device| (device, on(device)));
         let contents = Arc::new(Contents::in_place_on(on_each, storage.allocation.size()));
         let address = storage.allocation.address().next_multiple_of(alignment);
-        let (allocated, (mappings, lease)) = (context.shared.epochs.note_allocation(), Default::default());
-        let region = Region { kind, address, size, device, flags, storage, contents, mappings, allocated, lease };
+        let (allocated, (mappings, lease, properties)) = (context.shared.epochs.note_allocation(), Default::default());
+        let region =
+            Region { kind, address, size, device, flags, properties, storage, contents, mappings, allocated, lease };
         if kind.is_svm() {
             users.iter().try_for_each(|device| region.check_reach(context, device))?;
         }
         Ok(region)
+    }
+
+    /// 0 stands for any.
+    pub fn can_align_to(alignment: u64) -> bool {
+        alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT)
     }
 
     pub fn addresses(&self) -> Range<u64> {
@@ -120,7 +128,7 @@ impl Region {
         self.contents.storage(device_index)
     }
 
-    pub(super) fn check_reach(&self, context: &Context, device: &Device) -> Result<()> {
+    pub fn check_reach(&self, context: &Context, device: &Device) -> Result<()> {
         ensure!(
             context.index_of(device).is_some_and(|index| self.reaches(index)),
             CL_INVALID_OPERATION,
