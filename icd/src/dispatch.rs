@@ -131,10 +131,7 @@ macro_rules! table {
 
 pub static TABLE: Table = table! {
     by_module {
-        absent: [
-            clCreateSubDevices,
-            clSetProgramReleaseCallback,
-        ],
+        absent: [clSetProgramReleaseCallback],
         buffer_commands: [
             clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueMapBuffer, clEnqueueUnmapMemObject,
             clEnqueueReadBufferRect, clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
@@ -144,7 +141,7 @@ pub static TABLE: Table = table! {
             clCreateContext, clCreateContextFromType, clRetainContext, clReleaseContext, clGetContextInfo,
             clSetContextDestructorCallback,
         ],
-        device: [clGetDeviceIDs, clRetainDevice, clReleaseDevice, clGetDeviceAndHostTimer, clGetHostTimer],
+        device: [clGetDeviceIDs, clGetDeviceAndHostTimer, clGetHostTimer],
         device_info: [clGetDeviceInfo],
         enqueue: [
             clEnqueueMarker, clEnqueueWaitForEvents, clEnqueueBarrier, clEnqueueMarkerWithWaitList,
@@ -186,6 +183,7 @@ pub static TABLE: Table = table! {
             clSetDefaultDeviceCommandQueue,
         ],
         sampler: [clCreateSampler, clRetainSampler, clReleaseSampler, clGetSamplerInfo, clCreateSamplerWithProperties],
+        sub_device: [clCreateSubDevices, clRetainDevice, clReleaseDevice],
         svm: [
             clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
             clEnqueueSVMUnmap, clSetKernelArgSVMPointer, clSetKernelExecInfo, clEnqueueSVMMigrateMem,
@@ -193,9 +191,9 @@ pub static TABLE: Table = table! {
     }
     others {
         clGetExtensionFunctionAddress: clGetExtensionFunctionAddress,
-        clCreateSubDevicesEXT: absent::clCreateSubDevices,
-        clRetainDeviceEXT: device::clRetainDevice,
-        clReleaseDeviceEXT: device::clReleaseDevice,
+        clCreateSubDevicesEXT: sub_device::clCreateSubDevices,
+        clRetainDeviceEXT: sub_device::clRetainDevice,
+        clReleaseDeviceEXT: sub_device::clReleaseDevice,
         clGetExtensionFunctionAddressForPlatform: clGetExtensionFunctionAddressForPlatform,
         clGetKernelSubGroupInfoKHR: kernel_info::clGetKernelSubGroupInfo,
     }

@@ -100,6 +100,17 @@ impl Storage {
         Ok(lent)
     }
 
+    /// The same memory, on another part of its device.
+    ///
+    /// # Safety
+    /// This storage must outlive the commands that use the new one.
+    pub unsafe fn alias(&self, engine: &'static Engine) -> Arc<Self> {
+        let alias = Self::of(engine, self.allocation.alias());
+        // Its release frees nothing.
+        alias.released.get_or_init(|| engine.backlog.add(0));
+        alias
+    }
+
     /// The application's own memory, on a device whose memory is the host's.
     ///
     /// # Safety

@@ -61,6 +61,11 @@ impl Allocation {
         self.size
     }
 
+    /// The same plain bytes, for another part of a partitioned device. It frees nothing.
+    pub fn alias(&self) -> Allocation {
+        Allocation { texture: None, native: Native::new(()), ..*self }
+    }
+
     /// What it holds, if that is not plain bytes.
     pub fn texture(&self) -> Option<&Texture> {
         self.texture.as_deref()

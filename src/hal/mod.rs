@@ -48,6 +48,12 @@ pub trait Adapter: Send + Sync {
 
     /// Drivers need a large stack for this.
     fn open(&'static self) -> Result<&'static dyn Gpu>;
+
+    /// As many parts of exactly this many compute units as the hardware allows, which may be none. They have the same
+    /// addresses as the whole. Only for a device whose profile has `can_be_partitioned`.
+    fn partition(&self, _compute_units: u32) -> Result<Vec<Box<dyn Adapter>>> {
+        Ok(Vec::new())
+    }
 }
 
 /// It stays open until the process ends, so that no order of releases and exit handlers can leave it half destroyed.

@@ -83,6 +83,7 @@ pub struct Profile {
     pub device_uuid: [u8; 16],
     pub driver_uuid: [u8; 16],
     pub compute_units: u32,
+    pub can_be_partitioned: bool,
     pub memory_bytes: u64,
     pub max_allocation_bytes: u64,
     /// Whether the host reaches device memory as fast as its own.

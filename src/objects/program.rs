@@ -45,6 +45,8 @@ pub enum Origin {
 struct State {
     /// One for each device.
     builds: Vec<Build>,
+    /// What sub-devices have from their parents.
+    inherited: Vec<Arc<Module>>,
     spec_constants: BTreeMap<u32, u64>,
 }
 
@@ -126,8 +128,11 @@ impl Program {
             product: if let Origin::Binaries(binaries) = &origin { Some(binaries[index].clone()) } else { None },
             module: None,
         };
-        let state =
-            Mutex::new(State { builds: (0..devices.len()).map(build).collect(), spec_constants: BTreeMap::new() });
+        let state = Mutex::new(State {
+            builds: (0..devices.len()).map(build).collect(),
+            inherited: Vec::new(),
+            spec_constants: BTreeMap::new(),
+        });
         Arc::new(Program {
             header: Header::new(ObjectKind::Program),
             devices,
@@ -218,6 +223,7 @@ impl Program {
         ensure!(Arc::strong_count(&self.attachment) == 1, CL_INVALID_OPERATION, "the program has kernel objects");
         let is_busy = indices.iter().any(|&index| state.builds[index].status == CL_BUILD_IN_PROGRESS);
         ensure!(!is_busy, CL_INVALID_OPERATION, "the program is being built");
+        state.inherited.clear();
         for &index in indices {
             (state.builds[index].status, state.builds[index].module) = (CL_BUILD_IN_PROGRESS, None);
         }
@@ -262,9 +268,24 @@ impl Program {
         Ok(Self::modules(&state)?[0].kernel_names())
     }
 
+    /// A sub-device with no executable of its own runs its parent's.
+    fn pass_to_sub_devices(&self, state: &mut State) {
+        for &device in &self.context.devices {
+            let of = |device: &Device| {
+                let mut all = state.builds.iter().filter_map(|build| build.module.as_ref()).chain(&state.inherited);
+                all.find(|module| device.is_run_by(module.engine)).map(|module| module.executable.clone())
+            };
+            if let Some(executable) = device.parent.filter(|_| of(device).is_none()).and_then(of) {
+                state.inherited.push(Module::new(device.engine(), executable));
+            }
+        }
+    }
+
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Arc<Kernel>> {
-        let state = self.state.lock();
-        let modules = Self::modules(&state)?;
+        let mut state = self.state.lock();
+        self.pass_to_sub_devices(&mut state);
+        let mut modules = Self::modules(&state)?;
+        modules.extend(&state.inherited);
         let codes: Vec<Code> = modules.iter().filter_map(|module| module.code(name)).collect();
         ensure!(!codes.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel named {name}");
         let agree = codes.len() == modules.len() && codes.iter().all(|code| signature(code).eq(signature(&codes[0])));

@@ -48,6 +48,36 @@ fn lines<'a>(trace: &'a str, start: &str) -> Vec<&'a str> {
 }
 
 #[test]
+fn sub_devices_share_memory_and_their_parents_program_and_are_used_again() {
+    let printed = Mock::new().child().run(|_| {
+        let whole = Device::first()?;
+        for _ in 0..3 {
+            let parts = whole.partition_equally(2)?;
+            assert_eq!(parts.len(), 2);
+            assert_eq!(parts[1].info::<usize>(CL_DEVICE_PARENT_DEVICE)?, whole.raw().addr());
+            assert_eq!(parts[1].info::<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)?, 2);
+            let cl = Session::on_all(&[parts[0], parts[1], whole])?;
+            let (other, data) = (cl.context.queue(parts[1], 0)?, cl.buffer(&[1_u32, 2])?);
+            cl.queue.write(&data, 1, &[5])?;
+            assert_eq!(other.read(&data)?, [1, 5]);
+            let binary = Session::on(whole)?.build(SOURCE, "")?.binary()?;
+            let kernel = cl.program_from_binary(whole, &binary)?.built("")?.kernel("sound")?;
+            kernel.set_pointer(0, cl.allocate_pointer(Sharing::CoarseSvm, 4, 0)?)?;
+            other.launch(&kernel, &[], 1).and_then(|()| other.finish())?;
+            // SAFETY: each has one reference.
+            parts.iter().try_for_each(|part| check(unsafe { clReleaseDevice(part.raw()) }))?;
+        }
+        let refused = [1, 4, 5].map(|units| whole.partition_equally(units).unwrap_err().code);
+        assert_eq!(
+            refused,
+            [CL_DEVICE_PARTITION_FAILED, CL_DEVICE_PARTITION_FAILED, CL_INVALID_DEVICE_PARTITION_COUNT]
+        );
+        Ok(())
+    });
+    assert_eq!(lines(&printed.stderr, "part of"), ["part of 2"; 2]);
+}
+
+#[test]
 fn a_gpu_is_listed_once_and_a_setting_chooses_its_back_end() {
     let mock = Mock::new();
     let list = |child: Child| {

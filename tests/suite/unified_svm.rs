@@ -63,7 +63,7 @@ fn each_type_serves_a_kernel_and_tells_what_it_is() -> Result {
         let answers = [TYPE_INDEX, CAPABILITIES, BASE].map(|name| info(&cl, address + 5, name).expect("an answer"));
         assert_eq!(answers, [index.into(), capabilities, address as u64]);
         cl.free_pointer(address)?;
-        assert_eq!(info(&cl, address, TYPE_INDEX)?, cl_uint::MAX.into());
+        assert_eq!(info(&cl, address, TYPE_INDEX)?, u64::from(cl_uint::MAX));
         assert_eq!(allocate(&cl, &properties, index, 0)?, 0);
     }
     let refused = [allocate(&cl, &[], 0, 4), allocate(&cl, &[ALIGNMENT, 3], 1, 4), allocate(&cl, &[], 5, 4)];

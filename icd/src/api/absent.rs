@@ -5,12 +5,6 @@ use super::prelude::*;
 /// A pointer or a size that is never looked at.
 type Unused = usize;
 
-pub extern "C" fn clCreateSubDevices(device: Handle<Device>, _: Unused, _: cl_uint, _: Unused, _: Unused) -> cl_int {
-    call("clCreateSubDevices", || {
-        device.lasting().and(Err(error!(CL_INVALID_VALUE, "the device cannot be partitioned")))
-    })
-}
-
 pub extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>, _: Unused, _: Unused) -> cl_int {
     call("clSetProgramReleaseCallback", || {
         program.get().and(Err(error!(CL_INVALID_OPERATION, "program-scope destructors are not supported")))

@@ -58,15 +58,6 @@ pub extern "C" fn clGetDeviceIDs(
     })
 }
 
-/// Every device is a root device, and those are not counted.
-pub extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
-    count("clRetainDevice", || device.lasting().map(drop))
-}
-
-pub extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
-    count("clReleaseDevice", || device.lasting().map(drop))
-}
-
 /// Profiling times are converted to the host's clock, so the two timers are one.
 pub extern "C" fn clGetDeviceAndHostTimer(
     device: Handle<Device>,

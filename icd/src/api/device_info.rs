@@ -35,6 +35,7 @@ pub extern "C" fn clGetDeviceInfo(
             nvidia,
             command_buffer::device_query,
             sharing,
+            super::sub_device::query,
             super::pipe::device_query,
             super::queue::device_query,
             absent,
@@ -79,7 +80,6 @@ fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => Answer::name_versions(&device.extensions),
         CL_DEVICE_AVAILABLE => Answer::boolean(device.is_available()),
-        CL_DEVICE_REFERENCE_COUNT => Answer::uint(1),
         CL_DEVICE_UUID_KHR => Answer::one(capabilities.device_uuid),
         CL_DRIVER_UUID_KHR => Answer::one(capabilities.driver_uuid),
         // These two exist only on Windows.
@@ -262,14 +262,10 @@ fn nvidia(device: &Device, name: cl_device_info) -> Option<Answer> {
     }))
 }
 
-/// Sub-devices and built-in kernels, as OpenCL 3.0 has a device without them answer.
+/// Built-in kernels, as OpenCL 3.0 has a device without them answer.
 fn absent(_: &Device, name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Answer::uint(0),
-        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Answer::ulong(0),
-        CL_DEVICE_PARENT_DEVICE => Answer::one(Handle::<Device>::default()),
-        CL_DEVICE_PARTITION_PROPERTIES => Answer::one::<cl_device_partition_property>(0),
-        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::empty(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Answer::empty(),
         CL_DEVICE_BUILT_IN_KERNELS => Answer::text(""),
         _ => return None,
     })

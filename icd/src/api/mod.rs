@@ -26,6 +26,7 @@ pub mod program_info;
 pub mod queue;
 pub mod sampler;
 pub mod semaphore;
+pub mod sub_device;
 pub mod svm;
 pub mod unified_svm;
 pub mod usm;

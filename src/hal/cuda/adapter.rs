@@ -7,6 +7,7 @@ use pyroclast_compiler::back::ptx::PtxTarget;
 
 use super::api::{Absence, Api, LIBRARY, Status, given};
 use super::gpu::CudaGpu;
+use super::partition::{self, Part};
 use crate::Result;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
 use crate::hal::{
@@ -59,12 +60,15 @@ enum Attribute {
     SharedMemoryOnRequest = 97,
 }
 
+#[derive(Clone)]
 pub struct CudaAdapter {
     pub api: &'static Api,
     pub device: c_int,
     pub profile: Profile,
     /// How many work-items the device holds at once.
     pub resident_items: u64,
+    /// The multiprocessors that it runs on, if not all.
+    pub part: Option<Part>,
 }
 
 impl Adapter for CudaAdapter {
@@ -74,6 +78,14 @@ impl Adapter for CudaAdapter {
 
     fn open(&'static self) -> Result<&'static dyn Gpu> {
         Ok(Box::leak(Box::new(CudaGpu::open(self)?)))
+    }
+
+    fn partition(&self, compute_units: u32) -> Result<Vec<Box<dyn Adapter>>> {
+        let items_worth_pairing =
+            self.profile.items_worth_pairing / u64::from(self.profile.compute_units) * u64::from(compute_units);
+        let profile = Profile { compute_units, can_be_partitioned: false, items_worth_pairing, ..self.profile.clone() };
+        let on = |part| Box::new(CudaAdapter { profile: profile.clone(), part: Some(part), ..self.clone() }) as _;
+        Ok(partition::split(self.device, compute_units)?.into_iter().map(on).collect())
     }
 }
 
@@ -163,6 +175,7 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         device_uuid,
         driver_uuid,
         compute_units,
+        can_be_partitioned: partition::is_possible(capability),
         memory_bytes,
         // OpenCL's drivers customarily stop here, and applications size their work by that.
         max_allocation_bytes: memory_bytes / 4,
@@ -196,7 +209,7 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         refines_at_once: false,
         sizes_at_launch: true,
     };
-    Ok(Ok(Box::new(CudaAdapter { api, device, profile: profile.with_forced_traits(), resident_items })))
+    Ok(Ok(Box::new(CudaAdapter { api, device, profile: profile.with_forced_traits(), resident_items, part: None })))
 }
 
 /// Kernels convert what they write, and all that lies in a buffer, so every texel serves everywhere.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::api::{Api, CAPTURE_RELAXED, ContextHandle, EventHandle, STREAM_NON_BLOCKING, Status, StreamHandle, given};
+use super::partition::Part;
 use crate::os::exit;
 
 #[derive(Clone, Copy)]
@@ -21,10 +22,11 @@ pub struct Entered {
 }
 
 impl Context {
-    /// It is never released.
-    pub fn retain(api: &'static Api, device: c_int) -> Result<Self, Status> {
+    /// Of the whole device or of a part, which rests on that. It is never released.
+    pub fn retain(api: &'static Api, device: c_int, part: Option<Part>) -> Result<Self, Status> {
         // SAFETY: the driver is initialised, and listed this device.
-        given(|out| unsafe { (api.retain_primary_context)(out, device) }).map(|handle| Context { api, handle })
+        let primary = given(|out| unsafe { (api.retain_primary_context)(out, device) })?;
+        part.map_or(Ok(primary), |part| part.context(device)).map(|handle| Context { api, handle })
     }
 
     pub fn enter(self) -> Result<Entered, Status> {

@@ -36,7 +36,8 @@ pub struct CudaGpu {
 
 impl CudaGpu {
     pub fn open(adapter: &'static CudaAdapter) -> Result<Self> {
-        let (context, memory_bytes) = (Context::retain(adapter.api, adapter.device)?, adapter.profile.memory_bytes);
+        let (context, memory_bytes) =
+            (Context::retain(adapter.api, adapter.device, adapter.part)?, adapter.profile.memory_bytes);
         let (pools, (repeats, spare_arrays, streams, sharing)) =
             (Pools::new(memory_bytes, memory_bytes), Default::default());
         Ok(CudaGpu { adapter, context, clock: Clock::new(context)?, repeats, spare_arrays, pools, streams, sharing })

@@ -9,6 +9,7 @@ mod external;
 mod gpu;
 mod image;
 mod memory;
+mod partition;
 mod pipeline;
 mod repeats;
 mod stream;

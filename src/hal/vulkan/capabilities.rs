@@ -281,6 +281,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         device_uuid: v11.device_uuid,
         driver_uuid: v11.driver_uuid,
         compute_units: properties.compute_units(),
+        can_be_partitioned: false,
         memory_bytes,
         // A block is padded and rounded up, which must not take it past the limit.
         max_allocation_bytes: (largest / GRANULE).saturating_sub(1) * GRANULE,

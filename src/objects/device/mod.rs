@@ -1,6 +1,7 @@
 //! Devices, which last as long as the process.
 
 mod offer;
+mod partition;
 mod semaphores;
 pub mod spirv;
 
@@ -27,6 +28,9 @@ pub struct Device {
     /// Opened with the first context, as listing devices should cost little, and again with the first after a loss.
     engine: Mutex<Option<Result<&'static Engine>>>,
     twin: semaphores::Twin,
+    /// The device that it is a part of.
+    pub parent: Option<&'static Device>,
+    partitions: partition::Partitions,
 }
 
 impl PartialEq for Device {
@@ -46,6 +50,8 @@ impl Device {
             target,
             engine: Mutex::default(),
             twin: Default::default(),
+            parent: None,
+            partitions: Default::default(),
         }
     }
 

@@ -33,7 +33,14 @@ impl Device {
     /// The opaque descriptor of a new one. Only for a context's device that exports them.
     pub(crate) fn make_semaphore(&'static self) -> Result<OwnedFd> {
         match (!self.profile().external.makes_semaphores).then(|| self.twin()).flatten() {
-            Some(twin) => self.twin.gpu.get_or_init(|| loading_driver(|| twin.open())?).clone()?.make_semaphore(),
+            Some(twin) => self
+                .parent
+                .unwrap_or(self)
+                .twin
+                .gpu
+                .get_or_init(|| loading_driver(|| twin.open())?)
+                .clone()?
+                .make_semaphore(),
             None => self.engine().gpu.make_semaphore(),
         }
     }

@@ -48,6 +48,14 @@ impl Contents {
         }
     }
 
+    /// Of a buffer for the parts of one device, which all work on the same memory. The caller must hold no lock.
+    pub fn among_kin(devices: &[&'static Device], size: u64) -> Result<Self> {
+        let first = Storage::new(devices[0].engine(), size)?;
+        // SAFETY: a command holds the contents, which hold the storage of every device.
+        let others = devices[1..].iter().map(|&device| (device, Some(unsafe { first.alias(device.engine()) })));
+        Ok(Self::in_place_on([(devices[0], Some(first.clone()))].into_iter().chain(others), size))
+    }
+
     /// Contents that never move: each device has the very same memory, or must not be given them.
     pub fn in_place_on(devices: impl Iterator<Item = (&'static Device, Option<Arc<Storage>>)>, size: u64) -> Self {
         let copies =

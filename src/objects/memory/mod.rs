@@ -93,8 +93,10 @@ impl Memory {
         }
         let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
         let loan = used.and_then(|host| Loan::new(&context, host, size));
+        let are_kin = context.devices.len() > 1 && context.devices.iter().all(|it| it.is_kin_of(context.devices[0]));
         let contents = match &loan {
             Some(loan) => Contents::lent_to(&context.devices, &loan.storages, size),
+            None if are_kin => Contents::among_kin(&context.devices, size)?,
             None => Contents::new(&context.devices, size),
         };
         // With several devices, it is not yet known which of them will need the buffer.
@@ -104,6 +106,8 @@ impl Memory {
             if let Some(host) = host {
                 transfer::initialise(storage, host, [size, 1, 1])?;
                 contents.mark_written(&(0..size), home);
+                // The other parts have streams of their own, which would not wait for that.
+                are_kin.then(|| storage.engine.drain()).transpose()?;
             }
         }
         let over = Memory::over(context, Arc::new(contents), 0, size);

@@ -87,6 +87,8 @@ impl Region {
             })?;
         let on = |other: &'static Device| match storage.allocation.host() {
             _ if other == home => Some(storage.clone()),
+            // SAFETY: as below.
+            _ if other.is_kin_of(home) => Some(unsafe { storage.alias(other.engine()) }),
             Some(_) if kind != AllocationKind::Device && other.sharing().in_host_space => {
                 // SAFETY: a command holds the contents, which hold the storage of every device.
                 unsafe { storage.lend(other.engine()) }.ok()

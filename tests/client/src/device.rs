@@ -73,6 +73,15 @@ impl Device {
         Ok(Platform(self.info::<usize>(CL_DEVICE_PLATFORM)? as cl_platform_id))
     }
 
+    /// The caller releases the parts.
+    #[track_caller]
+    pub fn partition_equally(&self, compute_units: isize) -> Result<Vec<Self>> {
+        let properties = [CL_DEVICE_PARTITION_EQUALLY, compute_units, 0];
+        // SAFETY: the properties end with 0, and `list` passes room for `room` handles.
+        let call = |room, to, count| unsafe { clCreateSubDevices(self.0, properties.as_ptr(), room, to, count) };
+        Ok(list(CL_DEVICE_NOT_FOUND, call)?.into_iter().map(Device).collect())
+    }
+
     #[track_caller]
     pub fn has_extension(&self, name: &str) -> Result<bool> {
         Ok(self.info_string(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|offered| offered == name))

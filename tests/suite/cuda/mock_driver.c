@@ -266,3 +266,20 @@ int cuEventElapsedTime(float *out, struct event *start, struct event *end) {
     REQUIRE(start->has_timing && end->has_timing && start->milliseconds && end->milliseconds >= start->milliseconds);
     GIVE(end->milliseconds - start->milliseconds);
 }
+
+// Green contexts, in which all else behaves as in the primary one. Parts have an even number of multiprocessors.
+typedef struct { char private[96]; unsigned count, rest[11]; } Part;
+int cuDeviceGetDevResource(int device, Part *out, int kind) { GIVE((Part){.count = 4}); }
+int cuDevSmResourceSplitByCount(Part *parts, unsigned *count, const Part *whole, Part *rest, unsigned flags, unsigned least) {
+    least += least % 2;
+    if (*count > whole->count / least) *count = whole->count / least;
+    for (unsigned i = 0; i < *count; i++) parts[i] = (Part){.count = least};
+    return 0;
+}
+int cuDevResourceGenerateDesc(size_t *out, Part *part, unsigned count) { GIVE(part->count); }
+int cuGreenCtxCreate(size_t *out, size_t description, int device, unsigned flags) {
+    REQUIRE(flags == 1);
+    TRACE("part of %zu\n", description);
+    GIVE(description);
+}
+int cuCtxFromGreenCtx(size_t *out, size_t green) { GIVE(PRIMARY); }
