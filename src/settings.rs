@@ -67,24 +67,34 @@ pub enum Forced {
     NoInt64,
     NoLocalInt64Atomics,
     NoTimestamps,
+    /// Halves and doubles share their modes for denormals and rounding.
+    TiedFloatModes,
+    /// A quotient is the product with a reciprocal, and no root is taken to be correctly rounded.
+    InexactDivision,
 }
 
-impl FromStr for Forced {
+/// What one name in `PYROCLAST_PROFILE` stands for.
+struct Traits(&'static [Forced]);
+
+impl FromStr for Traits {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        match text {
-            "discrete" => Ok(Forced::Discrete),
-            "gpu-tuning" => Ok(Forced::GpuTuning),
-            "nvidia-defects" => Ok(Forced::NvidiaDefects),
-            "late-streams" => Ok(Forced::LateStreams),
-            "high-addresses" => Ok(Forced::HighAddresses),
-            "no-int64" => Ok(Forced::NoInt64),
-            "no-local-int64-atomics" => Ok(Forced::NoLocalInt64Atomics),
-            "no-timestamps" => Ok(Forced::NoTimestamps),
-            "spilled-private" => Ok(Forced::SpilledPrivate),
-            _ => Err(()),
-        }
+        Ok(Traits(match text {
+            "discrete" => &[Forced::Discrete],
+            "gpu-tuning" => &[Forced::GpuTuning],
+            "nvidia-defects" => &[Forced::NvidiaDefects],
+            "late-streams" => &[Forced::LateStreams],
+            "spilled-private" => &[Forced::SpilledPrivate],
+            "high-addresses" => &[Forced::HighAddresses],
+            "no-int64" => &[Forced::NoInt64],
+            "no-local-int64-atomics" => &[Forced::NoLocalInt64Atomics],
+            "no-timestamps" => &[Forced::NoTimestamps],
+            "tied-float-modes" => &[Forced::TiedFloatModes],
+            "inexact-division" => &[Forced::InexactDivision],
+            "amd" => &[Forced::HighAddresses, Forced::TiedFloatModes, Forced::InexactDivision],
+            _ => return Err(()),
+        }))
     }
 }
 
@@ -140,7 +150,7 @@ fn read() -> Settings {
             device_type: parsed("PYROCLAST_DEVICE_TYPE"),
         },
         local_rank: LOCAL_RANK_VARIABLES.into_iter().find_map(parsed),
-        forced: list("PYROCLAST_PROFILE").into_iter().chain(staging).collect(),
+        forced: list("PYROCLAST_PROFILE").into_iter().flat_map(|Traits(all)| all).copied().chain(staging).collect(),
         fault: parsed("PYROCLAST_FAULT"),
         compiler: program::Settings {
             clang: path("PYROCLAST_CLANG"),

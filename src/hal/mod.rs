@@ -46,6 +46,9 @@ pub fn device_lost() -> Error {
 pub trait Adapter: Send + Sync {
     fn profile(&self) -> &Profile;
 
+    /// Finds what of the profile takes time, once the device is chosen. Drivers need a large stack for this.
+    fn complete_profile(&'static self) {}
+
     /// Drivers need a large stack for this.
     fn open(&'static self) -> Result<&'static dyn Gpu>;
 

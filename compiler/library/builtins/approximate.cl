@@ -16,18 +16,21 @@ float pyro_native_log10_f32(float x) { return __pyro_log2_f32(x) * (float)(M_LN2
 float pyro_native_powr_f32(float x, float y) { return __pyro_exp2_f32(y * __pyro_log2_f32(x)); }
 
 float pyro_half_divide_f32(float x, float y) { return pyro_divide_f32(x, y); }
-float pyro_half_recip_f32(float x) { return 1 / x; }
+float pyro_half_recip_f32(float x) { return pyro_divide_f32(1, x); }
 float pyro_relaxed_divide_f32(float x, float y) { return native_divide(x, y); }
 float pyro_relaxed_sqrt_f32(float x) { return __pyro_sqrt_f32(x); }
 
 // Only a special-function unit is both quicker than the full function and accurate enough.
-#define DEFINE_BY_NATIVE(form, name)                                                      \
-    float pyro_##form##_##name##_f32(float x) {                                           \
-        return __pyro_has_hardware_transcendentals_f32() ? native_##name(x) : name(x);    \
+#define DEFINE_BY_NATIVE(form, name)                \
+    float pyro_##form##_##name##_f32(float x) {     \
+        return IS_GPU ? native_##name(x) : name(x); \
     }
 
 DEFINE_BY_NATIVE(half, exp)
+DEFINE_BY_NATIVE(half, exp2)
 DEFINE_BY_NATIVE(half, exp10)
+DEFINE_BY_NATIVE(half, sqrt)
+DEFINE_BY_NATIVE(half, rsqrt)
 DEFINE_BY_NATIVE(relaxed, rsqrt)
 DEFINE_BY_NATIVE(relaxed, sin)
 DEFINE_BY_NATIVE(relaxed, cos)
@@ -40,15 +43,24 @@ DEFINE_BY_NATIVE(relaxed, log2)
 DEFINE_BY_NATIVE(relaxed, log10)
 
 float pyro_relaxed_sincos_f32(float x, private float *cosine) {
-    if (!__pyro_has_hardware_transcendentals_f32()) return pyro_sincos_f32(x, cosine);
+    if (!IS_GPU) return pyro_sincos_f32(x, cosine);
     *cosine = native_cos(x);
     return native_sin(x);
 }
 
 float pyro_relaxed_powr_f32(float x, float y) {
-    return __pyro_has_hardware_transcendentals_f32() ? native_powr(x, y) : powr(x, y);
+    return IS_GPU ? native_powr(x, y) : powr(x, y);
 }
 
 float pyro_relaxed_pow_f32(float x, float y) {
     return y == 2 ? x * x : signed_power(pyro_relaxed_powr_f32(fabs(x), y), x, y);
 }
+
+float pyro_relaxed_pown_f32(float x, int n) {
+    if (!IS_GPU) return pown(x, n);
+    return n == 0 ? 1 : n == 2 ? x * x : negated_times(native_powr(fabs(x), (float)n), n & is_negative(x));
+}
+
+#define WIDTH 32
+float pyro_relaxed_pow_by_constant_f32(float x, float y) { return BY_CONSTANT_POWER(x, y, pyro_relaxed_pow_f32(x, y)); }
+#undef WIDTH

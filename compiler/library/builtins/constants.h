@@ -14,7 +14,7 @@
 #define LOG10_2_SHORT_LOW BY_WIDTH(0x1.3509f8p-18f, -0x1.80433b83b532ap-44)
 
 // pi / 4 as a binary fraction that fills a word.
-#define QUARTER_PI_BITS BY_WIDTH(0xc90fdaa2u, 0xc90fdaa22168c235ul)
+#define QUARTER_PI_BITS 0xc90fdaa2u
 
 // The binary expansion of 2 / pi, from 64 places before the point.
 static constant uint TWO_OVER_PI_BITS[] = {

@@ -20,7 +20,7 @@ HELPER REAL leading_half(REAL x) { return FROM_BITS(TO_BITS(x) & WORD_MAX << (FR
 
 HELPER PAIR exact_product(REAL a, REAL b) {
     REAL product = a * b;
-    if (DEVICE_HAS(fused_fma)) return pair(product, mad(a, b, -product));
+    if (DEVICE_HAS(fused_fma)) return pair(product, INTRINSIC(fma)(a, b, -product));
     REAL a_high = leading_half(a), a_low = a - a_high;
     REAL b_high = leading_half(b), b_low = b - b_high;
     return pair(product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low);
@@ -28,7 +28,7 @@ HELPER PAIR exact_product(REAL a, REAL b) {
 
 // a * b + c, as good as fused where the two terms cancel, and far cheaper than an emulated fma.
 HELPER REAL cancelling_mad(REAL a, REAL b, REAL c) {
-    if (DEVICE_HAS(fused_fma)) return mad(a, b, c);
+    if (DEVICE_HAS(fused_fma)) return INTRINSIC(fma)(a, b, c);
     PAIR product = exact_product(a, b);
     return product.hi + c + product.lo;
 }

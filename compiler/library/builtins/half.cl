@@ -14,7 +14,7 @@ HELPER half nearest_half(float x) { return pyro_convert_f16_f32(x, TO_NEAREST_EV
 
 // A float quotient that is two ulps off could round to the wrong half, so it gets one correction.
 half pyro_divide_f16(half x, half y) {
-    float reciprocal = 1 / (float)y;
+    float reciprocal = moderate_reciprocal((float)y);
     float quotient = (float)x * reciprocal;
     float corrected = mad(cancelling_mad(-quotient, (float)y, (float)x), reciprocal, quotient);
     return nearest_half(is_finite_nonzero(quotient) ? corrected : quotient);

@@ -23,11 +23,19 @@
     int __pyro_has_exact_divide_##suffix(void);              \
     int __pyro_has_exact_sqrt_##suffix(void);                \
     int __pyro_has_hardware_transcendentals_##suffix(void);  \
+    int __pyro_has_sqrt_of_denormals_##suffix(void);         \
+    int __pyro_has_accurate_exp2_##suffix(void);             \
+    int __pyro_has_accurate_log2_##suffix(void);             \
     int __pyro_has_can_round_to_nearest_##suffix(void);
 
 DECLARE_FLOAT_INTRINSICS(half, f16)
 DECLARE_FLOAT_INTRINSICS(float, f32)
 DECLARE_FLOAT_INTRINSICS(double, f64)
+
+// Whether the device keeps float denormals, and the program has not given them up.
+int __pyro_wants_denormals_f32(void);
+
+double __pyro_rough_reciprocal_f64(double);
 
 // A special-function unit takes denormals for zero in these and in the roots, and gives none.
 float __pyro_quick_divide_f32(float, float);
@@ -37,7 +45,6 @@ float __pyro_exp2_f32(float);
 float __pyro_log2_f32(float);
 
 float __pyro_libclc_lgamma_r_f32(float, private int *);
-double __pyro_libclc_erf_f64(double);
 double __pyro_libclc_lgamma_r_f64(double, private int *);
 
 #define DECLARE_INTEGER_INTRINSICS(T, suffix)  \

@@ -40,7 +40,7 @@ HELPER REAL atan_up_to_one(REAL t) {
 HELPER REAL arc_tangent(REAL x, int unit) {
     REAL a = fabs(x);
     int steep = a > 1;
-    return copysign(turns_plus(steep ? R(1) : R(0), atan_up_to_one(steep ? -1 / a : a), unit), x);
+    return copysign(turns_plus(steep ? R(1) : R(0), atan_up_to_one(steep ? -bounded_reciprocal(a) : a), unit), x);
 }
 
 HELPER REAL direction(REAL y, REAL x, int unit) {

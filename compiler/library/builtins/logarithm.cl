@@ -7,9 +7,9 @@ HELPER REAL reduce_for_log(REAL x, private REAL *exponent) {
         scaling = FRACTION_BITS;
         x *= R(MIN_NORMAL_BITS);
     }
-    SIGNED exponent_bits = (TO_BITS(x) - TO_BITS(R(M_SQRT1_2))) & -MIN_NORMAL_BITS;
-    *exponent = (int)(exponent_bits >> FRACTION_BITS) - scaling;
-    return FROM_BITS(TO_BITS(x) - exponent_bits) - 1;
+    int exponent_bits = (HIGH_WORD(x) - HIGH_WORD(R(M_SQRT1_2))) & -(1 << HIGH_FRACTION_BITS);
+    *exponent = (exponent_bits >> HIGH_FRACTION_BITS) - scaling;
+    return with_high_word(x, HIGH_WORD(x) - exponent_bits) - 1;
 }
 
 // log(1 + f) - f, for a reduced f.
@@ -18,22 +18,46 @@ HELPER REAL log1p_excess(REAL f) {
     return log1p_polynomial(f) * (f * f);
 #else
     // log(1 + f) = 2 atanh(s), and 2 s = f - s f.
-    double s = f / (2 + f), square = s * s;
+    double s = IS_GPU ? f * moderate_reciprocal(2 + f) : f / (2 + f), square = s * s;
     return s * mad(mad(atanh_polynomial(square), square, TWO_THIRDS), square, -f);
 #endif
 }
 
 // `value` where x is positive and finite, and otherwise what every logarithm gives for x.
 HELPER REAL log_or_special(REAL value, REAL x) {
-    return ((x > 0) & (x < REAL_INFINITY)) ? value : x == 0 ? -REAL_INFINITY : x > 0 ? x : REAL_NAN;
+    // As bits, all that is negative is above infinity, and this makes a NaN of it.
+    value = HIGH_WORD(x) >= HIGH_WORD(REAL_INFINITY) ? mad(x, REAL_INFINITY, REAL_INFINITY) : value;
+    return x == 0 ? -REAL_INFINITY : value;
 }
 
+#if WIDTH == 32
+
+// factor * log2(x). The unit's one ulp becomes at most 1.4 for ln(2), and the product's rounding adds a half.
+HELPER float multiple_of_log2(float x, float factor) {
+    if (!__pyro_wants_denormals_f32()) return __pyro_log2_f32(x) * factor;
+    int is_denormal = x < FLT_MIN;
+    return mad(__pyro_log2_f32(x * (is_denormal ? 0x1p32f : 1.0f)), factor, is_denormal ? -32 * factor : 0.0f);
+}
+
+#endif
+
 REAL BUILTIN(log)(REAL x) {
+#if WIDTH == 32
+    if (DEVICE_HAS(accurate_log2)) return multiple_of_log2(x, M_LN2_F);
+#endif
     REAL exponent, f = reduce_for_log(x, &exponent);
+#if WIDTH == 32
+    // A float's ln(2) happens to be right to a thirtieth of its last place.
+    return log_or_special(mad(exponent, M_LN2_F, mad(log1p_polynomial(f) * f, f, f)), x);
+#else
     return log_or_special(mad(exponent, LN2_SHORT, f + mad(exponent, LN2_SHORT_LOW, log1p_excess(f))), x);
+#endif
 }
 
 REAL BUILTIN(log2)(REAL x) {
+#if WIDTH == 32
+    if (DEVICE_HAS(accurate_log2)) return multiple_of_log2(x, 1);
+#endif
     REAL exponent, f = reduce_for_log(x, &exponent);
     return log_or_special(exponent + mad(f, R(M_LOG2E), log1p_excess(f) * R(M_LOG2E)), x);
 }
@@ -47,7 +71,7 @@ REAL BUILTIN(log10)(REAL x) {
 REAL BUILTIN(log1p)(REAL x) {
     REAL sum = 1 + x;
     REAL exponent, f = reduce_for_log(sum, &exponent);
-    REAL lost_in_sum = (x - (sum - 1)) / sum;
+    REAL lost_in_sum = IS_GPU ? (x - (sum - 1)) * bounded_reciprocal(sum) : (x - (sum - 1)) / sum;
     REAL small_terms = log1p_excess(f) + mad(exponent, LN2_SHORT_LOW, lost_in_sum);
     return sum == 1 ? x : log_or_special(mad(exponent, LN2_SHORT, f + small_terms), sum);
 }
@@ -56,7 +80,7 @@ REAL BUILTIN(log1p)(REAL x) {
 HELPER PAIR log_as_pair(REAL x) {
     REAL exponent, f = reduce_for_log(x, &exponent);
     // log(1 + f) = 2 atanh(s) = 2 s + s^3 (2/3 + ...), where s = f / (2 + f).
-    REAL reciprocal = refined_reciprocal(2 + f);
+    REAL reciprocal = moderate_reciprocal(2 + f);
     REAL s = f * reciprocal;
     REAL s_low = cancelling_mad(-s, f, mad(s, R(-2), f)) * reciprocal;
 #if WIDTH == 32

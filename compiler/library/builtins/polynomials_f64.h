@@ -1,5 +1,5 @@
 // Minimax polynomials for double, fitted by the Remez exchange and weighted for the relative error of the function
-// that each one serves. That error is given with the coefficients as rounded here.
+// that each one serves; the last two are Chebyshev interpolants. That error is given with the coefficients as rounded here.
 
 // (exp(x) - 1 - x) / x^2 for |x| <= ln(2) / 2; error 2^-60.0.
 HELPER double exp_polynomial(double x) {
@@ -159,4 +159,46 @@ HELPER double stirling_polynomial(double x) {
     p = mad(p, x, 0x1.a019b8fe45569p-11);
     p = mad(p, x, -0x1.6c16c163d8363p-9);
     return mad(p, x, 0x1.55555555554cfp-4);
+}
+
+// erf(t) / t - 1 for x = t^2, |t| <= 1; error 2^-54.3.
+HELPER double erf_polynomial(double x) {
+    double p = -0x1.ac9585a44fe29p-31;
+    p = mad(p, x, 0x1.d76af6ca49787p-27);
+    p = mad(p, x, -0x1.5c131500d3f88p-23);
+    p = mad(p, x, 0x1.b981d78881a5dp-20);
+    p = mad(p, x, -0x1.f4ca838adb73bp-17);
+    p = mad(p, x, 0x1.f9a2be4f731a1p-14);
+    p = mad(p, x, -0x1.c02db0665e53dp-11);
+    p = mad(p, x, 0x1.565bccfa44156p-8);
+    p = mad(p, x, -0x1.b82ce31203772p-6);
+    p = mad(p, x, 0x1.ce2f21a040f66p-4);
+    p = mad(p, x, -0x1.812746b0379c1p-2);
+    return mad(p, x, 0x1.06eba8214db68p-3);
+}
+
+// (a + 4) exp(a^2) erfc(a) for x = (a - 4) / (a + 4), a in [0, 27.3]; error 2^-52.4.
+HELPER double scaled_erfc_polynomial(double x) {
+    double p = -0x1.c4a8c44b65374p-29;
+    p = mad(p, x, -0x1.03a8cfa1ad2d1p-26);
+    p = mad(p, x, 0x1.5fd1e20dd9acdp-27);
+    p = mad(p, x, 0x1.1283ff3cb1edcp-23);
+    p = mad(p, x, -0x1.72a0e1cbb6988p-24);
+    p = mad(p, x, -0x1.c9ba48eab13d1p-21);
+    p = mad(p, x, 0x1.801d3c9dd52adp-20);
+    p = mad(p, x, 0x1.3b5eb370563d2p-18);
+    p = mad(p, x, -0x1.3c79a01538b26p-16);
+    p = mad(p, x, -0x1.e832ea1fff0cep-19);
+    p = mad(p, x, 0x1.72cdf4f792608p-13);
+    p = mad(p, x, -0x1.dd281e17aeec8p-12);
+    p = mad(p, x, -0x1.269b5713cb346p-12);
+    p = mad(p, x, 0x1.908f46bf8115ep-8);
+    p = mad(p, x, -0x1.b00c052af1b69p-6);
+    p = mad(p, x, 0x1.38dbd2c9778e3p-4);
+    p = mad(p, x, -0x1.645fd8a4bcd9bp-3);
+    p = mad(p, x, 0x1.52cac2370e51ap-2);
+    p = mad(p, x, -0x1.14eacb1ad0351p-1);
+    p = mad(p, x, 0x1.8be202d26c748p-1);
+    p = mad(p, x, -0x1.f3fe31ecb49bfp-1);
+    return mad(p, x, 0x1.18932bf08e154p+0);
 }

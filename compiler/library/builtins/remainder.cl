@@ -12,7 +12,7 @@ HELPER REAL exact_remainder(REAL x, REAL y, int to_nearest, private int *multipl
     int places = x_exponent - y_exponent + 1;
     if (is_zero(x) | isinf(y) | (places < 0)) return x;
 
-    REAL reciprocal = refined_reciprocal((REAL)(SIGNED)divisor);
+    REAL reciprocal = moderate_reciprocal((REAL)(SIGNED)divisor);
     uint quotient = 0;
     do {
         int count = min(places, LONG_DIVISION_STEP);

@@ -1,9 +1,16 @@
 // Taking floating-point numbers apart and putting them together, at one WIDTH.
 
-// 2^exponent, which must be a normal number.
-#define POWER_OF_TWO(exponent) FROM_BITS((WORD)((exponent) + BIAS) << FRACTION_BITS)
+// The 32 bits that hold a number's sign and exponent. GPUs take several instructions for anything wider.
+#define HIGH_WORD(x) BY_WIDTH(as_uint(x), as_uint2(x).hi)
+#define FROM_HIGH_WORD(word) BY_WIDTH(as_float(word), as_double((uint2)(0, word)))
+#define HIGH_FRACTION_BITS (FRACTION_BITS + 32 - WIDTH)
 
-HELPER int stored_exponent(REAL x) { return (int)(MAGNITUDE_BITS(x) >> FRACTION_BITS) - BIAS; }
+HELPER REAL with_high_word(REAL x, uint word) { return BY_WIDTH(as_float(word), as_double((uint2)(as_uint2(x).lo, word))); }
+
+// 2^exponent, which must be a normal number.
+#define POWER_OF_TWO(exponent) FROM_HIGH_WORD((uint)((exponent) + BIAS) << HIGH_FRACTION_BITS)
+
+HELPER int stored_exponent(REAL x) { return (int)(HIGH_WORD(x) >> HIGH_FRACTION_BITS & (2 * BIAS + 1)) - BIAS; }
 
 // The significand of a finite nonzero x, denormal or not: |x| = significand * 2^(exponent - FRACTION_BITS), with
 // the leading one at bit FRACTION_BITS.

@@ -1,4 +1,4 @@
-// The gamma and error functions, at one WIDTH. lgamma, and a double's erf and erfc, are libclc's.
+// The gamma and error functions, at one WIDTH. lgamma is libclc's.
 
 #define STIRLING_START 10
 
@@ -24,10 +24,10 @@ REAL BUILTIN(tgamma)(REAL x) {
     if (x == 0) return copysign(REAL_INFINITY, x);
     if (isnan(x) | ((x < 0) & (floor(x) == x))) return REAL_NAN;
     REAL a = fabs(x);
-    REAL reflection = R(-M_PI) / sinpi(a);
+    REAL reflection = BUILTIN(divide)(R(-M_PI), sinpi(a));
     if (a < STIRLING_START) {
         REAL value = gamma_by_recurrence(a);
-        if (a + R(0.5) < 1) return x > 0 ? value / a : reflection / value;
+        if (a + R(0.5) < 1) return x > 0 ? BUILTIN(divide)(value, a) : reflection / value;
         return x > 0 ? value : reflection / (a * value);
     }
     PAIR logarithm = log_gamma_by_stirling(fmin(a, R(256)));
@@ -52,27 +52,28 @@ REAL BUILTIN(lgamma)(REAL x) {
 // The functions taken from libclc use fma only to evaluate polynomials, which need no emulated one.
 REAL BUILTIN(libclc_fma)(REAL a, REAL b, REAL c) { return mad(a, b, c); }
 
-#if WIDTH == 32
-
-float pyro_erf_f32(float x) {
-    float a = fabs(x);
-    float near_zero = mad(erf_polynomial(x * x), a, a);
-    float near_one = 1 - exp2(log2_erfc_polynomial(fmin(a, 4.0f)));
-    return copysign(a >= 1 ? near_one : near_zero, x);
+// erfc(a), for an a that is not negative.
+HELPER REAL gaussian_tail(REAL a) {
+    // Beyond this it is zero.
+    a = fmin(a, BY_WIDTH(10.1f, 27.3));
+    REAL centre = BY_WIDTH(2, 4), reciprocal = moderate_reciprocal(a + centre);
+    REAL scaled = scaled_erfc_polynomial((a - centre) * reciprocal) * reciprocal;
+    PAIR square = exact_product(a, a);
+    return mad(scaled, -square.lo, scaled) * exp(-square.hi);
 }
 
-float pyro_erfc_f32(float x) {
-    float a = fmin(fabs(x), 10.1f);
-    float reciprocal = 1 / (a + 2);
-    float scaled = scaled_erfc_polynomial((a - 2) * reciprocal) * reciprocal;
-    float2 square = exact_product(a, a);
-    float tail = mad(scaled, -square.lo, scaled) * exp(-square.hi);
+REAL BUILTIN(erf)(REAL x) {
+    REAL a = fabs(x);
+#if WIDTH == 32
+    float near_zero = mad(erf_polynomial(x * x), a, a);
+    float near_one = 1 - normal_exp2(log2_erfc_polynomial(fmin(a, 4.0f)));
+    return copysign(a >= 1 ? near_one : near_zero, x);
+#else
+    return copysign(a >= 1 ? 1 - gaussian_tail(a) : mad(erf_polynomial(x * x), a, a), x);
+#endif
+}
+
+REAL BUILTIN(erfc)(REAL x) {
+    REAL tail = gaussian_tail(fabs(x));
     return x > 0 ? tail : x < 0 ? 2 - tail : x + 1;
 }
-
-#else
-
-// libclc's loses the sign of zero.
-double pyro_erf_f64(double x) { return copysign(__pyro_libclc_erf_f64(x), x); }
-
-#endif

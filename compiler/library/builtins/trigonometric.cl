@@ -1,36 +1,5 @@
 // Sine, cosine and tangent, at one WIDTH. Each reduces |x| to an angle within pi / 4 of a number of quarter turns.
 
-#if WIDTH == 32
-#define TWO_OVER_PI_WORD(index) TWO_OVER_PI_BITS[(index) + 1]
-#else
-#undef TWO_OVER_PI_WORD
-#define TWO_OVER_PI_WORD(index) upsample(TWO_OVER_PI_BITS[2 * (index)], TWO_OVER_PI_BITS[2 * (index) + 1])
-#endif
-
-// Payne and Hanek's reduction: of the bits of 2 / pi, the earlier ones only add whole turns and the later ones are
-// too small to matter, so three words in between are enough.
-HELPER REAL reduce_large_angle(REAL a, private int *quarter_turns) {
-    WORD significand = (TO_BITS(a) & (MIN_NORMAL_BITS - 1)) | MIN_NORMAL_BITS;
-    uint first_bit = stored_exponent(a) - FRACTION_BITS - 2 + WIDTH;
-    uint index = first_bit / WIDTH, shift = first_bit % WIDTH;
-    WORD second = TWO_OVER_PI_WORD(index + 1), third = TWO_OVER_PI_WORD(index + 2);
-    WORD high = funnel_left(wide(TWO_OVER_PI_WORD(index), second), shift);
-    WORD middle = funnel_left(wide(second, third), shift);
-    WORD low = funnel_left(wide(third, TWO_OVER_PI_WORD(index + 3)), shift);
-    WIDE turns = wide_sum(wide(significand * high, mul_hi(significand, low)),
-                          wide(mul_hi(significand, middle), significand * middle));
-
-    WIDE fraction = wide(funnel_left(turns, 2), turns.lo << 2);
-    int past_half = fraction.hi >> (WIDTH - 1);
-    *quarter_turns = (int)(turns.hi >> (WIDTH - 2)) + past_half;
-    WORD flip = -(WORD)past_half;
-    fraction = wide(fraction.hi ^ flip, fraction.lo ^ flip);
-    // No number comes so near to a multiple of pi / 2 that the high word is zero.
-    int zeros = clz(fraction.hi);
-    REAL angle = (REAL)mul_hi(funnel_left(fraction, zeros), QUARTER_PI_BITS) * POWER_OF_TWO(1 - WIDTH - zeros);
-    return isfinite(a) ? negated_times(angle, past_half) : REAL_NAN;
-}
-
 HELPER REAL reduce_radians(REAL x, private int *quarter_turns) {
     REAL a = fabs(x);
     if (a > BY_WIDTH(0x1p16f, 0x1p30)) return reduce_large_angle(a, quarter_turns);
@@ -57,7 +26,7 @@ HELPER REAL sine_after_turns(REAL angle, int quarter_turns) {
 HELPER REAL tangent_after_turns(REAL angle, int quarter_turns) {
     REAL square = angle * angle;
     REAL tangent = mad(tan_polynomial(square), square * angle, angle);
-    return quarter_turns & 1 ? -1 / tangent : tangent;
+    return quarter_turns & 1 ? -moderate_reciprocal(tangent) : tangent;
 }
 
 REAL BUILTIN(sincos)(REAL x, private REAL *cosine) {

@@ -31,6 +31,7 @@
 #define BUILTIN(name) AT_WIDTH(pyro_##name##_f)
 #define INTRINSIC(name) AT_WIDTH(__pyro_##name##_f)
 #define DEVICE_HAS(field) AT_WIDTH(__pyro_has_##field##_f)()
+#define IS_GPU __pyro_has_hardware_transcendentals_f32()
 
 // A literal of the current width.
 #define R(value) ((REAL)(value))

@@ -77,18 +77,27 @@ impl Language {
 pub struct FloatSupport {
     /// Kernels see denormals, be it by default or through `can_preserve_denormals`.
     pub keeps_denormals: bool,
-    /// `Fma` rounds once.
+    /// `Fma` rounds once, or `can_ask_for_fusion`.
     pub fused_fma: bool,
+    /// `FusedFma` is an instruction of its own.
+    pub can_ask_for_fusion: bool,
     /// Division is correctly rounded, given rounding to nearest where that can be asked for.
     pub exact_divide: bool,
     /// `Sqrt` is correctly rounded.
     pub exact_sqrt: bool,
-    /// `Exp2`, `Log2`, `Sin`, `Cos` and `InverseSqrt` are a GPU's special-function unit.
+    /// `Exp2`, `Log2`, `Sin`, `Cos` and `InverseSqrt` are a GPU's special-function unit. For doubles, `InverseSqrt`
+    /// is within an ulp.
     pub hardware_transcendentals: bool,
-    /// Denormals can be asked for at this width alone.
+    /// `Sqrt` takes denormals.
+    pub sqrt_of_denormals: bool,
+    /// `Exp2` is within 2 ulp wherever its result is a normal number.
+    pub accurate_exp2: bool,
+    /// `Log2` of a normal number is within 1 ulp, near 1 too.
+    pub accurate_log2: bool,
+    /// Denormals can be asked for, at this width and at those tied to it.
     pub can_preserve_denormals: bool,
     /// Signed zeros, infinities and NaNs can be asked for.
     pub can_preserve_specials: bool,
-    /// Rounding to nearest can be asked for at this width alone.
+    /// Rounding to nearest can be asked for, likewise.
     pub can_round_to_nearest: bool,
 }

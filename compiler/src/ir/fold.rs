@@ -55,6 +55,7 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
         (Def::Const(0), _) if matches!(op, Shl | LShr | AShr) => return Some(left),
         _ if left == right && matches!(op, And | Or) => return Some(left),
         _ if left == right && matches!(op, Sub | Xor) => return Some(builder.constant(ty, 0)),
+        _ if matches!(op, And | Or | Xor) => return logic_of_conditions(builder, op, left, right),
         _ => return None,
     };
     match (op, constant) {
@@ -85,6 +86,23 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
     let still_fits = [full_op, inner_op] == [Op::NoWrap(Add); 2] && exact_sum == Some(ty.sign_extend(combined));
     let combined = builder.constant(ty, combined);
     Some(builder.op(if still_fits { full_op } else { Op::Int(op) }, &[inner, combined], ty))
+}
+
+/// `(a < b) & (c < d)`, which C computes on integers.
+fn logic_of_conditions(builder: &mut Builder, op: IntOp, left: Value, right: Value) -> Option<Value> {
+    let function = &builder.function;
+    let condition = |value| match function.source(value)? {
+        (Op::Select, &[condition, yes, no]) if function.bits(no) == Some(0) => {
+            Some((function.resolve(condition), function.bits(yes)?))
+        }
+        _ => None,
+    };
+    let ((first, truth), (second, other_truth)) = (condition(left)?, condition(right)?);
+    (truth == other_truth).then(|| {
+        let (ty, both) = (builder.ty(left), builder.int(op, first, second));
+        let (yes, no) = (builder.constant(ty, truth), builder.constant(ty, 0));
+        builder.select(both, yes, no)
+    })
 }
 
 /// The bits of an integer that are not known to be zero.

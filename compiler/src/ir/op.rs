@@ -188,6 +188,10 @@ pub enum MathOp {
     Sqrt,
     InverseSqrt,
     Fma,
+    /// An `Fma` that must round once, for targets where that has to be asked for.
+    FusedFma,
+    /// That of an `F64` to about a float's precision, and only within a float's range.
+    RoughReciprocal,
     Sin,
     Cos,
     Exp2,
@@ -204,7 +208,7 @@ pub enum MathOp {
 impl MathOp {
     pub fn operand_count(self) -> usize {
         match self {
-            Self::Fma => 3,
+            Self::Fma | Self::FusedFma => 3,
             Self::Min | Self::Max => 2,
             _ => 1,
         }

@@ -3,7 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ir::MathOp::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
+use crate::ir::MathOp::{Cos, Exp2, InverseSqrt, Log2, RoughReciprocal, Sin, Sqrt};
 use crate::ir::{Block, Builder, Cast, Cfg, Edge, Exit, FloatOp, Function, Inst, IntOp, Op, Terminator, Type, Value};
 
 /// The most instructions that may run needlessly, for each arm.
@@ -118,7 +118,7 @@ pub fn is_cheap(function: &Function, block: Block) -> bool {
 fn can_speculate(function: &Function, block: Block, most: usize) -> bool {
     let is_harmless = |&inst: &Inst| match function.insts[inst].op {
         Op::Int(IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) | Op::Float { op: FloatOp::Div, .. } => false,
-        Op::Math(Sqrt | InverseSqrt | Sin | Cos | Exp2 | Log2) => false,
+        Op::Math(Sqrt | InverseSqrt | RoughReciprocal | Sin | Cos | Exp2 | Log2) => false,
         // The branch may be what keeps the number in range.
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) => false,
         op => op.is_pure(),

@@ -1,11 +1,15 @@
 //! Finding the Vulkan devices that can serve OpenCL.
 
+use std::sync::OnceLock;
+
 use ash::{khr, vk};
+use parking_lot::Mutex;
 use wgpu_hal::vulkan;
 
 use super::capabilities::{self, Details};
 use super::features::Features;
 use super::gpu::VulkanGpu;
+use super::measure;
 use crate::cl::*;
 use crate::hal::{Adapter, Gpu, Profile};
 use crate::{Error, Result};
@@ -14,14 +18,32 @@ pub struct VulkanAdapter {
     pub profile: Profile,
     pub details: Details,
     pub hal: vulkan::Adapter,
+    /// `profile`, with its arithmetic measured.
+    measured: OnceLock<Profile>,
+    /// Opened for the measurement, and not yet handed out.
+    spare: Mutex<Option<&'static dyn Gpu>>,
 }
 
 impl Adapter for VulkanAdapter {
     fn profile(&self) -> &Profile {
-        &self.profile
+        self.measured.get().unwrap_or(&self.profile)
+    }
+
+    fn complete_profile(&'static self) {
+        let mut opened = None;
+        let open = || self.open().inspect(|&gpu| opened = Some(gpu));
+        match measure::measured(&self.profile, self.details.floats.can_round_correctly, open) {
+            Ok(profile) => _ = self.measured.set(profile),
+            Err(error) => log::info!("the arithmetic of {} is not measured: {}", self.profile.name, error.reason),
+        }
+        // After a failure it may be lost.
+        *self.spare.lock() = opened.filter(|_| self.measured.get().is_some());
     }
 
     fn open(&'static self) -> Result<&'static dyn Gpu> {
+        if let Some(gpu) = self.spare.lock().take() {
+            return Ok(gpu);
+        }
         Ok(Box::leak(Box::new(VulkanGpu::open(self)?)))
     }
 }
@@ -83,5 +105,5 @@ fn examine(instance: &vulkan::Instance, device: vk::PhysicalDevice) -> Result<Bo
         return Err(lacks(missing));
     }
     let (profile, details) = capabilities::query(&hal, &features).ok_or_else(|| lacks("a compute queue"))?;
-    Ok(Box::new(VulkanAdapter { profile, details, hal }))
+    Ok(Box::new(VulkanAdapter { profile, details, hal, measured: OnceLock::new(), spare: Mutex::default() }))
 }

@@ -4,13 +4,14 @@ use std::ffi::CStr;
 
 use ash::{amd, ext, khr, nv, vk};
 use pyroclast_compiler::back::vulkan::VulkanTarget;
-use pyroclast_compiler::{FloatSupport, Language, Machine, Target};
+use pyroclast_compiler::{Language, Machine, Target};
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
+use super::floats::Floats;
 use super::memory::memory_type;
 use super::queues::Queues;
-use super::quirks::{self, Arithmetic, Driver};
+use super::quirks::{self, Driver};
 use super::sub_groups::SubGroups;
 use super::{addresses, image_support};
 use crate::hal::collisions::GRANULE;
@@ -30,6 +31,7 @@ pub struct Details {
     /// Equal on devices that can use each other's pipeline caches.
     pub pipeline_cache_uuid: [u8; 16],
     pub can_require_sub_group_size: bool,
+    pub floats: Floats,
     pub push_constant_bytes: u32,
     /// The most that one Vulkan allocation holds.
     pub max_block_bytes: u64,
@@ -132,55 +134,17 @@ impl Properties {
         quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()))
     }
 
-    fn float_support(&self, bits: u32, known: Arithmetic) -> FloatSupport {
-        let v12 = &self.v12;
-        let [denormals, specials, nearest] = match bits {
-            16 => [
-                v12.shader_denorm_preserve_float16,
-                v12.shader_signed_zero_inf_nan_preserve_float16,
-                v12.shader_rounding_mode_rte_float16,
-            ],
-            32 => [
-                v12.shader_denorm_preserve_float32,
-                v12.shader_signed_zero_inf_nan_preserve_float32,
-                v12.shader_rounding_mode_rte_float32,
-            ],
-            _ => [
-                v12.shader_denorm_preserve_float64,
-                v12.shader_signed_zero_inf_nan_preserve_float64,
-                v12.shader_rounding_mode_rte_float64,
-            ],
-        }
-        .map(|offered| offered != vk::FALSE);
-        let alone = |independence| match independence {
-            vk::ShaderFloatControlsIndependence::ALL => true,
-            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => bits == 32,
-            _ => false,
-        };
-        let can_preserve_denormals =
-            denormals && alone(v12.denorm_behavior_independence) && known.keeps_denormals != Some(false);
-        FloatSupport {
-            keeps_denormals: known.keeps_denormals.unwrap_or(can_preserve_denormals),
-            fused_fma: known.fused_fma,
-            exact_divide: known.exact_divide,
-            exact_sqrt: known.exact_sqrt,
-            hardware_transcendentals: known.hardware_transcendentals,
-            can_preserve_denormals,
-            can_preserve_specials: specials,
-            can_round_to_nearest: nearest && alone(v12.rounding_mode_independence),
-        }
-    }
-
-    fn target(&self, features: &Features, images: Option<&ImageSupport>) -> VulkanTarget {
+    fn target(&self, features: &Features, floats: &Floats, images: Option<&ImageSupport>) -> VulkanTarget {
         let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
         let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
         let narrow_integers =
             all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
+        let [half, single, double] = floats.support;
         let machine = Machine {
             language: Language::default(),
-            half: (narrow_integers && all([v12.shader_float16])).then(|| self.float_support(16, driver.half)),
-            single: self.float_support(32, driver.single),
-            double: all([core.shader_float64, core.shader_int64]).then(|| self.float_support(64, driver.double)),
+            half: half.filter(|_| narrow_integers),
+            single: single.unwrap_or_default(),
+            double: double.filter(|_| all([core.shader_int64])),
             narrow_integers,
             int64_atomics: all([v12.shader_buffer_int64_atomics]),
             double_atomic_add: false,
@@ -211,6 +175,9 @@ impl Properties {
             ]),
             maximal_reconvergence: all([features.reconvergence.shader_maximal_reconvergence]),
             float_controls2: all([features.float_controls2.shader_float_controls2]),
+            denormal_ties: floats.denormal_ties,
+            rounding_ties: floats.rounding_ties,
+            divides_by_reciprocal: settings().forces(Forced::InexactDivision),
             pairs_work_groups: (self.kind() != DeviceKind::Cpu || settings().forces(Forced::GpuTuning))
                 && !driver.quirks.loop_budget,
             adds_on_multiplier: self.has_fast_multiplier || settings().forces(Forced::GpuTuning),
@@ -265,7 +232,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let largest = max_block_bytes.max(sparse);
     let images = image_support::query(adapter, features, &core.limits);
     let is_gpu = properties.kind() != DeviceKind::Cpu;
-    let target = properties.target(features, images.as_ref());
+    let floats = Floats::query(adapter, core, v12, features);
+    let target = properties.target(features, &floats, images.as_ref());
     let push_constant_bytes = target.push_constant_bytes;
     let profile = Profile {
         back_end: "Vulkan",
@@ -319,6 +287,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let details = Details {
         pipeline_cache_uuid: core.pipeline_cache_uuid,
         can_require_sub_group_size: properties.sub_groups(features).have_a_choice_of_size(),
+        floats,
         push_constant_bytes,
         max_block_bytes,
         binds_sparsely,

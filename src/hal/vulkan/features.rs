@@ -1,6 +1,7 @@
 //! The Vulkan features and extensions that a device is opened with.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
 
 use ash::{ext, khr, vk};
 use pyroclast_compiler::ClockScope;
@@ -19,6 +20,28 @@ const PLAIN_EXTENSIONS: [&CStr; 7] = [
     khr::format_feature_flags2::NAME,
 ];
 
+const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than `ash`.
+#[repr(C)]
+pub struct ShaderFmaFeatures<'a> {
+    s_type: vk::StructureType,
+    p_next: *mut c_void,
+    /// For halves, floats and doubles.
+    pub widths: [vk::Bool32; 3],
+    chain: PhantomData<&'a ()>,
+}
+
+impl Default for ShaderFmaFeatures<'_> {
+    fn default() -> Self {
+        let s_type = vk::StructureType::from_raw(1_000_579_000);
+        Self { s_type, p_next: std::ptr::null_mut(), widths: [vk::FALSE; 3], chain: PhantomData }
+    }
+}
+
+// SAFETY: it has the layout and the type of a structure that Vulkan allows in this chain.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures<'_> {}
+
 /// Declares `Features`, with a field for each extension that has features. All of those that are offered get enabled.
 macro_rules! features {
     ($($field:ident: $structure:ident = $extension:expr,)*) => {
@@ -29,11 +52,12 @@ macro_rules! features {
             pub core: vk::PhysicalDeviceFeatures,
             pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
             pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
+            pub fma: ShaderFmaFeatures<'static>,
             $(pub $field: vk::$structure<'static>,)*
         }
 
         impl Features {
-            const EXTENSIONS: &[&CStr] = &[$($extension),*];
+            const EXTENSIONS: &[&CStr] = &[SHADER_FMA, $($extension),*];
 
             /// The features as one chain of structures, to be filled in or to create a device with.
             pub fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
@@ -44,6 +68,10 @@ macro_rules! features {
                     self.$field.p_next = std::ptr::null_mut();
                     chain = chain.push_next(&mut self.$field);
                 })*
+                if self.extensions.contains(&SHADER_FMA) {
+                    self.fma.p_next = std::ptr::null_mut();
+                    chain = chain.push_next(&mut self.fma);
+                }
                 chain.push_next(&mut self.v11).push_next(&mut self.v12)
             }
         }

@@ -40,7 +40,7 @@ pub struct VulkanGpu {
 
 impl VulkanGpu {
     pub fn open(adapter: &'static VulkanAdapter) -> Result<Self> {
-        let VulkanAdapter { profile, details, hal } = adapter;
+        let VulkanAdapter { profile, details, hal, .. } = adapter;
         let instance = hal.shared_instance().raw_instance();
         let mut features = Features::offered(hal);
         let extensions = features.extensions.clone();

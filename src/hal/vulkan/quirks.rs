@@ -1,25 +1,10 @@
-//! What Vulkan cannot be asked: how each driver really computes, and its defects.
+//! What Vulkan cannot be asked: how each driver runs kernels, and its defects.
 
 use ash::vk;
 use pyroclast_compiler::back::vulkan::Quirks;
 
-/// The measured behaviour of one floating-point width.
-#[derive(Clone, Copy, Default)]
-pub struct Arithmetic {
-    /// `None` where the driver's float controls tell the truth.
-    pub keeps_denormals: Option<bool>,
-    pub fused_fma: bool,
-    pub exact_divide: bool,
-    pub exact_sqrt: bool,
-    /// `Exp2` and `InverseSqrt` are within 2 ulp over their whole range.
-    pub hardware_transcendentals: bool,
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Driver {
-    pub half: Arithmetic,
-    pub single: Arithmetic,
-    pub double: Arithmetic,
     /// A sub-group goes on while another of its work-group spins.
     pub independent_sub_groups: bool,
     /// A function that is marked `DontInline` is compiled once.
@@ -30,31 +15,15 @@ pub struct Driver {
 /// `info` is the driver's own description, such as `Mesa 22.3.6 (LLVM 15.0.6)`. Of a driver that is not listed,
 /// nothing is assumed beyond what Vulkan promises.
 pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
-    let fused = Arithmetic { fused_fma: true, ..Arithmetic::default() };
     match id {
-        vk::DriverId::NVIDIA_PROPRIETARY => Driver {
-            half: fused,
-            single: Arithmetic { exact_divide: true, hardware_transcendentals: true, ..fused },
-            double: Arithmetic { keeps_denormals: Some(true), exact_divide: true, exact_sqrt: true, ..fused },
-            independent_sub_groups: true,
-            keeps_calls: true,
-            quirks: with_nvidia_defects(Quirks::default()),
-        },
+        vk::DriverId::NVIDIA_PROPRIETARY => {
+            Driver { independent_sub_groups: true, keeps_calls: true, quirks: with_nvidia_defects(Quirks::default()) }
+        }
         vk::DriverId::MESA_LLVMPIPE => {
             // Older versions do not put their number in `driverVersion`.
             let major = info.trim_start_matches("Mesa ").split('.').next().and_then(|major| major.parse().ok());
             let major: u32 = major.unwrap_or(u32::MAX);
-            let wide = Arithmetic {
-                keeps_denormals: Some(major < 26),
-                fused_fma: major >= 26,
-                exact_divide: true,
-                exact_sqrt: true,
-                hardware_transcendentals: false,
-            };
             Driver {
-                half: Arithmetic { keeps_denormals: Some(true), ..Arithmetic::default() },
-                single: wide,
-                double: wide,
                 independent_sub_groups: false,
                 keeps_calls: false,
                 quirks: Quirks {

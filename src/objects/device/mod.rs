@@ -20,7 +20,7 @@ use crate::{Result, error, settings};
 #[repr(C)]
 pub struct Device {
     pub header: Header,
-    adapter: Box<dyn Adapter>,
+    adapter: &'static dyn Adapter,
     pub target: Target,
     pub extensions: Vec<Extension>,
     /// Of OpenCL C.
@@ -41,6 +41,9 @@ impl PartialEq for Device {
 
 impl Device {
     pub(crate) fn new(adapter: Box<dyn Adapter>) -> Self {
+        let adapter: &'static dyn Adapter = Box::leak(adapter);
+        // Without a thread for this, the profile stays at what is safe.
+        _ = libraries::loading_driver(&SHARED_LIBRARIES, || threads::on_large_stack(|| adapter.complete_profile()));
         let target = offer::target(adapter.profile());
         Device {
             header: Header::new(ObjectKind::Device),

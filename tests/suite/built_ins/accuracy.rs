@@ -24,6 +24,10 @@ const EXPONENTIAL: &[Function] = &[
     ("acosh(x)", 2.0, 4.0, |x, _| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
     ("atanh(x)", 2.0, 5.0, |x, _| libm::atanh(x)),
     ("pow(x, y)", 4.0, 16.0, f64::powf),
+    ("pow(x, (T)7)", 4.0, 16.0, |x, _| x.powf(7.0)),
+    ("pow(x, (T)-2)", 4.0, 16.0, |x, _| x.powf(-2.0)),
+    ("pow(x, (T)-0.5f)", 4.0, 16.0, |x, _| x.powf(-0.5)),
+    ("pown(x, 8)", 4.0, 16.0, |x, _| x.powf(8.0)),
     ("pown(x, -7)", 4.0, 16.0, |x, _| x.powf(-7.0)),
     ("rootn(x, 3)", 4.0, 16.0, |x, _| x.cbrt()),
     ("cbrt(x)", 2.0, 2.0, |x, _| libm::cbrt(x)),
@@ -52,6 +56,7 @@ const TRIGONOMETRIC: &[Function] = &[
 
 const CORRECTLY_ROUNDED: &[Function] = &[
     ("x / y", 0.0, 0.0, |x, y| x / y),
+    ("x / (T)3", 0.0, 0.0, |x, _| x / 3.0),
     ("sqrt(x)", 1.5, 0.0, |x, _| x.sqrt()),
     ("floor(x)", 0.0, 0.0, |x, _| x.floor()),
     ("ceil(x)", 0.0, 0.0, |x, _| x.ceil()),

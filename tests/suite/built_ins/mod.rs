@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod conversions;
+mod division;
 mod integers;
 mod special_values;
 

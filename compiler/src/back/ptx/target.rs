@@ -88,16 +88,16 @@ impl PtxTarget {
             fused_fma: true,
             exact_divide: true,
             exact_sqrt: true,
-            hardware_transcendentals: false,
             can_preserve_denormals: true,
             can_preserve_specials: true,
             can_round_to_nearest: true,
+            ..FloatSupport::default()
         };
         let machine = Machine {
             language: Language::default(),
             half: Some(FloatSupport { fused_fma: architecture >= 53, exact_divide: false, exact_sqrt: false, ..ieee }),
-            single: FloatSupport { hardware_transcendentals: true, ..ieee },
-            double: Some(ieee),
+            single: FloatSupport { hardware_transcendentals: true, accurate_exp2: true, ..ieee },
+            double: Some(FloatSupport { hardware_transcendentals: true, ..ieee }),
             narrow_integers: true,
             int64_atomics: true,
             double_atomic_add: architecture >= 60,

@@ -1,6 +1,6 @@
 //! The target for compiling without a device.
 
-use super::{Quirks, VulkanTarget};
+use super::{Quirks, Ties, VulkanTarget};
 use crate::abi::{FloatSupport, Language, Machine};
 
 impl VulkanTarget {
@@ -37,6 +37,9 @@ impl VulkanTarget {
             explicit_workgroup_layout: false,
             maximal_reconvergence: false,
             float_controls2: false,
+            denormal_ties: Ties::None,
+            rounding_ties: Ties::None,
+            divides_by_reciprocal: false,
             pairs_work_groups: false,
             adds_on_multiplier: false,
             keeps_calls: false,

@@ -13,4 +13,4 @@ mod target;
 pub(super) use pipeline::Pipeline;
 pub use quirks::Quirks;
 pub use specialise::{ENTRY_POINT, Specialisation, specialise};
-pub use target::VulkanTarget;
+pub use target::{Ties, VulkanTarget};

@@ -25,6 +25,10 @@ pub struct VulkanTarget {
     pub maximal_reconvergence: bool,
     /// `SPV_KHR_float_controls2`, which can ask every instruction to keep to IEEE 754.
     pub float_controls2: bool,
+    pub denormal_ties: Ties,
+    pub rounding_ties: Ties,
+    /// Whether a quotient is emitted as the product that Mesa's GPU drivers make of it, so that others can test that.
+    pub divides_by_reciprocal: bool,
     /// Whether small kernels also get a form that runs two work-groups as one, which suits GPUs.
     pub pairs_work_groups: bool,
     /// Whether a unit apart from the adder multiplies and adds words at the same rate.
@@ -35,6 +39,25 @@ pub struct VulkanTarget {
     /// The most private memory of a work-item that the driver is asked to hold.
     pub private_bytes: u32,
     pub quirks: Quirks,
+}
+
+/// The floating-point widths that must be given the same mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Ties {
+    None,
+    HalfAndDouble,
+    All,
+}
+
+impl Ties {
+    /// Whether the widths of these bits share their mode.
+    pub fn join(self, first: u32, second: u32) -> bool {
+        match self {
+            Self::None => first == second,
+            Self::HalfAndDouble => (first == 32) == (second == 32),
+            Self::All => true,
+        }
+    }
 }
 
 impl Deref for VulkanTarget {

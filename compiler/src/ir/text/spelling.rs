@@ -92,7 +92,8 @@ spell! {
     IntTest: Equal, NotEqual, ULess, ULessEqual, SLess, SLessEqual;
     FloatOp: Add, Sub, Mul, Div, Negate;
     FloatTest: Equal, NotEqual, Less, LessEqual;
-    MathOp: Abs, Floor, Ceil, Trunc, RoundEven, Sqrt, InverseSqrt, Fma, Sin, Cos, Exp2, Log2, Min, Max, HighestBit,
+    MathOp: Abs, Floor, Ceil, Trunc, RoundEven, Sqrt, InverseSqrt, Fma, FusedFma, RoughReciprocal, Sin, Cos, Exp2, Log2,
+        Min, Max, HighestBit,
         LowestBit;
     Cast: Truncate, High, ZeroExtend, SignExtend, Bits, FloatToFloat, SignedToFloat, UnsignedToFloat, FloatToSigned,
         FloatToUnsigned;

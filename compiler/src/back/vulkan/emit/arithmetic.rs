@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spirv::{Capability, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat, Word};
 
 use super::Emitter;
-use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, MathOp, Op, Type, Value};
+use crate::ir::{Cast, FloatOp, FloatTest, IntOp, IntTest, MathOp, Op, Type, Value, eval};
 
 impl Emitter<'_> {
     pub(super) fn arithmetic(&mut self, op: Op, args: &[Value], ty: Type) -> Word {
@@ -13,13 +13,7 @@ impl Emitter<'_> {
             Op::Int(int_op) | Op::NoWrap(int_op) => return self.integer(int_op, &ids, ty),
             Op::Offset => Spv::IAdd,
             Op::Float { op, exact } => return self.float(op, exact, &ids, ty),
-            Op::Math(instruction) => {
-                let id = self.out.glsl(glsl(instruction), ty, &ids);
-                if instruction == MathOp::Fma {
-                    self.mark_exactness(id, ty, true);
-                }
-                return id;
-            }
+            Op::Math(op) => return self.math(op, &ids, ty),
             Op::Cast(Cast::High) => return self.high_half(ids[0], ty),
             Op::PackedDot { signed } => return self.packed_dot(signed, &ids),
             Op::Concat => return self.concat(&ids, ty),
@@ -103,12 +97,66 @@ impl Emitter<'_> {
             FloatOp::Add => Spv::FAdd,
             FloatOp::Sub => Spv::FSub,
             FloatOp::Mul => Spv::FMul,
+            FloatOp::Div if self.target.divides_by_reciprocal => {
+                let factors = [ids[0], self.reciprocal(ids[1], ty)];
+                return self.float(FloatOp::Mul, exact, &factors, ty);
+            }
             FloatOp::Div => Spv::FDiv,
             FloatOp::Negate => Spv::FNegate,
         };
         let id = self.out.scalar_op(opcode, ty, ids);
         // Negation is exact anyway, and marking it keeps drivers from folding it into the next instruction.
         self.mark_exactness(id, ty, exact && op != FloatOp::Negate);
+        id
+    }
+
+    fn math(&mut self, op: MathOp, ids: &[Word], ty: Type) -> Word {
+        let instruction = match op {
+            MathOp::FusedFma => return self.fused_fma(ids, ty),
+            MathOp::RoughReciprocal => return self.rough_reciprocal(ids[0]),
+            MathOp::Abs => Glsl::FAbs,
+            MathOp::Floor => Glsl::Floor,
+            MathOp::Ceil => Glsl::Ceil,
+            MathOp::Trunc => Glsl::Trunc,
+            MathOp::RoundEven => Glsl::RoundEven,
+            MathOp::Sqrt => Glsl::Sqrt,
+            MathOp::InverseSqrt => Glsl::InverseSqrt,
+            MathOp::Fma => Glsl::Fma,
+            MathOp::Sin => Glsl::Sin,
+            MathOp::Cos => Glsl::Cos,
+            MathOp::Exp2 => Glsl::Exp2,
+            MathOp::Log2 => Glsl::Log2,
+            MathOp::Min => Glsl::NMin,
+            MathOp::Max => Glsl::NMax,
+            MathOp::HighestBit => Glsl::FindUMsb,
+            MathOp::LowestBit => Glsl::FindILsb,
+        };
+        let id = self.out.glsl(instruction, ty, ids);
+        if op == MathOp::Fma {
+            self.mark_exactness(id, ty, true);
+        }
+        id
+    }
+
+    fn fused_fma(&mut self, ids: &[Word], ty: Type) -> Word {
+        self.out.extension("SPV_KHR_fma");
+        self.out.require(Capability::FMAKHR);
+        let id = self.out.scalar_op(Spv::FmaKHR, ty, ids);
+        self.mark_exactness(id, ty, true);
+        id
+    }
+
+    /// Drivers take many more instructions to divide doubles, and promise no more than this.
+    fn rough_reciprocal(&mut self, double: Word) -> Word {
+        let float = self.out.scalar_op(Spv::FConvert, Type::F32, &[double]);
+        let reciprocal = self.reciprocal(float, Type::F32);
+        self.out.scalar_op(Spv::FConvert, Type::F64, &[reciprocal])
+    }
+
+    fn reciprocal(&mut self, divisor: Word, ty: Type) -> Word {
+        let one = self.out.constant(ty, eval::encode(1.0, ty).expect("one is no denormal"));
+        let id = self.out.scalar_op(Spv::FDiv, ty, &[one, divisor]);
+        self.mark_exactness(id, ty, true);
         id
     }
 
@@ -144,26 +192,5 @@ impl Emitter<'_> {
         let bits = self.out.word(ty.bits() / 2);
         let high = self.out.scalar_op(Spv::ShiftLeftLogical, ty, &[high, bits]);
         self.out.scalar_op(Spv::BitwiseOr, ty, &[low, high])
-    }
-}
-
-fn glsl(op: MathOp) -> Glsl {
-    match op {
-        MathOp::Abs => Glsl::FAbs,
-        MathOp::Floor => Glsl::Floor,
-        MathOp::Ceil => Glsl::Ceil,
-        MathOp::Trunc => Glsl::Trunc,
-        MathOp::RoundEven => Glsl::RoundEven,
-        MathOp::Sqrt => Glsl::Sqrt,
-        MathOp::InverseSqrt => Glsl::InverseSqrt,
-        MathOp::Fma => Glsl::Fma,
-        MathOp::Sin => Glsl::Sin,
-        MathOp::Cos => Glsl::Cos,
-        MathOp::Exp2 => Glsl::Exp2,
-        MathOp::Log2 => Glsl::Log2,
-        MathOp::Min => Glsl::NMin,
-        MathOp::Max => Glsl::NMax,
-        MathOp::HighestBit => Glsl::FindUMsb,
-        MathOp::LowestBit => Glsl::FindILsb,
     }
 }

@@ -5,7 +5,8 @@ use spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode as Freedom, Wo
 
 use super::Emitter;
 use crate::abi::FloatSupport;
-use crate::ir::Type;
+use crate::back::vulkan::Ties;
+use crate::ir::{Cast, Function, MathOp, Op, Type};
 
 impl Emitter<'_> {
     fn float_support(&self, ty: Type) -> Option<FloatSupport> {
@@ -39,31 +40,54 @@ impl Emitter<'_> {
         }
     }
 
-    /// Only once all the code is written.
-    pub(super) fn float_modes(&mut self) {
-        for ty in [Type::F16, Type::F32, Type::F64] {
-            let Some(support) = self.float_support(ty).filter(|_| self.out.uses(ty)) else { continue };
+    /// Only once all the code of these functions is written.
+    pub(super) fn float_modes<'f>(&mut self, mut functions: impl Iterator<Item = &'f Function>) {
+        let widths = [Type::F16, Type::F32, Type::F64].map(|ty| Some((ty, self.float_support(ty)?)));
+        let offered: Vec<_> = widths.into_iter().flatten().collect();
+        let used: Vec<_> = offered.iter().copied().filter(|&(ty, _)| self.out.uses(ty)).collect();
+        for &(ty, _) in &used {
             if self.target.float_controls2 {
                 self.out.extension("SPV_KHR_float_controls2");
                 self.out.require(Capability::FloatControls2);
                 let ids = [self.out.ty(ty), self.out.word(self.assumptions(ty).bits())];
                 self.out.execution_mode_of_ids(ExecutionMode::FPFastMathDefault, &ids);
+            } else if self.keeps_specials(ty) {
+                self.float_mode(ty, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve);
             }
-            let keeps_specials = self.keeps_specials(ty) && !self.target.float_controls2;
-            let keeps_denormals = support.can_preserve_denormals
-                && support.keeps_denormals
-                && !(self.math.flush_denormals && ty == Type::F32);
-            // Asking for the rounding that devices use anyway makes some of them divide floats slowly.
-            let rounds = support.can_round_to_nearest && (ty != Type::F32 || self.math.rounded_divide_sqrt);
-            let modes = [
-                (keeps_specials, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
-                (keeps_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-                (rounds, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
-            ];
-            for (_, mode, capability) in modes.into_iter().filter(|mode| mode.0) {
-                self.out.require(capability);
-                self.out.execution_mode(mode, &[Operand::LiteralBit32(ty.bits())]);
+        }
+        // Float denormals cost some devices instructions, and so does asking for the rounding that they use anyway.
+        let needs_float_denormals = !self.math.flush_denormals && functions.any(computes_on_floats);
+        let needs_float_rounding = self.math.rounded_divide_sqrt;
+        let keeps_denormals = |&(ty, support): &(Type, FloatSupport)| {
+            support.can_preserve_denormals && support.keeps_denormals && (ty != Type::F32 || needs_float_denormals)
+        };
+        let rounds = |&(ty, support): &(Type, FloatSupport)| {
+            support.can_round_to_nearest && (ty != Type::F32 || needs_float_rounding)
+        };
+        for (ty, _) in offered {
+            let tied = |ties: Ties| used.iter().filter(move |(other, _)| ties.join(ty.bits(), other.bits()));
+            if tied(self.target.denormal_ties).any(keeps_denormals) {
+                self.float_mode(ty, ExecutionMode::DenormPreserve, Capability::DenormPreserve);
+            }
+            if tied(self.target.rounding_ties).any(rounds) {
+                self.float_mode(ty, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE);
             }
         }
     }
+
+    fn float_mode(&mut self, ty: Type, mode: ExecutionMode, capability: Capability) {
+        self.out.require(capability);
+        self.out.execution_mode(mode, &[Operand::LiteralBit32(ty.bits())]);
+    }
+}
+
+/// Whether floats serve for more than the first estimate of a double's root.
+fn computes_on_floats(function: &Function) -> bool {
+    const ESTIMATE: Op = Op::Math(MathOp::InverseSqrt);
+    let is_estimate = |value| function.source(value).is_some_and(|(op, _)| op == ESTIMATE);
+    function.placed_insts().map(|inst| &function.insts[inst]).any(|data| match data.op {
+        ESTIMATE => false,
+        Op::Cast(Cast::FloatToFloat) if is_estimate(data.args[0]) => false,
+        _ => data.args.iter().any(|&arg| function.ty(arg) == Type::F32),
+    })
 }

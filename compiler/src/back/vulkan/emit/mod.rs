@@ -53,7 +53,7 @@ pub fn emit(
     let structure = &structurise(function)?;
     let structures = callees.iter().map(|(_, callee)| structurise(callee)).collect::<Result<Vec<_>>>()?;
     let functions = callees.iter().map(|(_, callee)| callee).chain([function]);
-    let inputs = inputs::Inputs::declare(&mut out, functions, descriptor.uses_sub_groups);
+    let inputs = inputs::Inputs::declare(&mut out, functions.clone(), descriptor.uses_sub_groups);
     let ids = callees.iter().map(|&(callee, _)| (callee, out.fresh_id())).collect();
     let bindings = Bindings::new(Lifetimes::of(function, structure));
     let mut emitter = Emitter {
@@ -76,7 +76,7 @@ pub fn emit(
         emitter.define(emitter.callees[callee]);
     }
     emitter.check_capabilities(&descriptor.name)?;
-    emitter.float_modes();
+    emitter.float_modes(functions);
     if target.maximal_reconvergence {
         emitter.out.extension("SPV_KHR_maximal_reconvergence");
         emitter.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);

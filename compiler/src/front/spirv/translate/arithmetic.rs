@@ -148,7 +148,7 @@ impl Translator<'_, '_> {
             self.builder.function.bits(right).is_some_and(|bits| {
                 self.builder.function.bits(left).is_some() || ir::eval::inverse(bits, ty).is_some()
             });
-        match self.library_function("divide", ty.name()) {
+        match self.library_function_for("divide", &[left, right], ty) {
             Some(hook) if self.source.role != Role::BuiltIns && !is_foldable => {
                 self.call_for(&hook, &[left, right], ty)
             }

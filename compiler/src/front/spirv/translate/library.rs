@@ -110,6 +110,15 @@ impl Translator<'_, '_> {
         applicable.find_map(|(_, variant)| self.linker.symbols.in_built_ins(&format!("pyro_{variant}{name}_{types}")))
     }
 
+    /// The same for these operands. The library's own calls are left alone, as its special forms fall back on them.
+    pub(super) fn library_function_for(&mut self, name: &str, args: &[Value], ty: Type) -> Option<Symbol> {
+        let is_by_constant = matches!(args, &[_, second] if self.builder.function.bits(second).is_some());
+        (is_by_constant && self.source.role != Role::BuiltIns)
+            .then(|| self.library_function(&format!("{name}_by_constant"), ty.name()))
+            .flatten()
+            .or_else(|| self.library_function(name, ty.name()))
+    }
+
     /// An instruction of OpenCL.std, on scalars.
     pub(super) fn built_in(&mut self, name: &str, args: &[Value], result: Type) -> Result<Value> {
         Ok(self.built_in_results(name, args, result, None)?[0])
@@ -124,7 +133,7 @@ impl Translator<'_, '_> {
         second: Option<Type>,
     ) -> Result<Values> {
         let ty = self.builder.ty(*args.first().ok_or_else(|| invalid(format!("`{name}` has no operands")))?);
-        let callee = match (self.library_function(name, ty.name()), name.split_once('_')) {
+        let callee = match (self.library_function_for(name, args, ty), name.split_once('_')) {
             (Some(callee), _) => callee,
             (None, Some(("native" | "half", plain))) => return self.built_in_results(plain, args, first, second),
             (None, _) if ty == Type::F16 => {
@@ -225,6 +234,13 @@ impl Translator<'_, '_> {
             let support = self.float_support(type_name);
             let holds = property_of(support.unwrap_or_default(), property).ok_or_else(unknown)?;
             self.builder.constant(result, (holds && support.is_some()).into())
+        } else if operation == "wants_denormals" {
+            // All units share the library's functions.
+            let is_wanted = self.linker.symbols.units.iter().any(|unit| !unit.math.flush_denormals);
+            self.builder.constant(result, (is_wanted && self.linker.target.single.keeps_denormals).into())
+        } else if operation == "fma" && self.float_support(type_name).is_some_and(|support| support.can_ask_for_fusion)
+        {
+            self.builder.op(ir::Op::Math(ir::MathOp::FusedFma), args, result)
         } else if let Some(function) = operation.strip_prefix("libclc_") {
             let pointee = match function {
                 "frexp" | "remquo" | "lgamma_r" => Some(Type::I32),
@@ -249,6 +265,9 @@ fn property_of(support: FloatSupport, property: &str) -> Option<bool> {
         "exact_divide" => support.exact_divide,
         "exact_sqrt" => support.exact_sqrt,
         "hardware_transcendentals" => support.hardware_transcendentals,
+        "sqrt_of_denormals" => support.sqrt_of_denormals,
+        "accurate_exp2" => support.accurate_exp2,
+        "accurate_log2" => support.accurate_log2,
         "can_round_to_nearest" => support.can_round_to_nearest,
         _ => return None,
     })
@@ -266,6 +285,7 @@ fn primitive(operation: &str) -> Option<ir::Op> {
         "rsqrt" => Math(ir::MathOp::InverseSqrt),
         "fma" => Math(ir::MathOp::Fma),
         "quick_divide" => ir::Op::Float { op: ir::FloatOp::Div, exact: false },
+        "rough_reciprocal" => Math(ir::MathOp::RoughReciprocal),
         "sin" => Math(ir::MathOp::Sin),
         "cos" => Math(ir::MathOp::Cos),
         "exp2" => Math(ir::MathOp::Exp2),
