@@ -9,7 +9,7 @@ use crate::harness::*;
 const BINARY: [u64; 2] = [CL_SEMAPHORE_TYPE_KHR as u64, CL_SEMAPHORE_TYPE_BINARY_KHR as u64];
 const SYNC_FILE: u64 = CL_SEMAPHORE_HANDLE_SYNC_FD_KHR as u64;
 const OPAQUE: u64 = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR as u64;
-const EXPORT: u64 = CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as u64;
+const EXPORT: u64 = CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
 
 struct Semaphore<'a>(&'a Session, *mut c_void);
 

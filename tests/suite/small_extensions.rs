@@ -121,7 +121,7 @@ fn a_native_kernel_runs_between_two_kernels() {
 fn a_queue_takes_hints_and_refuses_unknown_ones() -> Result {
     let cl = Session::open()?;
     let queue = |priority: u64, throttle: u64| {
-        let properties = [CL_QUEUE_PRIORITY_KHR.into(), priority, CL_QUEUE_THROTTLE_KHR.into(), throttle, 0];
+        let properties = [CL_QUEUE_PRIORITY_KHR, priority, CL_QUEUE_THROTTLE_KHR, throttle, 0];
         let (context, device) = (cl.raw(), cl.device.raw());
         // SAFETY: the list ends with 0, and on success the call gives a new reference.
         unsafe {
