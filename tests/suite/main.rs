@@ -27,6 +27,7 @@ mod layout;
 mod lesser_devices;
 mod lifetimes;
 mod linking;
+mod matrices;
 mod paired_groups;
 mod pipes;
 mod ptx;

@@ -9,6 +9,7 @@ use pyroclast_compiler::back::ptx::PtxTarget;
 use random_kernels::{Abilities, Case, FloatCase, MemoryCase};
 
 use crate::harness::*;
+use crate::matrices;
 
 /// The oldest that the back end serves, and the newest that the assembler knows.
 const ARCHITECTURES: [u32; 2] = [50, 120];
@@ -28,9 +29,13 @@ const INLINE_ASSEMBLY: &str = r#"
     }"#;
 
 fn assemble(source: &str, options: &str) {
+    assemble_for(&ARCHITECTURES, source, options);
+}
+
+fn assemble_for(architectures: &[u32], source: &str, options: &str) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let module = folder.path().join("module.ptx");
-    for architecture in ARCHITECTURES {
+    for &architecture in architectures {
         let executable = compile_for(&Target::Ptx(PtxTarget::generic(architecture)), source, options);
         assert!(!executable.kernels.is_empty());
         for code in executable.kernels.iter().flat_map(|kernel| [&kernel.code].into_iter().chain(&kernel.paired_code)) {
@@ -60,6 +65,19 @@ fn random_kernels_assemble() {
     }
     of_seeds::<MemoryCase>(10);
     of_seeds::<FloatCase>(20);
+}
+
+#[test]
+fn matrices_assemble() {
+    // Between them, these have each type, sign and shape.
+    let names = [
+        "half_half_half_16x8x16",
+        "bfloat16_bfloat16_float_16x16x16",
+        "char_char_int_16x16x32_sat",
+        "uchar_char_int_16x8x16",
+    ];
+    names.into_iter().for_each(|name| assemble_for(&[80], matrices::SOURCE, &matrices::Product::named(name).options()));
+    assemble_for(&[120], include_str!("../../examples/gemm.cl"), "-cl-std=CL3.0 -DLANES=32");
 }
 
 #[test]

@@ -45,6 +45,8 @@ pub struct KernelDescriptor {
     /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Each work-group
     /// then runs as one row.
     pub uses_sub_groups: bool,
+    /// The size of sub-groups, if it works on matrices and so needs every one to be full.
+    pub full_sub_groups: Option<u32>,
     /// Present if the kernel has a second module, in which the device's work-group `g` of this dimension runs the
     /// dispatch's work-groups `2g` and `2g + 1`.
     pub paired_axis: Option<u8>,

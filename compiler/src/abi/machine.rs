@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::{Matrix, MatrixUse, Product};
+
 use crate::ir::ClockScope;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,11 +27,45 @@ pub struct Machine {
     pub inline_assembly: bool,
     /// The widest scope whose clock kernels can read.
     pub clock: Option<ClockScope>,
+    /// For sub-groups of the default size.
+    pub matrix_units: MatrixUnits,
     pub max_work_group_size: u32,
     pub images: bool,
     /// Whether a kernel can both read and write one image.
     pub read_write_images: bool,
     pub local_memory_bytes: u32,
+}
+
+/// The instructions that multiply matrices.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MatrixUnits {
+    pub products: Vec<Product>,
+    /// Whether a work-item may hold a whole row of A and column of B, so that several hold the same elements.
+    pub repeats_factors: bool,
+}
+
+impl Machine {
+    /// The most elements of a matrix that a work-item holds.
+    pub fn matrix_length(&self, matrix: Matrix) -> usize {
+        match matrix.usage {
+            MatrixUse::A if self.matrix_units.repeats_factors => self.matrix_share(matrix).max(matrix.columns.into()),
+            MatrixUse::B if self.matrix_units.repeats_factors => self.matrix_share(matrix).max(matrix.rows.into()),
+            _ => self.matrix_share(matrix),
+        }
+    }
+
+    /// The fewest.
+    pub fn matrix_share(&self, matrix: Matrix) -> usize {
+        matrix.elements() / self.sub_group_sizes.first().map_or(1, |&lanes| lanes as usize)
+    }
+
+    /// Whether the types of OpenCL C, which are the same for all devices, have room for the matrices of this product.
+    pub fn can_hold(&self, product: Product) -> bool {
+        let fits = |matrix: Matrix| {
+            self.matrix_share(matrix) > 0 && self.matrix_length(matrix) <= (matrix.elements() / 16).max(8)
+        };
+        product.matrices().into_iter().all(fits)
+    }
 }
 
 /// What the front end defines for OpenCL C sources.
@@ -51,7 +87,7 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 
     cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative \
     cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate cl_intel_required_subgroup_size \
     cl_khr_async_work_group_copy_fence cl_khr_extended_async_copies cl_khr_kernel_clock \
-    cl_ext_float_atomics cl_ext_cxx_for_opencl";
+    cl_pyroclast_cooperative_matrix cl_ext_float_atomics cl_ext_cxx_for_opencl";
 
 const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes generic_address_space \
     program_scope_global_variables pipes device_enqueue subgroups work_group_collective_functions atomic_order_acq_rel \

@@ -12,7 +12,8 @@ pub mod steering;
 pub mod tiles;
 pub mod written_arguments;
 
-pub use machine::{FloatSupport, Language, Machine};
+pub use machine::{FloatSupport, Language, Machine, MatrixUnits};
 pub use math::MathMode;
 
 pub use crate::ir::{ClockScope, ProgramData};
+pub use crate::ir::{Element, Product};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
 use crate::analysis::{Object, Origins};
-use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, Op, Place, Space, Type};
+use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, MatrixOp, Op, Place, Space, Type};
 
 /// `restricted` holds the payload offsets of the arguments that alias no other.
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricted: &[u32], data: &DataImage) {
@@ -21,7 +21,7 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricte
             || matches!(function.def(function.address_root(address)), Def::Address(Base::Data, at) if data.is_read_only(at));
         descriptor.indirect_access |=
             origins.is_indirect(function, address) || (class == origins.class(Object::Implicit) && !is_constant);
-        if !matches!(data_of.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, _)) {
+        if !matches!(data_of.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, _) | Op::Matrix(MatrixOp::Load(_))) {
             written.insert(class);
         }
     }

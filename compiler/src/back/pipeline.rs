@@ -1,5 +1,6 @@
 //! Gives each kernel of a program to its target's back end.
 
+use super::common::require_full_sub_groups;
 use super::executable::Kernel;
 use super::{Target, ptx, vulkan};
 use crate::Result;
@@ -21,8 +22,9 @@ impl<'a> Pipeline<'a> {
         Self { target, module, printf_calls, plan }
     }
 
-    pub fn compile(&self, kernel: TranslatedKernel) -> Result<Kernel> {
+    pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
         let Self { module, plan, .. } = *self;
+        require_full_sub_groups(&kernel.function, &mut kernel.descriptor, module, self.target)?;
         let mut kernel = match self.target {
             Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.compile(kernel),
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.compile(kernel),

@@ -331,6 +331,7 @@ impl Function {
         match (data.results().next(), data.op) {
             (Some(result), _) => (self.ty(result), data.results().len()),
             (None, Op::Store(_)) => (self.ty(data.args[1]), data.args.len() - 1),
+            (None, Op::Matrix(_)) => (self.ty(data.args[2]), data.args.len() - 2),
             (None, _) => (self.ty(data.args[3]), 1),
         }
     }
@@ -403,7 +404,7 @@ impl Function {
     /// Whether the instruction depends on how work-items form sub-groups.
     pub fn concerns_sub_groups(&self, inst: Inst) -> bool {
         match self.insts[inst].op {
-            Op::SubGroup(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
+            Op::SubGroup(_) | Op::Matrix(_) | Op::Input(Input::SubGroupLane | Input::SubGroupSize) => true,
             Op::Barrier => self.bits(self.insts[inst].args[0]) == Some(spirv::Scope::Subgroup as u64),
             _ => false,
         }

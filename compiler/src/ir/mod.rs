@@ -13,6 +13,7 @@ mod fold;
 mod function;
 mod image;
 mod implicit;
+mod matrix;
 mod module;
 mod op;
 mod shorthand;
@@ -33,6 +34,7 @@ pub use function::{
 };
 pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
 pub use implicit::Implicit;
+pub use matrix::{Element, Matrix, MatrixOp, MatrixUse, Product, Transfer};
 pub use module::{Module, function_address};
 pub use op::{
     Access, Array, AtomicOp, Cast, ClockScope, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place,

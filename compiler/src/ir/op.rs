@@ -2,7 +2,7 @@
 
 use spirv::MemorySemantics;
 
-use super::{Callee, ImageFact, ImageOp, Implicit, Purity, Space, SubGroupOp, Type};
+use super::{Callee, ImageFact, ImageOp, Implicit, MatrixOp, Purity, Space, SubGroupOp, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -49,6 +49,8 @@ pub enum Op {
     Clock(ClockScope),
     /// Its result depends on which work-items reach it together, so it is never moved or shared.
     SubGroup(SubGroupOp),
+    /// Every work-item of a full sub-group reaches it together, so it is never moved or shared either.
+    Matrix(MatrixOp),
     Image(ImageOp),
     ImageFact(ImageFact),
     /// The `I32` mode of the image or sampler argument of this index.
@@ -65,7 +67,9 @@ impl Op {
     /// Whether the result depends on nothing but the operands, wherever the instruction stands.
     pub fn is_pure(self) -> bool {
         match self {
-            Self::Load(_) | Self::SubGroup(_) | Self::Image(_) | Self::Assembly(_, Purity::Fixed) => false,
+            Self::Load(_) | Self::SubGroup(_) | Self::Matrix(_) | Self::Image(_) | Self::Assembly(_, Purity::Fixed) => {
+                false
+            }
             _ => !self.has_effect(),
         }
     }
@@ -74,6 +78,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) => access.volatile,
+            Self::Matrix(op) => matches!(op, MatrixOp::Store(_)),
             Self::Image(op) => matches!(op, ImageOp::Write(_)),
             Self::Assembly(_, purity) => purity == Purity::Effect,
             Self::Store(_) | Self::Atomic(..) | Self::Barrier | Self::Fence | Self::Clock(_) => true,
@@ -95,6 +100,7 @@ impl Op {
         match self {
             Self::Load(access) | Self::Store(access) => Some(access.place),
             Self::Atomic(_, place) => Some(place),
+            Self::Matrix(op) => op.transfer().map(|transfer| transfer.place),
             _ => None,
         }
     }
@@ -104,6 +110,7 @@ impl Op {
             Self::Load(access) => Self::Load(Access { place, ..access }),
             Self::Store(access) => Self::Store(Access { place, ..access }),
             Self::Atomic(op, _) => Self::Atomic(op, place),
+            Self::Matrix(op) => Self::Matrix(op.with_place(place)),
             other => other,
         }
     }

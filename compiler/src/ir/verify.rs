@@ -153,6 +153,7 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
                 if op == AtomicOp::FloatAdd { matches!(ty, Type::F32 | Type::F64) } else { ty == I32 || ty == I64 };
             fits && operands.len() == operand_count && operands.iter().all(|&operand| operand == ty)
         }
+        (Op::Matrix(op), operands) => op.has_right_types(operands, ty, count),
         (Op::SubGroup(op), operands) => op.has_right_types(operands, ty, count),
         (Op::PackedDot { .. }, _) => all_of(2) && ty == I32,
         (Op::Barrier, [I32, I32, I32]) | (Op::Fence, [I32, I32]) => true,

@@ -47,6 +47,10 @@ fn dispatch(builder: &mut Builder, inst: Inst, spaces: &[Space]) -> Values {
     let data = builder.function.insts[inst].clone();
     match (spaces, data.op) {
         ([Space::Private], Op::Atomic(op, _)) => private_atomic(builder, inst, op),
+        // No sub-group can share a matrix in private memory, so a valid program never gets here.
+        ([Space::Private], Op::Matrix(_)) => {
+            data.results().map(|result| builder.function.undef(builder.function.ty(result))).collect()
+        }
         (&[space], op) => {
             let ty = builder.function.result_type(inst);
             builder.effect(op.with_place(Place::Memory(space)), &data.args, ty, data.results().len())

@@ -62,6 +62,13 @@ impl NdRange {
             CL_INVALID_WORK_GROUP_SIZE,
             "the local size {local:?} does not divide the global size {global:?}"
         );
+        if let Some(lanes) = kernel.full_sub_groups {
+            ensure!(
+                size.is_multiple_of(lanes.into()) && (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "cooperative matrices need equal work-groups of a multiple of {lanes} work-items, not {global:?} in {local:?}"
+            );
+        }
         Ok(Shape { dimensions, offset, global, local })
     }
 }

@@ -153,6 +153,7 @@ impl Properties {
             packed_dot_product: all([features.dot_product.shader_integer_dot_product]),
             inline_assembly: false,
             clock: features.widest_clock(),
+            matrix_units: Default::default(),
             max_work_group_size: self.core.limits.max_compute_work_group_invocations,
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),
@@ -233,7 +234,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let images = image_support::query(adapter, features, &core.limits);
     let is_gpu = properties.kind() != DeviceKind::Cpu;
     let floats = Floats::query(adapter, core, v12, features);
-    let target = properties.target(features, &floats, images.as_ref());
+    let mut target = properties.target(features, &floats, images.as_ref());
+    target.machine.matrix_units = super::matrices::units(adapter, features, v12.driver_id, &target);
     let push_constant_bytes = target.push_constant_bytes;
     let profile = Profile {
         back_end: "Vulkan",

@@ -7,6 +7,7 @@ use ash::{ext, khr, vk};
 use pyroclast_compiler::ClockScope;
 use wgpu_hal::vulkan;
 
+use super::matrices::BFloat16Features;
 use crate::settings::{Forced, settings};
 
 /// Enabled where offered; they have no features of their own.
@@ -53,11 +54,12 @@ macro_rules! features {
             pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
             pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
             pub fma: ShaderFmaFeatures<'static>,
+            pub bfloat16: BFloat16Features,
             $(pub $field: vk::$structure<'static>,)*
         }
 
         impl Features {
-            const EXTENSIONS: &[&CStr] = &[SHADER_FMA, $($extension),*];
+            const EXTENSIONS: &[&CStr] = &[SHADER_FMA, BFloat16Features::EXTENSION, $($extension),*];
 
             /// The features as one chain of structures, to be filled in or to create a device with.
             pub fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
@@ -71,6 +73,10 @@ macro_rules! features {
                 if self.extensions.contains(&SHADER_FMA) {
                     self.fma.p_next = std::ptr::null_mut();
                     chain = chain.push_next(&mut self.fma);
+                }
+                if self.extensions.contains(&BFloat16Features::EXTENSION) {
+                    self.bfloat16.p_next = std::ptr::null_mut();
+                    chain = chain.push_next(&mut self.bfloat16);
                 }
                 chain.push_next(&mut self.v11).push_next(&mut self.v12)
             }
@@ -87,6 +93,7 @@ features! {
     maintenance4: PhysicalDeviceMaintenance4Features = khr::maintenance4::NAME,
     dot_product: PhysicalDeviceShaderIntegerDotProductFeatures = khr::shader_integer_dot_product::NAME,
     clock: PhysicalDeviceShaderClockFeaturesKHR = khr::shader_clock::NAME,
+    matrices: PhysicalDeviceCooperativeMatrixFeaturesKHR = khr::cooperative_matrix::NAME,
     placed_maps: PhysicalDeviceMapMemoryPlacedFeaturesEXT = ext::map_memory_placed::NAME,
 }
 
@@ -116,6 +123,7 @@ impl Features {
             shader_int16, shader_int64, shader_float64, sparse_binding, shader_storage_image_extended_formats,
             shader_storage_image_read_without_format, shader_storage_image_write_without_format
         });
+        keep!(matrices: PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix });
         keep!(v11: PhysicalDeviceVulkan11Features { storage_buffer16_bit_access, storage_push_constant16 });
         keep!(v12: PhysicalDeviceVulkan12Features {
             buffer_device_address, timeline_semaphore, scalar_block_layout, shader_int8, shader_float16,

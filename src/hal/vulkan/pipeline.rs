@@ -95,6 +95,9 @@ fn create_in_cache(
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
     }
+    if source.kernel.descriptor.full_sub_groups.is_some() {
+        stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+    }
     let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
     // SAFETY: the module fits the layout, and is not needed once the pipeline exists.
     let created = unsafe {

@@ -95,6 +95,7 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_nv_compiler_options", V1, is_nvidia),
         ("cl_nv_device_attribute_query", V1, is_nvidia),
         ("cl_nv_pragma_unroll", V1, is_nvidia),
+        ("cl_pyroclast_cooperative_matrix", V1, !target.matrix_units.products.is_empty()),
     ];
     table
         .into_iter()
@@ -138,6 +139,8 @@ pub fn features(target: &Target) -> Vec<Extension> {
     let version = make_version(3, 0, 0);
     table
         .into_iter()
+        // Devices last as long as the process.
+        .chain(target.matrix_units.products.iter().map(|product| (&*product.feature().leak(), true)))
         .filter(|&(name, offered)| offered && is_shown(name))
         .map(|(name, _)| Extension { name, version })
         .collect()

@@ -63,6 +63,12 @@ const TABLE: &[Row] = &[
     ("__opencl_c_ext_fp32_global_atomic_add", &[c"SPV_EXT_shader_atomic_float_add"], &[AtomicFloat32AddEXT]),
     ("__opencl_c_ext_fp32_global_atomic_min_max", &[c"SPV_EXT_shader_atomic_float_min_max"], &[AtomicFloat32MinMaxEXT]),
     ("__opencl_c_ext_fp64_global_atomic_add", &[], &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
+    ("cl_pyroclast_cooperative_matrix", &[c"SPV_KHR_cooperative_matrix"], &[CooperativeMatrixKHR]),
+    (
+        "__opencl_c_coop_mat_bfloat16_bfloat16_float_16x16x16",
+        &[c"SPV_KHR_bfloat16"],
+        &[BFloat16TypeKHR, BFloat16CooperativeMatrixKHR],
+    ),
     ("__opencl_c_device_enqueue", &[], &[DeviceEnqueue]),
     ("__opencl_c_pipes", &[], &[Pipes]),
     ("__opencl_c_generic_address_space", &[], &[GenericPointer]),

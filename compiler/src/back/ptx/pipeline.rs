@@ -1,6 +1,8 @@
 //! The passes that take a kernel to PTX, in order.
 
-use super::legalise::{avoid_defects, fix_sizes, lower_images, lower_sub_groups, shorten_divisions, split_accesses};
+use super::legalise::{
+    avoid_defects, fix_sizes, lower_images, lower_matrices, lower_sub_groups, shorten_divisions, split_accesses,
+};
 use super::statements::Statements;
 use super::{PtxTarget, emit, stack};
 use crate::Result;
@@ -68,6 +70,7 @@ impl Pipeline<'_> {
         self.optimise(kernel, runner)?;
         let TranslatedKernel { function, descriptor, .. } = kernel;
         runner.run("lower_images", function, |f| lower_images::run(f, descriptor, &mut statements))?;
+        runner.run("lower_matrices", function, |f| lower_matrices::run(f, &mut statements))?;
         runner.run("locate_local_arguments", function, |f| {
             split_accesses::locate_local_arguments(f, descriptor, &mut statements);
         })?;
@@ -100,6 +103,7 @@ impl Pipeline<'_> {
         })?;
         runner.run("trim_stores", &mut function, trim_stores::run)?;
         runner.run("eliminate_loads", &mut function, eliminate_loads::run)?;
+        runner.run("lower_matrices", &mut function, |f| lower_matrices::run(f, statements))?;
         legalise(&mut function, runner)?;
         self.finish(&mut function, false, statements, runner).map(|()| function)
     }

@@ -106,6 +106,7 @@ impl PtxTarget {
             packed_dot_product: architecture >= 61,
             inline_assembly: true,
             clock: Some(crate::ir::ClockScope::Device),
+            matrix_units: super::legalise::lower_matrices::units(architecture),
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,

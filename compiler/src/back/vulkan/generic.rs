@@ -1,7 +1,7 @@
 //! The target for compiling without a device.
 
 use super::{Quirks, Ties, VulkanTarget};
-use crate::abi::{FloatSupport, Language, Machine};
+use crate::abi::{Element, FloatSupport, Language, Machine, MatrixUnits, Product};
 
 impl VulkanTarget {
     /// A Vulkan 1.2 device with every arithmetic type and the whole language, but no Vulkan extension, and no more
@@ -9,6 +9,8 @@ impl VulkanTarget {
     pub fn generic() -> Self {
         let float = FloatSupport { can_preserve_specials: true, ..FloatSupport::default() };
         let with_denormals = FloatSupport { keeps_denormals: true, can_preserve_denormals: true, ..float };
+        let (factors, accumulator) = (Element::F16, Element::F32);
+        let product = Product { m: 16, n: 16, k: 16, factors, accumulator, signed: [false; 2], saturates: false };
         let machine = Machine {
             language: Language::whole(),
             half: Some(with_denormals),
@@ -22,6 +24,7 @@ impl VulkanTarget {
             packed_dot_product: false,
             inline_assembly: false,
             clock: Some(crate::ir::ClockScope::Device),
+            matrix_units: MatrixUnits { products: vec![product], repeats_factors: false },
             max_work_group_size: 1024,
             images: true,
             read_write_images: true,

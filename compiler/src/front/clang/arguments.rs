@@ -77,6 +77,7 @@ pub fn prelude(options: &Options, target: &Machine) -> Vec<u8> {
         text += &format!("#pragma OPENCL EXTENSION {name} : begin\n#pragma OPENCL EXTENSION {name} : end\n");
     }
     text += include_str!("prelude.h");
+    text += include_str!("cooperative_matrix.h");
     text += &format!("#undef {UNLISTED}\n");
     if options.standard == Standard::C3_1 {
         text += "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n";
@@ -125,6 +126,7 @@ fn predefined_macros(options: &Options, target: &Machine) -> Vec<String> {
     ];
     let mut macros = vec![format!("__OPENCL_VERSION__={}", language.version), "CL_VERSION_3_1=310".into()];
     macros.extend(extensions(target).map(String::from).chain(features.cloned()));
+    macros.extend(target.matrix_units.products.iter().map(|product| product.feature()));
     macros.extend(conditional.iter().filter(|(_, defined)| *defined).map(|(name, _)| name.to_string()));
     macros
 }

@@ -5,9 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use cranelift_entity::EntityRef;
 
 use crate::ir::{
-    Access, Array, AtomicOp, Callee, Cast, Channels, ClockScope, Combiner, FloatOp, FloatTest, Handle, ImageFact,
-    ImageOp, Implicit, Inlining, Input, IntOp, IntTest, MathOp, Op, Place, Purity, Route, Space, Span, SubGroupOp,
-    Type, Unroll, Wrap,
+    Access, Array, AtomicOp, Callee, Cast, Channels, ClockScope, Combiner, Element, FloatOp, FloatTest, Handle,
+    ImageFact, ImageOp, Implicit, Inlining, Input, IntOp, IntTest, MathOp, Matrix, MatrixOp, MatrixUse, Op, Place,
+    Product, Purity, Route, Space, Span, SubGroupOp, Transfer, Type, Unroll, Wrap,
 };
 
 pub trait Spelled: Sized {
@@ -83,7 +83,8 @@ macro_rules! spell {
 spell! {
     Op: Int(op), NoWrap(op), Offset, IntTest(test), Float { op; exact }, FloatTest(test), Math(op), BitCount, BitReverse,
         PackedDot { signed; }, Cast(cast), Concat, Select, Input(input), Implicit(value), Payload(offset), Load(access),
-        Store(access), Atomic(op, place), Barrier, Fence, Clock(scope), SubGroup(op), Image(op), ImageFact(fact), Mode(argument),
+        Store(access), Atomic(op, place), Barrier, Fence, Clock(scope), SubGroup(op),
+        Matrix(op), Image(op), ImageFact(fact), Mode(argument),
         Call(callee), CallIndirect, Assembly(index, purity);
     ClockScope: SubGroup, WorkGroup, Device;
     Purity: Pure, Fixed, Effect;
@@ -107,6 +108,9 @@ spell! {
     AtomicOp: Load, Store, Exchange, CompareExchange, Update(op), FloatAdd;
     SubGroupOp: Ballot, Shuffle, Combine(combiner, span);
     Combiner: Int(op), FloatAdd, FloatMul, FloatMin, FloatMax;
+    MatrixOp: Load(transfer), Store(transfer), MulAdd(product);
+    Element: F16, BF16, F32, I8, I32;
+    MatrixUse: A, B, Accumulator;
     Span: All, Inclusive, Exclusive, Cluster(lanes);
     ImageOp: Fetch(route), Filter(wrap), Write(route);
     ImageFact: Mode, Size(axis), Pitch, SlicePitch;
@@ -137,6 +141,9 @@ macro_rules! spell_fields {
 
 spell_fields! {
     Access { place, align; volatile, invariant }
+    Matrix { element, usage, rows, columns; }
+    Transfer { place, matrix; by_columns }
+    Product { m, n, k, factors, accumulator, signed; saturates }
     Route { channels; in_buffer }
 }
 

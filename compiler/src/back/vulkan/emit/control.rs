@@ -111,6 +111,7 @@ impl Emitter<'_> {
     }
 
     fn block(&mut self, block: Block) {
+        self.matrices.clear();
         for &param in &self.function.blocks[block].params {
             let id = self.id_or_zero(Name::Argument(param));
             self.bindings.set(Name::Argument(param), None);

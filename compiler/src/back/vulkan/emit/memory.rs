@@ -25,7 +25,7 @@ impl Emitter<'_> {
     }
 
     /// `sharing` is what lets other work-items see a volatile access at once.
-    fn memory_operands(&mut self, access: Access, sharing: MemoryAccess) -> Vec<Word> {
+    pub(super) fn memory_operands(&mut self, access: Access, sharing: MemoryAccess) -> Vec<Word> {
         let (mut mask, mut operands) = (MemoryAccess::NONE, vec![0]);
         let scope = match access.place {
             Place::Array(Array::Private { .. }) => return Vec::new(),

@@ -9,6 +9,7 @@ mod image;
 mod inputs;
 mod lifetimes;
 mod long_halves;
+mod matrix;
 mod memory;
 mod sub_group;
 mod synchronisation;
@@ -25,7 +26,7 @@ use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::image::Binding;
 use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::structurise::{Structure, structurise};
-use crate::ir::{Array, Callee, Def, Function, Inst, Op, Value};
+use crate::ir::{Array, Callee, Def, Function, Inst, Matrix, Op, Value};
 use crate::{Error, Result};
 
 struct Emitter<'a> {
@@ -40,6 +41,8 @@ struct Emitter<'a> {
     arrays: FxHashMap<Array, Word>,
     bound: FxHashMap<Binding, Word>,
     callees: FxHashMap<Callee, Word>,
+    /// The matrices that this block has made, by their types and elements.
+    matrices: FxHashMap<(Matrix, Vec<Value>), Word>,
 }
 
 pub fn emit(
@@ -68,6 +71,7 @@ pub fn emit(
         arrays: FxHashMap::default(),
         bound: FxHashMap::default(),
         callees: ids,
+        matrices: FxHashMap::default(),
     };
     emitter.define(writer::MAIN);
     for ((callee, function), structure) in callees.iter().zip(&structures) {
@@ -105,6 +109,7 @@ impl Emitter<'_> {
             Op::Atomic(op, place) => Vec::from_iter(self.atomic(op, place, &data.args, self.function.accessed(inst).0)),
             Op::Barrier | Op::Fence => return self.barrier(&data.args),
             Op::SubGroup(op) => self.sub_group(op, &data.args, ty, data.results().len()),
+            Op::Matrix(op) => self.matrix(op, inst),
             Op::Image(op) => self.image(op, &data.args),
             Op::Call(callee) => self.call(callee, &data.args, &self.function.types(data.results())),
             Op::Clock(scope) => vec![self.clock(scope)],

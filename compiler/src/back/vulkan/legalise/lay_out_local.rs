@@ -11,7 +11,8 @@ use crate::back::vulkan::VulkanTarget;
 use crate::back::vulkan::legalise::array_access::{Elements, element_for};
 use crate::back::vulkan::legalise::lock_local_atomics;
 use crate::ir::{
-    Access, Array, AtomicOp, Base, Builder, Function, Inst, LocalVariable, Op, Place, SlotData, Space, Type, Values,
+    Access, Array, AtomicOp, Base, Builder, Function, Inst, LocalVariable, MatrixOp, Op, Place, SlotData, Space, Type,
+    Values,
 };
 use crate::opt::rewrite_all;
 
@@ -34,9 +35,12 @@ pub fn run(
     }
     let single_view = (!target.aliases_local_memory()).then(|| single_view(function, target));
     rewrite_all(function, |builder, inst| {
-        (builder.function.insts[inst].op.place() == LOCAL).then(|| match single_view {
-            Some(element) => view(element).access(builder, inst),
-            None => through_own_view(builder, inst, target),
+        (builder.function.insts[inst].op.place() == LOCAL).then(|| {
+            match (builder.function.insts[inst].op, single_view) {
+                (Op::Matrix(op), _) => move_matrix(builder, inst, op, single_view),
+                (_, Some(element)) => view(element).access(builder, inst),
+                (_, None) => through_own_view(builder, inst, target),
+            }
         })
     });
     Ok(())
@@ -46,6 +50,16 @@ fn view(element: Type) -> Elements {
     Elements { place: Place::Array(Array::Local { element, lanes: 1 }), element, start: 0 }
 }
 
+/// A matrix can lie in an array of any type, so it takes the widest that its alignment allows.
+fn move_matrix(builder: &mut Builder, inst: Inst, op: MatrixOp, single_view: Option<Type>) -> Values {
+    let words = op.transfer().map_or(1, |transfer| transfer.alignment() / 4);
+    let (element, lanes) = single_view.map_or((Type::I32, words), |element| (element, 1));
+    let mut data = builder.function.insts[inst].clone();
+    data.args[0] = Index::new(builder, data.args[0], 0, element.bytes() * lanes).plus(builder, 0);
+    let op = data.op.with_place(Place::Array(Array::Local { element, lanes: lanes as u8 }));
+    builder.effect(op, &data.args, builder.function.result_type(inst), data.results().len())
+}
+
 /// The element type for a device on which local memory cannot be aliased.
 fn single_view(function: &Function, target: &VulkanTarget) -> Type {
     let (mut accesses, mut atomic_bytes) = (Vec::new(), 0);
@@ -53,6 +67,7 @@ fn single_view(function: &Function, target: &VulkanTarget) -> Type {
         let (ty, _) = function.accessed(inst);
         match function.insts[inst].op {
             Op::Load(access) | Op::Store(access) => accesses.push((ty, access.align)),
+            Op::Matrix(_) => {}
             _ => {
                 atomic_bytes = atomic_bytes.max(ty.bytes());
                 accesses.push((ty.as_int(), ty.bytes()));

@@ -10,6 +10,7 @@ mod group;
 mod image;
 mod mangling;
 mod math;
+mod matrix;
 mod memory;
 mod pipe;
 mod table;

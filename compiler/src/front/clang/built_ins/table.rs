@@ -11,7 +11,7 @@
 //! | `image`, `sampler`, `event`, `queue`, `device_event`, `reservation` | OpenCL's types |
 
 use super::mangling::Class::{self, Float, Signed, Unsigned};
-use super::{Expand, atomic, box_copy, convert, enqueue, group, image, math, memory, pipe, work_item};
+use super::{Expand, atomic, box_copy, convert, enqueue, group, image, math, matrix, memory, pipe, work_item};
 
 /// The names, the classes that the generic type may have, the parameters, and the code.
 pub type Row = (&'static str, &'static [Class], &'static str, Expand);
@@ -126,6 +126,11 @@ pub const ROWS: &[Row] = &[
     ("{retain,release,is_valid}_event", ANY, "device_event", enqueue::plain),
     ("set_user_event_status", ANY, "device_event i", enqueue::plain),
     ("capture_event_profiling_info", ANY, "device_event i *", enqueue::plain),
+    // Cooperative matrices
+    ("__coop_mat_length", ANY, "i", matrix::length),
+    ("__coop_mat_spread", ANY, "* i", matrix::spread),
+    ("__coop_mat_{load,store}", ANY, "* i * i i", matrix::transfer),
+    ("__coop_mat_mul_add", ANY, "* i * i * i * i i", matrix::multiply),
     // Work-groups and sub-groups
     ("{work_group,sub_group{,_non_uniform}}_{all,any}", ANY, "i", group::vote),
     ("sub_group_non_uniform_all_equal", ANY, "T", group::vote),

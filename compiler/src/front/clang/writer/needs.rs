@@ -46,6 +46,8 @@ fn extension(need: u32) -> Option<&'static str> {
         (NO_WRAP, _) => "SPV_KHR_no_integer_wrap_decoration",
         (_, Some(BitInstructions)) => "SPV_KHR_bit_instructions",
         (_, Some(ShaderClockKHR)) => "SPV_KHR_shader_clock",
+        (_, Some(BFloat16TypeKHR)) => "SPV_KHR_bfloat16",
+        (_, Some(CooperativeMatrixKHR)) => "SPV_KHR_cooperative_matrix",
         (_, Some(DotProduct)) => "SPV_KHR_integer_dot_product",
         (_, Some(GroupNonUniformRotateKHR)) => "SPV_KHR_subgroup_rotate",
         (_, Some(GroupUniformArithmeticKHR)) => "SPV_KHR_uniform_group_instructions",

@@ -22,6 +22,9 @@ pub enum Type {
     Function(Vec<Id>),
     Handle(Handle),
     SampledImage(Id),
+    BFloat,
+    /// The element, and the rows, the columns and the use.
+    Matrix(Id, [u32; 3]),
 }
 
 impl Type {
@@ -55,6 +58,8 @@ impl Writer {
             Type::Int(64) => Some(Capability::Int64),
             Type::Int(_) => Some(Capability::ArbitraryPrecisionIntegersALTERA),
             Type::Float(16) => Some(Capability::Float16Buffer),
+            Type::BFloat => Some(Capability::BFloat16TypeKHR),
+            Type::Matrix(..) => Some(Capability::CooperativeMatrixKHR),
             Type::Float(64) => Some(Capability::Float64),
             Type::Vector(_, 8 | 16) => Some(Capability::Vector16),
             Type::Vector(..) => Some(Capability::VectorAnyINTEL),
@@ -75,6 +80,11 @@ impl Writer {
             Type::Struct { ref members, .. } => (Op::TypeStruct, members.clone()),
             Type::Pointer(class, pointee) => (Op::TypePointer, vec![class as u32, pointee]),
             Type::Function(ref types) => (Op::TypeFunction, types.clone()),
+            Type::BFloat => (Op::TypeFloat, vec![16, spirv::FPEncoding::BFloat16KHR as u32]),
+            Type::Matrix(element, [rows, columns, usage]) => {
+                let shape = [spirv::Scope::Subgroup as u32, rows, columns, usage].map(|word| self.word(word).id);
+                (Op::TypeCooperativeMatrixKHR, [&[element][..], &shape].concat())
+            }
             Type::SampledImage(image) => (Op::TypeSampledImage, vec![image]),
             Type::Handle(handle) => self.handle_definition(handle),
         }

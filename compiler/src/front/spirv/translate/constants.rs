@@ -26,6 +26,9 @@ impl Translator<'_, '_> {
                 Values::from_elem(self.builder.constant(ty.lane()?, holds.into()), 1)
             }
             Some(Op::ConstantNull) => ty.scalar_types().into_iter().map(|ty| self.builder.constant(ty, 0)).collect(),
+            Some(Op::ConstantComposite | Op::SpecConstantComposite) if ty.matrix.is_some() => {
+                self.spread(&ty, definition)?
+            }
             Some(Op::ConstantComposite | Op::SpecConstantComposite) => self.concatenated(definition.words_from(2))?,
             Some(Op::SpecConstantOp) => self.spec_constant_op(definition)?,
             Some(Op::Variable | Op::UntypedVariableKHR) => Values::from_elem(self.global_variable(id)?, 1),

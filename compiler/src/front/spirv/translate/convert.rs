@@ -31,6 +31,10 @@ impl Translator<'_, '_> {
                     this.float_to_int(whole, to, op == Op::ConvertFToS, saturates)
                 })
             }
+            Op::FConvert if ty.lane()? == Type::I16 || self.operand(instruction.word(2)?)?.ty.lane()? == Type::I16 => {
+                let (rounding, to) = (rounding(), ty.lane()?);
+                self.map(instruction, |this, [value]| this.convert_bfloat(value, to, rounding))
+            }
             Op::ConvertSToF | Op::ConvertUToF | Op::FConvert => {
                 let (rounding, to) = (rounding(), ty.lane()?);
                 self.map(instruction, |this, [value]| this.convert_to_float(value, op == Op::ConvertSToF, to, rounding))

@@ -18,6 +18,7 @@ mod image;
 mod kernel;
 mod library;
 mod linker;
+mod matrix;
 mod memory;
 mod odd_integers;
 mod pipe;
@@ -92,6 +93,7 @@ impl<'a, 'p> Translator<'a, 'p> {
             Op::ExtInst if self.is_non_semantic(instruction.word(2)?)? => {}
             Op::SubgroupImageBlockWriteINTEL => self.write_image_block(instruction)?,
             Op::ImageWrite => self.write_image(instruction)?,
+            Op::CooperativeMatrixStoreKHR => self.store_matrix(instruction)?,
             Op::Store => self.store(instruction)?,
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op, instruction)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, instruction)?,
@@ -119,6 +121,7 @@ impl<'a, 'p> Translator<'a, 'p> {
     fn compute(&mut self, op: Op, instruction: Instruction) -> Result<Operand> {
         let families: [Family; _] = [
             Self::wide_integer,
+            Self::matrix,
             Self::memory,
             Self::arithmetic,
             Self::composite,

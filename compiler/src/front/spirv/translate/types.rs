@@ -9,7 +9,7 @@ use super::Translator;
 use super::image::image_type;
 use crate::abi::image::{ImageType, Shape};
 use crate::front::spirv::reader::{Id, Instruction, invalid};
-use crate::ir::{Access, Space, Type};
+use crate::ir::{Access, Matrix, Space, Type};
 use crate::{Error, Result, limits};
 
 pub struct Ty {
@@ -22,6 +22,8 @@ pub struct Ty {
     pub odd_bits: Option<u32>,
     /// The width of an integer that takes several lanes.
     pub wide_bits: Option<u32>,
+    /// Present if the lanes are a work-item's elements of a cooperative matrix.
+    pub matrix: Option<Matrix>,
     depth: u32,
 }
 
@@ -78,6 +80,7 @@ impl Ty {
             scalars: count.into(),
             odd_bits: None,
             wide_bits: None,
+            matrix: None,
             depth: 0,
         }
     }
@@ -173,9 +176,16 @@ impl Translator<'_, '_> {
         let definition = self.module.definition(id)?;
         let unsupported = |what: String| Err(Error::Unsupported(what));
         Ok(match definition.op() {
-            Some(Op::TypeVoid | Op::TypeOpaque) => {
-                Ty { kind: TypeKind::Empty, size: 0, align: 1, scalars: 0, odd_bits: None, wide_bits: None, depth: 0 }
-            }
+            Some(Op::TypeVoid | Op::TypeOpaque) => Ty {
+                kind: TypeKind::Empty,
+                size: 0,
+                align: 1,
+                scalars: 0,
+                odd_bits: None,
+                wide_bits: None,
+                matrix: None,
+                depth: 0,
+            },
             Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
             Some(Op::TypeInt) => match definition.word(1)? {
                 bits @ (8 | 16 | 32 | 64) => Ty::vector(Type::int(bits / 8), 1),
@@ -191,6 +201,8 @@ impl Translator<'_, '_> {
             },
             Some(Op::TypeFloat) => match definition.words_from(1) {
                 [16] => Ty::vector(Type::F16, 1),
+                // Only conversions and matrices take a bfloat16, so it is held as its bits.
+                [16, 0] => Ty::vector(Type::I16, 1),
                 [32] => Ty::vector(Type::F32, 1),
                 [64] => Ty::vector(Type::F64, 1),
                 _ => return unsupported("a floating-point type other than half, float and double".into()),
@@ -212,6 +224,7 @@ impl Translator<'_, '_> {
                     scalars,
                     odd_bits: None,
                     wide_bits: None,
+                    matrix: None,
                     align: element.align,
                     depth: element.depth + 1,
                     kind: TypeKind::Array(element, length),
@@ -224,6 +237,11 @@ impl Translator<'_, '_> {
                 Ty::handle(TypeKind::Pointer(Pointer { class, space, pointee }))
             }
             Some(Op::TypeImage) => Ty::handle(TypeKind::Image(image_type(definition)?)),
+            Some(Op::TypeCooperativeMatrixKHR) => {
+                let matrix = self.matrix_type(definition)?;
+                let (lane, length) = (matrix.element.ty(), self.linker.target.matrix_length(matrix) as u32);
+                Ty { matrix: Some(matrix), align: lane.bytes(), ..Ty::vector(lane, length) }
+            }
             Some(Op::TypeSampler) => Ty::handle(TypeKind::Sampler),
             Some(Op::TypeSampledImage) => match self.ty(definition.word(1)?)?.kind {
                 TypeKind::Image(image) => Ty::handle(TypeKind::SampledImage(image.shape)),
@@ -261,6 +279,7 @@ impl Translator<'_, '_> {
             scalars,
             odd_bits: None,
             wide_bits: None,
+            matrix: None,
             depth,
         })
     }
