@@ -30,6 +30,8 @@ pub struct Settings {
     pub back_end: Option<String>,
     /// Offer `double` even where it flushes denormals.
     pub flushing_fp64: bool,
+    /// Kernels check their accesses and barriers.
+    pub check: bool,
     /// The file to add a timeline to.
     pub trace: Option<PathBuf>,
     pub summary: bool,
@@ -141,6 +143,7 @@ fn read() -> Settings {
         devices: list("PYROCLAST_DEVICES"),
         back_end: text("PYROCLAST_BACKEND").map(|name| name.to_lowercase()),
         flushing_fp64: switch("PYROCLAST_FLUSHING_FP64"),
+        check: switch("PYROCLAST_CHECK"),
         trace: path("PYROCLAST_TRACE"),
         summary: switch("PYROCLAST_SUMMARY"),
         save_programs: path("PYROCLAST_SAVE_PROGRAMS").and_then(|folder| std::path::absolute(folder).ok()),

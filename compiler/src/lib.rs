@@ -23,8 +23,8 @@ pub mod back;
 pub mod program;
 
 pub use abi::{
-    ClockScope, Element, FloatSupport, Language, Machine, MathMode, MatrixUnits, Product, ProgramData, descriptor,
-    enqueue, image, pipe, printf, tiles,
+    ClockScope, Element, FloatSupport, Language, Machine, MathMode, MatrixUnits, Product, ProgramData, checks,
+    descriptor, enqueue, image, pipe, printf, tiles,
 };
 pub use back::{Executable, Target, executable};
 pub use error::{Error, Result};

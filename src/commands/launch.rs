@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit, KernelDescriptor};
 use smallvec::SmallVec;
 
+use super::checks::Checked;
 use super::images::{self, ImageArguments};
 use super::nested::Queues;
 use super::{Command, reports};
@@ -37,9 +38,11 @@ pub struct Launch {
     pub(crate) epoch: Option<Arc<Epoch>>,
     /// The constructors of the program's variables, unless they had run when this was enqueued.
     initialisers: Vec<Launch>,
+    /// Present if the kernel checks itself.
+    checked: Option<Arc<Checked>>,
 }
 
-fn reads(code: &Code, value: Implicit) -> bool {
+pub(super) fn reads(code: &Code, value: Implicit) -> bool {
     code.descriptor().implicit_arguments.iter().any(|argument| argument.value == value)
 }
 
@@ -150,6 +153,8 @@ impl Kernel {
             }
         }
         let images = images.resolve(site, kernel, &mut payload)?;
+        let checked =
+            code.descriptor().checks.as_ref().map(|_| Checked::new(self, code, site, &mut payload)).transpose()?;
         let dispatches = Dispatches::new(code.clone(), shape, local_bytes, images, reuse)?;
         Ok(Command::Launch(Launch {
             dispatches,
@@ -161,6 +166,7 @@ impl Kernel {
             follows_pointers,
             epoch,
             initialisers,
+            checked,
         }))
     }
 }
@@ -180,12 +186,13 @@ impl Launch {
             follows_pointers: false,
             epoch: None,
             initialisers: Vec::new(),
+            checked: None,
         })
     }
 
     /// Whether it is recorded the same each time, and leaves the host nothing to do.
     pub(crate) fn is_repeatable(&self) -> bool {
-        let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag];
+        let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag, Implicit::FaultRecords];
         self.initialisers.is_empty()
             && self.queues.is_none()
             && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
@@ -240,6 +247,7 @@ impl Launch {
             Implicit::AssertionRecord => assertion,
             _ => None,
         });
+        self.checked.iter().try_for_each(|checked| checked.record(site, recorder, &mut payload))?;
         dispatches.record(recorder, &mut payload)
     }
 }

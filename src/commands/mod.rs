@@ -1,5 +1,6 @@
 //! Commands: what each touches, and how it is recorded for the device or run by the host.
 
+mod checks;
 mod external;
 mod images;
 mod launch;

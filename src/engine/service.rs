@@ -205,7 +205,9 @@ fn launch(recorder: &mut Recorder, kernel: &Dispatches, arguments: &[u64]) -> Re
 fn module(engine: &'static Engine) -> Result<&'static Arc<Module>> {
     let module = engine.service.get_or_init(|| {
         let libclc = settings().compiler.libclc.as_deref();
-        let lowered = threads::on_large_stack(|| lower::lower(&[service::unit()?], engine.target, libclc))?;
+        let mut target = engine.target.clone();
+        target.checks = false;
+        let lowered = threads::on_large_stack(|| lower::lower(&[service::unit()?], &target, libclc))?;
         let executable = lowered.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "no service kernels: {cause}"))?;
         Ok(Module::new(engine, Arc::new(executable)))
     });

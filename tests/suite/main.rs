@@ -6,6 +6,7 @@ mod binaries;
 mod build_cache;
 mod built_ins;
 mod calls;
+mod checks;
 mod command;
 mod command_buffers;
 mod control_flow;

@@ -35,8 +35,12 @@ fn assemble(source: &str, options: &str) {
 fn assemble_for(architectures: &[u32], source: &str, options: &str) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let module = folder.path().join("module.ptx");
-    for &architecture in architectures {
-        let executable = compile_for(&Target::Ptx(PtxTarget::generic(architecture)), source, options);
+    let targets = architectures.iter().map(|&architecture| (architecture, false));
+    // The last again, with kernels that check themselves.
+    for (architecture, checks) in targets.chain(architectures.last().map(|&last| (last, true))) {
+        let mut target = Target::Ptx(PtxTarget::generic(architecture));
+        target.checks = checks;
+        let executable = compile_for(&target, source, options);
         assert!(!executable.kernels.is_empty());
         for code in executable.kernels.iter().flat_map(|kernel| [&kernel.code].into_iter().chain(&kernel.paired_code)) {
             fs::write(&module, code).expect("the folder takes a file");

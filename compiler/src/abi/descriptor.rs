@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::abi::checks::Checks;
 use crate::abi::image::{Binding, ImageType};
 use crate::abi::steering::Number;
 use crate::analysis::PointerArguments;
@@ -56,6 +57,9 @@ pub struct KernelDescriptor {
     pub printf_calls: Vec<PrintfCall>,
     /// Descriptor set 0, by binding number. Only kernels that reach an image have one.
     pub bindings: Vec<Binding>,
+    /// Present if it was compiled to check itself, and has anything to check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Checks>,
 }
 
 impl KernelDescriptor {

@@ -34,6 +34,8 @@ pub struct Machine {
     /// Whether a kernel can both read and write one image.
     pub read_write_images: bool,
     pub local_memory_bytes: u32,
+    /// Kernels check their accesses and barriers as they run.
+    pub checks: bool,
 }
 
 /// The instructions that multiply matrices.

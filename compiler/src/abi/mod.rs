@@ -1,5 +1,6 @@
 //! What the compiler and the runtime agree on: the device, a kernel's signature, its payload, and what it reports.
 
+pub mod checks;
 pub mod descriptor;
 pub mod enqueue;
 #[doc(hidden)]

@@ -118,6 +118,11 @@ impl Origins {
         self.class(self.of(function, address).object.unwrap_or(Object::Escaped))
     }
 
+    /// Whether the value is made of constants and ids alone.
+    pub fn is_plain_number(&self, function: &Function, value: Value) -> bool {
+        self.of(function, value).kinds == 0
+    }
+
     /// Whether the address may come from memory or from a scalar argument.
     pub fn is_indirect(&self, function: &Function, address: Value) -> bool {
         let origin = self.of(function, address);

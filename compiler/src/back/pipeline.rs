@@ -1,6 +1,6 @@
 //! Gives each kernel of a program to its target's back end.
 
-use super::common::require_full_sub_groups;
+use super::common::{checks, require_full_sub_groups};
 use super::executable::Kernel;
 use super::{Target, ptx, vulkan};
 use crate::Result;
@@ -25,6 +25,7 @@ impl<'a> Pipeline<'a> {
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
         let Self { module, plan, .. } = *self;
         require_full_sub_groups(&kernel.function, &mut kernel.descriptor, module, self.target)?;
+        checks::add(&mut kernel, module, self.target, plan)?;
         let mut kernel = match self.target {
             Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.compile(kernel),
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.compile(kernel),
@@ -38,6 +39,7 @@ impl<'a> Pipeline<'a> {
     /// Runs the passes, and gives the IR that would be emitted.
     pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
         let Self { module, plan, .. } = *self;
+        checks::add(kernel, module, self.target, plan)?;
         let paired = match self.target {
             Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.run_passes(kernel)?.paired,
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.run_passes(kernel)?.paired,

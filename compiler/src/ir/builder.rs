@@ -1,8 +1,9 @@
 //! Appends instructions to a function, folding and sharing them on the way.
 
+use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 
-use super::{Block, Dominators, Edge, Function, Inst, Op, Terminator, Type, Value, Values, fold, verify};
+use super::{Block, Dominators, Edge, Function, Inst, Op, Site, Terminator, Type, Value, Values, fold, verify};
 
 /// Folding rules build further instructions, which fold in turn; this bounds the recursion.
 const MAX_FOLD_DEPTH: u32 = 24;
@@ -12,6 +13,8 @@ pub struct Builder<'f> {
     pub block: Block,
     /// Set when an instruction was refused for its types, which only invalid input can cause.
     pub saw_wrong_types: bool,
+    /// That of the effects that are built next.
+    pub site: PackedOption<Site>,
     /// The latest instruction for each pure computation.
     computed: FxHashMap<(Op, Type, Values), (Value, Block)>,
     dominators: Option<&'f Dominators>,
@@ -24,6 +27,7 @@ impl<'f> Builder<'f> {
             function,
             block,
             saw_wrong_types: false,
+            site: PackedOption::default(),
             computed: FxHashMap::default(),
             dominators: None,
             fold_depth: 0,
@@ -58,6 +62,7 @@ impl<'f> Builder<'f> {
             return (0..count).map(|_| self.function.undef(ty)).collect();
         }
         let inst = self.function.add_inst(op, args.into(), ty, count);
+        self.function.insts[inst].site = self.site;
         self.function.blocks[self.block].insts.push(inst);
         self.function.insts[inst].results().collect()
     }
@@ -86,6 +91,7 @@ impl<'f> Builder<'f> {
             let args: Values = self.function.insts[inst].args.iter().map(|&arg| self.function.resolve(arg)).collect();
             self.function.insts[inst].args.clone_from(&args);
             let op = self.function.insts[inst].op;
+            self.site = self.function.insts[inst].site;
             let replacement = rewrite(self, inst).or_else(|| {
                 let existing = op.is_pure().then(|| self.existing(op, &args, self.function.result_type(inst)))??;
                 Some(Values::from_elem(existing, 1))

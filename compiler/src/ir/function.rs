@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -28,6 +29,8 @@ entities! {
     LocalVariable "local"
     /// A function of a [`super::Module`].
     Callee "fn"
+    /// A place in the source.
+    Site "site"
 }
 
 pub type Values = SmallVec<[Value; 4]>;
@@ -58,6 +61,8 @@ pub enum Def {
 pub struct InstData {
     pub op: Op,
     pub args: Values,
+    /// Only the program's own accesses and barriers have one, and only where those are to be checked.
+    pub site: PackedOption<Site>,
     first_result: u32,
     result_count: u32,
 }
@@ -307,7 +312,8 @@ impl Function {
     /// The same for a call, whose results can differ in type.
     pub fn add_mixed_inst(&mut self, op: Op, args: Values, results: impl ExactSizeIterator<Item = Type>) -> Inst {
         let first_result = self.values.next_key().index() as u32;
-        let inst = self.insts.push(InstData { op, args, first_result, result_count: results.len() as u32 });
+        let (site, result_count) = (PackedOption::default(), results.len() as u32);
+        let inst = self.insts.push(InstData { op, args, site, first_result, result_count });
         results.for_each(|ty| _ = self.values.push((ty, Def::Result(inst))));
         inst
     }
@@ -334,6 +340,11 @@ impl Function {
             (None, Op::Matrix(_)) => (self.ty(data.args[2]), data.args.len() - 2),
             (None, _) => (self.ty(data.args[3]), 1),
         }
+    }
+
+    pub fn accessed_bytes(&self, inst: Inst) -> u64 {
+        let (ty, count) = self.accessed(inst);
+        u64::from(ty.bytes()) * count as u64
     }
 
     pub fn replace(&mut self, value: Value, by: Value) {

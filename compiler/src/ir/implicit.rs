@@ -42,6 +42,15 @@ pub enum Implicit {
     SpillBuffer,
     /// The work-groups in a row of this dispatch and in a plane, in the low and the high half.
     SpillStrides,
+    /// The device address of the two records in which a checked kernel reports its faults.
+    FaultRecords,
+    /// The device address of the table in which it looks up the pointers that are not its arguments.
+    ExtentTable,
+    /// How far the pointer argument of this index is from the start of its buffer or allocation.
+    ArgumentOffset(u32),
+    /// The bytes of that which may be read, and those which may be written.
+    ReadableBytes(u32),
+    WritableBytes(u32),
     /// Always 0, but the device's compiler cannot know that.
     Zero,
     /// Of the image argument of this index, in the low and the high half. An array's layers are its last dimension.
@@ -65,6 +74,8 @@ impl Implicit {
                 | Self::SpillBuffer
                 | Self::DefaultQueue
                 | Self::DeviceEvents
+                | Self::FaultRecords
+                | Self::ExtentTable
         )
     }
 }

@@ -17,6 +17,7 @@ mod matrix;
 mod module;
 mod op;
 mod shorthand;
+mod source_map;
 mod sub_group;
 pub mod text;
 mod types;
@@ -29,7 +30,7 @@ pub use data::{DataImage, ProgramData, ProgramVariable};
 pub use dominators::Dominators;
 pub use fold::possible_bits;
 pub use function::{
-    Base, Block, Callee, Def, Edge, Exit, Function, Inlining, Inst, InstData, LocalVariable, Slot, SlotData,
+    Base, Block, Callee, Def, Edge, Exit, Function, Inlining, Inst, InstData, LocalVariable, Site, Slot, SlotData,
     Terminator, Unroll, Value, Values,
 };
 pub use image::{Channels, Handle, ImageFact, ImageOp, Route, Wrap};
@@ -39,5 +40,6 @@ pub use module::{Module, function_address};
 pub use op::{
     Access, Array, AtomicOp, Cast, ClockScope, FloatOp, FloatTest, Input, IntOp, IntTest, MathOp, ORDERS, Op, Place,
 };
+pub use source_map::{DataVariable, Location, SourceMap};
 pub use sub_group::{Combiner, Span, SubGroupOp};
 pub use types::{Space, Type};

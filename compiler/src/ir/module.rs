@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{Assembly, Callee, DataImage, Function, LocalVariable, SlotData, Space};
+use super::{Assembly, Callee, DataImage, Function, LocalVariable, SlotData, SourceMap, Space};
 use crate::Error;
 
 /// A kernel's own function is not among `functions`, since nothing calls it.
@@ -19,6 +19,8 @@ pub struct Module {
     pub locals: PrimaryMap<LocalVariable, SlotData>,
     pub data: DataImage,
     pub assemblies: Vec<Assembly>,
+    /// Present if its kernels are to be checked.
+    pub source_map: Option<SourceMap>,
 }
 
 /// A number that no memory has for its address. It is the same in all of a program's kernels, so they can pass it on.

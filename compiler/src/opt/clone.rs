@@ -110,6 +110,7 @@ impl<'a> Copier<'a> {
     fn copy_contents(&mut self, builder: &mut Builder, block: Block) -> Terminator {
         for &inst in &self.source.blocks[block].insts {
             let data = &self.source.insts[inst];
+            builder.site = data.site;
             let args: Values = data.args.iter().map(|&arg| self.value(builder.function, arg)).collect();
             let results = if data.op.is_opaque() {
                 self.call(builder, data.op, &args, &self.source.types(data.results()))

@@ -51,12 +51,17 @@ pub fn clean_up(function: &mut Function, runner: &Runner) -> Result<()> {
     })
 }
 
-/// What every back end wants done to a function that is cleaned up. Its graph is reducible from here on.
-pub fn optimise(function: &mut Function, runner: &mut Runner, short: unroll::Short) -> Result<()> {
+/// For a function that is cleaned up. Its graph is reducible from here on.
+pub fn unroll_loops(function: &mut Function, runner: &mut Runner, short: unroll::Short) -> Result<()> {
     runner.try_run("make_reducible", function, |function| make_reducible::run(function, runner))?;
     runner.require(function, verify::reducible)?;
     runner.try_run("separate_loops", function, separate_loops::run)?;
-    runner.try_run("unroll", function, |function| unroll::run(function, runner, short))?;
+    runner.try_run("unroll", function, |function| unroll::run(function, runner, short))
+}
+
+/// What every back end wants done to such a function.
+pub fn optimise(function: &mut Function, runner: &mut Runner, short: unroll::Short) -> Result<()> {
+    unroll_loops(function, runner, short)?;
     if runner.run("form_switches", function, form_switches::run)? {
         clean_up(function, runner)?;
     }

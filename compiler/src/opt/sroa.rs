@@ -47,6 +47,12 @@ fn slot_access(function: &Function, inst: Inst) -> Option<(Slot, i64)> {
     }
 }
 
+/// An access beyond its variable gets a piece of its own, unless it is to be checked.
+fn can_promote(function: &Function, inst: Inst, (slot, offset): (Slot, i64)) -> bool {
+    let is_inside = || offset >= 0 && offset as u64 + function.accessed_bytes(inst) <= function.slots[slot].size;
+    i32::try_from(offset).is_ok() && (function.insts[inst].site.is_none() || is_inside())
+}
+
 impl Pieces {
     fn new(function: &Function, cfg: &Cfg) -> Self {
         let mut scalars = SecondaryMap::<Slot, Vec<(i64, Type)>>::new();
@@ -58,7 +64,7 @@ impl Pieces {
         };
         for data in cfg.order.iter().map(|&block| &function.blocks[block]) {
             for &inst in &data.insts {
-                let access = slot_access(function, inst).filter(|&(_, offset)| i32::try_from(offset).is_ok());
+                let access = slot_access(function, inst).filter(|&access| can_promote(function, inst, access));
                 if let Some((slot, offset)) = access {
                     let (ty, count) = function.accessed(inst);
                     scalars[slot].extend((0..count as i64).map(|lane| (offset + lane * i64::from(ty.bytes()), ty)));

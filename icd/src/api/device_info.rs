@@ -75,7 +75,11 @@ fn identity(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_PROFILE => Answer::text(PROFILE),
         CL_DEVICE_VERSION => Answer::text(platform::version(device.version())),
         CL_DEVICE_NUMERIC_VERSION => Answer::uint(make_version(device.version().0, device.version().1, 0)),
-        CL_DRIVER_VERSION => Answer::text(format!("{DRIVER_VERSION} (on {})", capabilities.driver)),
+        CL_DRIVER_VERSION => {
+            // Applications that keep binaries by this version then build from source, which gives the faults their lines.
+            let checked = if device.target.checks { ", checked" } else { "" };
+            Answer::text(format!("{DRIVER_VERSION} (on {}{checked})", capabilities.driver))
+        }
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Answer::text("v0000-01-01-00"),
         CL_DEVICE_EXTENSIONS => Answer::names(&device.extensions),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => Answer::name_versions(&device.extensions),

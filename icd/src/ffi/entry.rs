@@ -44,15 +44,15 @@ fn guarded<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T, cl_int>
 #[cold]
 fn report(name: &str, error: &Error, context: Option<&Context>) -> cl_int {
     let message = format!("{name}: {error}");
+    // Applications find out what a device or an event lacks by asking, often at each launch.
+    let is_probe = name.starts_with("clGet");
     if log::log_enabled!(log::Level::Warn) {
-        let is_repeated_probe = name.starts_with("clGet") && !is_new(&message);
-        log::log!(if is_repeated_probe { log::Level::Debug } else { log::Level::Warn }, "{message}");
+        log::log!(if is_probe && !is_new(&message) { log::Level::Debug } else { log::Level::Warn }, "{message}");
     }
-    context.inspect(|context| context.notify(&message));
+    context.filter(|_| !is_probe).inspect(|context| context.notify(&message));
     error.code
 }
 
-/// Applications find out what a device lacks by asking, often before each launch.
 fn is_new(message: &str) -> bool {
     const REMEMBERED: usize = 1024;
     static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());

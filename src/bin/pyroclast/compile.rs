@@ -115,9 +115,11 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<(), Failure> {
 
 fn choose_target(arguments: &Arguments) -> Result<Target, Failure> {
     let Arguments { emit, architecture, .. } = *arguments;
-    let generic = || match architecture.or((emit == Emit::Ptx).then_some(USUAL_ARCHITECTURE)) {
-        Some(architecture) => Target::Ptx(PtxTarget::generic(architecture)),
-        None => Target::generic(),
+    let generic = || {
+        let architecture = architecture.or((emit == Emit::Ptx).then_some(USUAL_ARCHITECTURE));
+        let mut target = architecture.map_or_else(Target::generic, |number| Target::Ptx(PtxTarget::generic(number)));
+        target.checks = pyroclast::settings().check;
+        target
     };
     if arguments.generic || architecture.is_some() {
         return Ok(generic());

@@ -15,6 +15,9 @@ const LIBRARY: &str = "libpyroclast_icd.so";
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Stop and report accesses out of bounds, after a free or to read-only memory, and barriers that some work-items miss.
+    #[arg(long)]
+    check: bool,
     /// Write a timeline of calls, builds, transfers and kernels, which Perfetto opens.
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -52,6 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let hidden = &arguments.hide_extensions;
     let settings = [
+        ("PYROCLAST_CHECK", arguments.check.then(|| "1".into())),
         ("PYROCLAST_TRACE", prepared(&arguments.trace, |file| fs::write(file, ""))?),
         ("PYROCLAST_SUMMARY", arguments.summary.then(|| "1".into())),
         ("PYROCLAST_SAVE_PROGRAMS", prepared(&arguments.save_programs, |folder| fs::create_dir_all(folder))?),

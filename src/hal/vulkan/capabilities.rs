@@ -158,6 +158,7 @@ impl Properties {
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
+            checks: false,
         };
         VulkanTarget {
             machine,

@@ -152,6 +152,7 @@ pub fn target(hardware: &Profile) -> Target {
     target.double = target.double.filter(|double| double.keeps_denormals || crate::settings().flushing_fp64);
     target.double = target.double.filter(|_| is_shown("cl_khr_fp64"));
     target.half = target.half.filter(|_| is_shown("cl_khr_fp16"));
+    target.checks = crate::settings().check;
     let (major, minor) = version(&target);
     let names = |list: Vec<Extension>| list.into_iter().map(|extension| extension.name.into()).collect();
     target.language = Language {

@@ -1,6 +1,7 @@
 //! Memory that the application names by pointers: SVM, Intel's unified shared memory, and buffers with fixed addresses.
 
 mod epoch;
+mod extents;
 mod pinned;
 mod region;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use epoch::Epoch;
 use epoch::Epochs;
+pub(crate) use extents::{Extent, ExtentKind};
 use parking_lot::RwLock;
 pub(crate) use pinned::Pointee;
 pub(crate) use region::MappedBytes;
@@ -28,6 +30,7 @@ pub struct SharedMemory {
     regions: RwLock<BTreeMap<u64, Arc<Region>>>,
     epochs: Epochs,
     pinned: pinned::Pinned,
+    quarantine: extents::Quarantine,
 }
 
 impl Device {
@@ -76,6 +79,7 @@ impl SharedMemory {
         let region = self.allocated_at(address)?;
         self.regions.write().remove(&address);
         region.storage.release();
+        self.quarantine.admit(&region);
         self.epochs.free(region.allocated, region);
         Ok(())
     }

@@ -17,6 +17,15 @@ type Key = (usize, u64);
 #[derive(Default)]
 pub(super) struct Pinned(RwLock<BTreeMap<Key, (u64, Weak<Memory>)>>);
 
+impl Pinned {
+    /// Each buffer, and where it starts on this device.
+    pub fn on_device(&self, device_index: usize) -> Vec<(u64, Weak<Memory>)> {
+        let pinned = self.0.read();
+        let own = pinned.range((device_index, 0)..=(device_index, u64::MAX));
+        own.map(|(&(_, start), (_, buffer))| (start, buffer.clone())).collect()
+    }
+}
+
 impl Memory {
     /// Where a buffer starts on each device of its context. That never changes.
     pub fn device_addresses(&self) -> Result<Vec<u64>> {

@@ -3,6 +3,7 @@
 pub mod add_on_multiplier;
 pub mod address;
 pub mod bind_images;
+pub mod checks;
 pub mod chunks;
 pub mod lay_out_payload;
 pub mod local_block;

@@ -111,6 +111,7 @@ impl PtxTarget {
             images: true,
             read_write_images: true,
             local_memory_bytes,
+            checks: false,
         };
         Self { machine, architecture, version }
     }

@@ -29,6 +29,7 @@ impl VulkanTarget {
             images: true,
             read_write_images: true,
             local_memory_bytes: 32 << 10,
+            checks: false,
         };
         Self {
             machine,

@@ -60,7 +60,10 @@ pub fn translate(source: &Source, options: &Options, target: &Machine, clang: &C
     on_large_stack(|| {
         let Run { output, log, included } = Job { source, options, target, clang }.best_run()?;
         let Some(module) = output else { return Err(Error::Program(log)) };
-        match translate::translate(&module, if options.line_numbers { Lines::OfAll } else { Lines::OfCalls }) {
+        match translate::translate(
+            &module,
+            if options.line_numbers || target.checks { Lines::OfAll } else { Lines::OfCalls },
+        ) {
             Ok(spirv) => Ok(Translation { spirv, log, included }),
             Err(error) => Err(Error::Program(log + &error.log_line())),
         }

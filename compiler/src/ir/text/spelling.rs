@@ -102,6 +102,7 @@ spell! {
     Implicit: WorkDimension, GlobalOffset(axis), GlobalSize(axis), GroupCount(axis), EnqueuedLocalSize(axis),
         FirstGroup(axis), FirstGlobalId(axis), Tiles, TiledLocalSize, ProgramData, PrintfBuffer, LoopBudgetFlag,
         DefaultQueue, DeviceEvents, Launch, BlockGroupSize(block),
+        FaultRecords, ExtentTable, ArgumentOffset(argument), ReadableBytes(argument), WritableBytes(argument),
         AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument),
         ImageHandle(argument, handle), ImageSlicePitch(argument);
     Handle: Texture, Filtered(wrap), Surface, Address;

@@ -202,11 +202,16 @@ impl Module {
 
     /// Adds to a refusal the place that an `OpLine` names.
     pub fn locate(&self, error: Error, line: Option<Instruction>) -> Error {
-        let Some(&[file, line, column]) = line.map(|line| line.operands) else { return error };
-        match self.definition(file).and_then(|file| file.string(1)) {
-            Ok(file) => error.at(&file, line, column),
-            Err(_) => error,
+        match self.place_of(line) {
+            Some((file, line, column)) => error.at(&file, line, column),
+            None => error,
         }
+    }
+
+    /// The file, line and column of an `OpLine`.
+    pub fn place_of(&self, line: Option<Instruction>) -> Option<(String, u32, u32)> {
+        let &[file, line, column] = line?.operands else { return None };
+        Some((self.definition(file).and_then(|file| file.string(1)).ok()?, line, column))
     }
 
     /// The operands of an execution mode.

@@ -117,10 +117,12 @@ impl<'a> Translator<'a, '_> {
         let start = self.builder.block;
         let instructions = blocks.by_label.get_mut(&label).map(|block| std::mem::take(&mut block.instructions));
         self.line = None;
+        self.note_site();
         for instruction in instructions.unwrap_or_default() {
             let terminator = match instruction.op() {
                 Some(op @ (Op::Line | Op::NoLine)) => {
                     self.line = (op == Op::Line).then_some(instruction);
+                    self.note_site();
                     continue;
                 }
                 Some(Op::SelectionMerge) => continue,

@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::enqueue::Block;
 use super::types::Ty;
-use super::{TranslatedKernel, Translator};
+use super::{TranslatedKernel, Translator, source_map};
 use crate::abi::Machine;
 use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
 use crate::front::spirv::symbols::{Role, Symbol, Symbols};
-use crate::ir::{Assembly, Callee, DataImage, Def, Function, LocalVariable, Module, SlotData, Type, verify};
+use crate::ir::{Assembly, Callee, DataImage, Def, Function, LocalVariable, Module, SlotData, SourceMap, Type, verify};
 use crate::{Error, Result};
 
 /// A program in the IR.
@@ -38,8 +38,8 @@ pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<L
         linker.translate_callees()?;
         number += 1;
     }
-    let Linker { functions, addressed, undefined, locals, data, assemblies, printf_calls, .. } = linker;
-    let module = Module { functions, addressed, undefined, locals, data, assemblies };
+    let Linker { functions, addressed, undefined, locals, data, assemblies, source_map, printf_calls, .. } = linker;
+    let module = Module { functions, addressed, undefined, locals, data, assemblies, source_map };
     for function in module.functions.values().chain(kernels.iter().map(|kernel| &kernel.function)) {
         verify::calls_match(function, &module).map_err(invalid)?;
     }
@@ -51,6 +51,7 @@ pub struct Linker<'p> {
     pub locals: PrimaryMap<LocalVariable, SlotData>,
     pub printf_calls: Vec<PrintfCall>,
     pub(super) assemblies: Vec<Assembly>,
+    pub(super) source_map: Option<SourceMap>,
     pub(super) target: &'p Machine,
     pub(super) symbols: Symbols<'p>,
     pub(super) types: FxHashMap<(Role, Id), Rc<Ty>>,
@@ -75,9 +76,11 @@ pub struct Linker<'p> {
 
 impl<'p> Linker<'p> {
     fn new(units: &[Unit], target: &'p Machine, libclc_path: Option<&'p Path>) -> Result<Self> {
+        let mut locals = PrimaryMap::new();
         Ok(Self {
             data: DataImage::default(),
-            locals: PrimaryMap::new(),
+            source_map: target.checks.then(|| source_map::start(&mut locals)),
+            locals,
             printf_calls: Vec::new(),
             assemblies: Vec::new(),
             target,

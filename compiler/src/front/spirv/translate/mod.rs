@@ -23,6 +23,7 @@ mod memory;
 mod odd_integers;
 mod pipe;
 mod printf;
+mod source_map;
 mod types;
 mod variables;
 mod vector_memory;

@@ -41,12 +41,15 @@ impl Translator<'_, '_> {
         let align = self.alignment_of(symbol.id, &ty)?;
         let def = match storage_class(variable.word(2)?)?.0 {
             StorageClass::Workgroup => {
-                Def::Address(Base::Local(self.linker.locals.push(SlotData { size: ty.size, align })), 0)
+                let variable = self.linker.locals.push(SlotData { size: ty.size, align });
+                self.note_local(symbol.id, variable);
+                Def::Address(Base::Local(variable), 0)
             }
             class @ (StorageClass::CrossWorkgroup | StorageClass::UniformConstant) => {
                 let is_constant = class == StorageClass::UniformConstant;
                 let read_only = is_constant || self.module.is_decorated(symbol.id, Decoration::Constant);
                 let offset = self.linker.data.allocate(ty.size, align, read_only)?;
+                self.note_data(symbol.id, offset, ty.size, read_only)?;
                 if !is_constant {
                     let name = self.host_name(symbol.id);
                     self.linker.data.variables.push(ProgramVariable { name, offset, size: ty.size });
