@@ -22,8 +22,9 @@ impl std::error::Error for Lacks {}
 
 /// Work is repeated until a batch takes this long, so that waiting for the queue weighs little.
 const BATCH_SECONDS: f64 = 0.02;
-/// A GPU lowers its clock while the host prepares a row, and takes a while to raise it again.
-const WARM_UP_SECONDS: f64 = 0.25;
+/// A GPU lowers its clock while the host prepares a row, and takes a while to raise it again. A driver may also
+/// compile a busy kernel again.
+const WARM_UP_SECONDS: f64 = 0.6;
 const BATCHES: usize = 5;
 /// How many elements are checked of a result that is costly to work out on the host.
 const SAMPLES: usize = 1000;

@@ -24,7 +24,7 @@ pub mod program;
 
 pub use abi::{
     ClockScope, Element, FloatSupport, Language, Machine, MathMode, MatrixUnits, Product, ProgramData, checks,
-    descriptor, enqueue, image, pipe, printf, tiles,
+    descriptor, enqueue, facts, image, pipe, printf, tiles,
 };
 pub use back::{Executable, Target, executable};
 pub use error::{Error, Result};

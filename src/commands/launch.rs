@@ -11,7 +11,9 @@ use super::images::{self, ImageArguments};
 use super::nested::Queues;
 use super::{Command, reports};
 use crate::cl::*;
-use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Reuse, Shape};
+use crate::engine::kernels::{
+    BoundImages, Code, Dispatches, Fitting, NdRange, Payload, Reach, Reuse, Shape, Trial, facts_of,
+};
 use crate::engine::{Access, Recorder, Storage};
 use crate::objects::kernel::{Kernel, Value, place_local};
 use crate::objects::memory::Window;
@@ -40,6 +42,7 @@ pub struct Launch {
     initialisers: Vec<Launch>,
     /// Present if the kernel checks itself.
     checked: Option<Arc<Checked>>,
+    trial: Option<Arc<Trial>>,
 }
 
 pub(super) fn reads(code: &Code, value: Implicit) -> bool {
@@ -65,11 +68,12 @@ impl Kernel {
         let kernel = code.descriptor();
         let mut payload = Payload::new(kernel);
         let mut buffers = SmallVec::<[(Window, Access); 4]>::new();
-        let mut address_offsets = SmallVec::<[(usize, u32); 8]>::new();
         let mut queues = kernel.enqueues().then(|| Box::new(Queues::with_default(site)));
+        let mut buffer_arguments = SmallVec::<[(usize, usize); 8]>::new();
+        let mut reaches = SmallVec::<[Reach; 8]>::new();
         let mut images = ImageArguments::default();
         let mut pointers: SmallVec<[_; 8]> =
-            self.indirect_pointers.lock().iter().map(|&address| (address, Access::Write)).collect();
+            self.indirect_pointers.lock().iter().map(|&address| (address, Access::Write, None)).collect();
         let mut local_bytes = u64::from(kernel.local_memory_size);
         for (index, (argument, value)) in kernel.arguments.iter().zip(&*self.values.lock()).enumerate() {
             // A child may write through any pointer that it is given.
@@ -86,12 +90,12 @@ impl Kernel {
                     let Some(buffer) = buffer.upgrade() else {
                         bail!(CL_INVALID_KERNEL_ARGS, "the buffer of argument {index} of {} was released", kernel.name);
                     };
-                    address_offsets.push((buffers.len(), argument.offset));
+                    buffer_arguments.push((buffers.len(), index));
                     buffers.push((buffer.whole()?, access));
                 }
                 Value::Pointer(address) => {
                     payload.set(argument.offset, &address.to_ne_bytes());
-                    pointers.push((*address, access));
+                    pointers.push((*address, access, Some(index)));
                 }
                 Value::Image(image) => {
                     let Some(image) = image.upgrade() else {
@@ -124,14 +128,22 @@ impl Kernel {
         if range.global.contains(&0) {
             return Ok(Command::Nothing);
         }
-        for (index, offset) in address_offsets {
+        for (index, argument) in buffer_arguments {
             let (window, _) = &buffers[index];
             let address = window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
-            payload.set(offset, &address.to_ne_bytes());
+            payload.set(kernel.arguments[argument].offset, &address.to_ne_bytes());
+            reaches.push(Reach {
+                argument,
+                pointer: address,
+                within: Some(address..address + window.bounds.end - window.bounds.start),
+            });
         }
         let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access || queues.is_some());
-        for &(address, access) in pointers.iter().filter(|(address, _)| *address != 0) {
-            match site.pointee(address)? {
+        for &(pointer, access, argument) in pointers.iter().filter(|(pointer, ..)| *pointer != 0) {
+            let pointee = site.pointee(pointer)?;
+            let within = if let Some(Pointee::Allocation(region)) = &pointee { Some(region.addresses()) } else { None };
+            reaches.extend(argument.map(|argument| Reach { argument, pointer, within }));
+            match pointee {
                 Some(Pointee::Buffer(window)) => buffers.push((window, Access::Write)),
                 Some(Pointee::Allocation(region)) => allocations.push((region, access)),
                 // The kernel may add to it until it points somewhere.
@@ -152,10 +164,13 @@ impl Kernel {
                     .collect::<Result<_>>()?;
             }
         }
-        let images = images.resolve(site, kernel, &mut payload)?;
-        let checked =
-            code.descriptor().checks.as_ref().map(|_| Checked::new(self, code, site, &mut payload)).transpose()?;
-        let dispatches = Dispatches::new(code.clone(), shape, local_bytes, images, reuse)?;
+        let facts = || facts_of(kernel, &payload, &shape, local_bytes, &reaches);
+        let Fitting { code: fitted, trial, order } = code.fit(facts, shape.global.iter().product(), reuse)?;
+        payload.refit(fitted.descriptor());
+        let images = images.resolve(site, fitted.descriptor(), &mut payload)?;
+        let checked = kernel.checks.as_ref().map(|_| Checked::new(self, code, site, &mut payload)).transpose()?;
+        let dispatches = Dispatches::new(fitted, shape, local_bytes, images, reuse)?;
+        order.into_iter().for_each(|order| code.follow_up(order, &dispatches));
         Ok(Command::Launch(Launch {
             dispatches,
             payload,
@@ -167,6 +182,7 @@ impl Kernel {
             epoch,
             initialisers,
             checked,
+            trial,
         }))
     }
 }
@@ -187,6 +203,7 @@ impl Launch {
             epoch: None,
             initialisers: Vec::new(),
             checked: None,
+            trial: None,
         })
     }
 
@@ -195,6 +212,7 @@ impl Launch {
         let reports = [Implicit::PrintfBuffer, Implicit::LoopBudgetFlag, Implicit::FaultRecords];
         self.initialisers.is_empty()
             && self.queues.is_none()
+            && self.trial.is_none()
             && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
     }
 
@@ -248,6 +266,10 @@ impl Launch {
             _ => None,
         });
         self.checked.iter().try_for_each(|checked| checked.record(site, recorder, &mut payload))?;
+        if let Some(trial) = &self.trial {
+            recorder.start_timer()?;
+            recorder.on_timed_completion(trial.clone());
+        }
         dispatches.record(recorder, &mut payload)
     }
 }

@@ -215,10 +215,12 @@ impl Recorder {
         }
     }
 
-    /// Times what is recorded from here on, which therefore overlaps nothing earlier.
+    /// Times what is recorded from here on, which therefore overlaps nothing earlier, unless the command is timed already.
     pub fn start_timer(&mut self) -> Result<()> {
-        self.end_epoch();
-        self.timer = Some(self.new_timer()?);
+        if self.timer.is_none() {
+            self.end_epoch();
+            self.timer = Some(self.new_timer()?);
+        }
         Ok(())
     }
 

@@ -209,7 +209,7 @@ fn module(engine: &'static Engine) -> Result<&'static Arc<Module>> {
         target.checks = false;
         let lowered = threads::on_large_stack(|| lower::lower(&[service::unit()?], &target, libclc))?;
         let executable = lowered.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "no service kernels: {cause}"))?;
-        Ok(Module::new(engine, Arc::new(executable)))
+        Ok(Module::new(engine, Arc::new(executable), &[]))
     });
     module.as_ref().map_err(Clone::clone)
 }

@@ -273,10 +273,10 @@ impl Program {
         for &device in &self.context.devices {
             let of = |device: &Device| {
                 let mut all = state.builds.iter().filter_map(|build| build.module.as_ref()).chain(&state.inherited);
-                all.find(|module| device.is_run_by(module.engine)).map(|module| module.executable.clone())
+                all.find(|module| device.is_run_by(module.engine)).cloned()
             };
-            if let Some(executable) = device.parent.filter(|_| of(device).is_none()).and_then(of) {
-                state.inherited.push(Module::new(device.engine(), executable));
+            if let Some(module) = device.parent.filter(|_| of(device).is_none()).and_then(of) {
+                state.inherited.push(module.copy_for(device.engine()));
             }
         }
     }
@@ -300,7 +300,7 @@ impl Program {
 /// `None` unless it is an executable.
 fn load(device: &'static Device, program: &Compiled) -> Result<Option<Arc<Module>>, BuildError> {
     let Some(executable) = &program.executable else { return Ok(None) };
-    let module = Module::new(device.engine(), executable.clone());
+    let module = Module::new(device.engine(), executable.clone(), &program.units);
     module.compile_ahead();
     module.check_assembly().map_err(|error| BuildError::Failed(format!("error: {}\n", error.reason)))?;
     Ok(Some(module))

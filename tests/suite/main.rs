@@ -42,6 +42,7 @@ mod small_extensions;
 mod sources;
 mod streams;
 mod sycl_modules;
+mod tailoring;
 mod tracing;
 mod transfers;
 mod undefined_behaviour;

@@ -108,10 +108,9 @@ fn a_busy_local_size_gets_its_own_pipeline_with_the_same_results() {
         Ok(())
     });
     let made = pipelines(&printed.stderr, "ids");
-    assert!(
-        matches!(made[..], [first, second] if first.contains("tiled: true") && second.contains("[16, 4, 1]")),
-        "{made:?}"
-    );
+    // One of the kernel as it was built, and one of it tailored.
+    let are_exact = made[1..].iter().all(|later| later.contains("[16, 4, 1]"));
+    assert!(made[0].contains("tiled: true") && (2..=3).contains(&made.len()) && are_exact, "{made:?}");
 }
 
 #[test]

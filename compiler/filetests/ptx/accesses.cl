@@ -24,3 +24,11 @@ kernel void k(global int *a, local int *b, int which) { *(which ? (int *)a : (in
 // check: cvta.shared.u64
 // not: bra
 // check: st.b32 [
+---
+// Accesses that are a constant apart share one address, which is worked out in 32 bits.
+// emit:
+kernel void k(global float *data, int x, int y) { data[(y + 1) * 64 + x] = data[y * 64 + x]; }
+// check: mul.wide.s32
+// not: mul
+// check: st.global.f32
+// sameln: +256]

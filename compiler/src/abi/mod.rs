@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod descriptor;
 pub mod enqueue;
+pub mod facts;
 #[doc(hidden)]
 pub mod image;
 mod machine;

@@ -4,16 +4,13 @@
 use rustc_hash::FxHashSet;
 
 use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
-use crate::analysis::{Object, Origins};
-use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, Inst, MatrixOp, Op, Place, Space, Type};
+use crate::analysis::{Aliases, Object, global_accesses};
+use crate::ir::{Access, AtomicOp, Base, DataImage, Def, Function, MatrixOp, Op, Type};
 
 /// `restricted` holds the payload offsets of the arguments that alias no other.
 pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricted: &[u32], data: &DataImage) {
-    let mut origins = Origins::new(function, &descriptor.pointer_arguments());
-    let is_global =
-        |&inst: &Inst| matches!(function.insts[inst].op.place(), Some(Place::Memory(Space::Global | Space::Generic)));
-    let accesses: Vec<Inst> = function.placed_insts().filter(is_global).collect();
-    accesses.iter().for_each(|&inst| origins.note_access(function, function.insts[inst].args[0]));
+    let aliases = Aliases::new(function, &descriptor.pointer_arguments(), restricted);
+    let (origins, accesses) = (&aliases.origins, global_accesses(function).collect::<Vec<_>>());
     let mut written = FxHashSet::default();
     for data_of in accesses.iter().map(|&inst| &function.insts[inst]) {
         let (address, class) = (data_of.args[0], origins.class_of(function, data_of.args[0]));
@@ -38,11 +35,12 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricte
         }
     }
     for inst in accesses {
-        let root = function.source(function.address_root(function.insts[inst].args[0]));
-        if let (Op::Load(access), Some((Op::Payload(offset), _))) = (function.insts[inst].op, root)
-            && restricted.contains(&offset)
-            && !is_written(offset)
-        {
+        let address = function.insts[inst].args[0];
+        let is_read_only = match function.source(function.address_root(address)) {
+            Some((Op::Payload(offset), _)) => restricted.contains(&offset) && !is_written(offset),
+            _ => aliases.closed_class(function, address).is_some_and(|class| !written.contains(&class)),
+        };
+        if let (Op::Load(access), true) = (function.insts[inst].op, is_read_only) {
             function.insts[inst].op = Op::Load(Access { invariant: !access.volatile, ..access });
         }
     }

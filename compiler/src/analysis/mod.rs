@@ -1,10 +1,12 @@
 //! Facts about a function that several passes need.
 
+mod aliases;
 mod call_graph;
 mod derived;
 mod loops;
 mod origins;
 
+pub use aliases::{Aliases, global_accesses};
 pub use call_graph::CallGraph;
 pub use derived::derived_from;
 pub use loops::{Loop, Loops};

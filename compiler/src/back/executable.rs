@@ -2,6 +2,7 @@
 
 use crate::abi::ProgramData;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::abi::facts::Facts;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Executable {
@@ -18,7 +19,21 @@ pub struct Kernel {
     pub paired_code: Option<Vec<u8>>,
 }
 
+/// A kernel for the launches in which the facts hold.
+pub struct Tailored {
+    pub facts: Facts,
+    pub plain: Kernel,
+    /// They give the same results, and only trying tells which is fastest.
+    pub others: Vec<Kernel>,
+}
+
 impl Kernel {
+    /// `None` unless it has a paired form to leave out.
+    pub(super) fn unpaired(&self) -> Option<Self> {
+        let descriptor = KernelDescriptor { paired_axis: None, ..self.descriptor.clone() };
+        self.paired_code.as_ref().map(|_| Self { descriptor, code: self.code.clone(), paired_code: None })
+    }
+
     pub(super) fn form(&self, paired: bool) -> &[u8] {
         self.paired_code.as_ref().filter(|_| paired).unwrap_or(&self.code)
     }

@@ -1,13 +1,14 @@
 //! Gives each kernel of a program to its target's back end.
 
-use super::common::{checks, require_full_sub_groups};
-use super::executable::Kernel;
+use super::common::{assume, checks, require_full_sub_groups};
+use super::executable::{Kernel, Tailored};
 use super::{Target, ptx, vulkan};
 use crate::Result;
 use crate::abi::descriptor::PrintfCall;
+use crate::abi::facts::Facts;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Implicit, Module};
-use crate::opt::Plan;
+use crate::opt::{Plan, Runner, clean_up};
 
 /// What the kernels of a program share.
 pub struct Pipeline<'a> {
@@ -34,6 +35,18 @@ impl<'a> Pipeline<'a> {
             kernel.descriptor.printf_calls = self.printf_calls.to_vec();
         }
         Ok(kernel)
+    }
+
+    pub fn tailor(&self, mut kernel: TranslatedKernel, facts: &Facts) -> Result<Tailored> {
+        let runner = Runner::new(self.plan, &self.module.data);
+        clean_up(&mut kernel.function, &runner)?;
+        let facts = assume::run(&mut kernel, facts);
+        runner.note_end("assume", &kernel.function)?;
+        let overlapping = self.compile(TranslatedKernel { overlaps_rounds: true, ..kernel.clone() })?;
+        let plain = self.compile(kernel)?;
+        let mut others = Vec::from_iter((overlapping != plain).then_some(overlapping));
+        others.extend(plain.unpaired());
+        Ok(Tailored { facts, plain, others })
     }
 
     /// Runs the passes, and gives the IR that would be emitted.

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
+use super::executable::Kernel;
 use super::ptx::PtxTarget;
 use super::vulkan::VulkanTarget;
 use crate::abi::Machine;
@@ -36,6 +37,14 @@ impl Target {
             Self::Vulkan(target) if target.keeps_calls => Calls::KeptOnValues,
             Self::Vulkan(_) => Calls::Inlined,
             Self::Ptx(_) => Calls::Kept,
+        }
+    }
+
+    /// Forms of a kernel that get other numbers of registers than these, where the device's driver can be asked for that.
+    pub fn with_other_registers(&self, kernel: &Kernel, registers: u32) -> Vec<Kernel> {
+        match self {
+            Self::Vulkan(_) => Vec::new(),
+            Self::Ptx(_) => super::ptx::occupancy::other_occupancies(kernel, registers),
         }
     }
 

@@ -121,6 +121,15 @@ pub fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
         }
         Some((Op::Int(IntOp::LShr), &[left, right])) => count(right).map_or(all, |count| of(left) >> count),
         Some((Op::Int(IntOp::Shl), &[left, right])) => count(right).map_or(all, |count| of(left) << count & all),
+        Some((op, &[left, right])) if matches!(op.int_op(), Some(IntOp::Add | IntOp::Mul)) => {
+            let [left, right] = [left, right].map(of);
+            let (most, zeros) = match op.int_op() {
+                Some(IntOp::Add) => (left.checked_add(right), (left | right).trailing_zeros()),
+                _ => (left.checked_mul(right), left.trailing_zeros() + right.trailing_zeros()),
+            };
+            let up_to_most = u64::MAX.unbounded_shr(most.map_or(0, u64::leading_zeros));
+            up_to_most & u64::MAX.unbounded_shl(zeros) & all
+        }
         _ => builder.function.bits(value).unwrap_or(all),
     }
 }
@@ -186,6 +195,14 @@ fn cast(builder: &mut Builder, cast: Cast, value: Value, ty: Type) -> Option<Val
         (_, Op::Select, &[condition, yes, no]) if [yes, no].iter().all(|&arm| builder.function.bits(arm).is_some()) => {
             let (yes, no) = (builder.cast(cast, yes, ty), builder.cast(cast, no, ty));
             Some(builder.select(condition, yes, no))
+        }
+        // The constant can then become part of an access.
+        (ZeroExtend, Op::Int(IntOp::Add), &[left, right]) if ty == Type::I64 => {
+            let (variable, constant) = (possible_bits(builder, left, 0), builder.function.bits(right)?);
+            (variable + constant <= builder.ty(left).mask()).then(|| {
+                let wide = builder.cast(ZeroExtend, left, ty);
+                builder.int_with(IntOp::Add, wide, constant)
+            })
         }
         (Truncate, _, &[left, right]) if ty == Type::I32 => narrow_arithmetic(builder, op.int_op()?, left, right),
         _ => None,

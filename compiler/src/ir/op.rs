@@ -274,7 +274,7 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn plain(space: Space, align: u32) -> Self {
+    pub const fn plain(space: Space, align: u32) -> Self {
         Self { place: Place::Memory(space), align, volatile: false, invariant: false }
     }
 

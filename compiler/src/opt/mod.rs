@@ -10,9 +10,12 @@ mod form_switches;
 mod gvn;
 mod if_convert;
 mod inline;
+mod join_params;
 pub mod locate_program_data;
 mod make_reducible;
+pub mod overlap_rounds;
 mod pass_implicits;
+pub mod promote_in_loops;
 pub mod resolve_spaces;
 mod runner;
 mod separate_loops;
@@ -43,6 +46,7 @@ pub fn clean_up(function: &mut Function, runner: &Runner) -> Result<()> {
             runner.run("dce", function, dce::run)?;
             changed |= runner.run("sroa", function, sroa::run)?;
             changed |= runner.run("if_convert", function, if_convert::run)?;
+            changed |= runner.run("join_params", function, join_params::run)?;
             if !changed {
                 break;
             }

@@ -65,11 +65,11 @@ impl Case<'_> {
 
     fn kernel(&self, function: Function) -> TranslatedKernel {
         let mut descriptor = KernelDescriptor { name: function.name.clone(), ..KernelDescriptor::default() };
-        let mut restricted = Vec::new();
+        let (mut restricted, mut aligned) = (Vec::new(), Vec::new());
         for name in self.list("arguments") {
             let offset = descriptor.payload_size;
             let kind = match name {
-                "global" | "restrict" => ArgumentKind::Global { written: true },
+                "global" | "restrict" | "aligned" => ArgumentKind::Global { written: true },
                 "local" => ArgumentKind::Local { alignment: 16 },
                 "value" => ArgumentKind::Value,
                 "image" => {
@@ -78,6 +78,7 @@ impl Case<'_> {
                 _ => panic!("{:?}: `{name}` is no kind of argument", self.path),
             };
             restricted.extend((name == "restrict").then_some(offset));
+            aligned.extend((name == "aligned").then_some(offset));
             descriptor.arguments.push(Argument { kind, offset, size: 8, alignment: 8, info: None });
             descriptor.payload_size += 8;
         }
@@ -85,6 +86,8 @@ impl Case<'_> {
             function,
             descriptor: self.patched("kernel", &descriptor),
             restricted,
+            aligned,
+            overlaps_rounds: self.list("run").any(|pass| pass == "overlap_rounds"),
             math: MathMode::default(),
         }
     }

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use crate::Result;
+use crate::abi::facts::Facts;
+use crate::back::executable::Tailored;
 use crate::back::{Executable, Pipeline, Target};
 use crate::front::Unit;
 pub use crate::front::spirv::libraries::find_libclc;
@@ -11,6 +12,7 @@ use crate::front::spirv::translate::{Linked, TranslatedKernel, link};
 use crate::ir::Module;
 use crate::opt::{Plan, settle_calls};
 use crate::stack::{on_large_stack, on_large_stacks};
+use crate::{Error, Result};
 
 const MAX_THREADS: usize = 8;
 
@@ -20,6 +22,24 @@ pub fn lower(units: &[Unit], target: &Target, libclc: Option<&Path>) -> Result<E
     let (kernels, module) =
         for_each_kernel(linked, target, &Plan::default(), |pipeline, kernel| pipeline.compile(kernel))?;
     Ok(Executable { kernels, data: module.data.finish() })
+}
+
+/// Lowers the kernel of this index again, for launches with these facts.
+/// All kernels are translated, as their order decides where the program's data lies.
+pub fn tailor(
+    (units, general): (&[Unit], &Executable),
+    target: &Target,
+    libclc: Option<&Path>,
+    index: usize,
+    facts: &Facts,
+) -> Result<Tailored> {
+    let mut linked = on_large_stack(|| link(units, target, libclc))??;
+    linked.kernels = linked.kernels.into_iter().skip(index).take(1).collect();
+    let (mut made, module) =
+        for_each_kernel(linked, target, &Plan::default(), |pipeline, kernel| pipeline.tailor(kernel, facts))?;
+    let is_alike = |made: &Tailored| made.plain.descriptor.name == general.kernels[index].descriptor.name;
+    let same = made.pop().filter(is_alike).filter(|_| module.data.finish() == general.data);
+    same.ok_or_else(|| Error::Program("the program was built with another math library".into()))
 }
 
 /// The IR as text: after each run of the passes that `after` names, and then as it stands before emission.

@@ -13,7 +13,7 @@ use super::spill::Spill;
 use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
 use crate::engine::Recorder;
-use crate::hal::{Descriptor, Form, Grid, Pipeline};
+use crate::hal::{Descriptor, Form, Grid, Pipeline, Report};
 use crate::trace::KernelRun;
 
 /// The compiler counts the work-items of a dispatch in 32 bits.
@@ -32,6 +32,17 @@ impl Payload {
 
     pub fn set(&mut self, offset: u32, bytes: &[u8]) {
         self.0[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    pub(super) fn word(&self, offset: u32) -> u32 {
+        u32::from_ne_bytes(*self.0[offset as usize..].first_chunk().expect("a payload is made of words"))
+    }
+
+    /// Makes it fit any form of its kernel, whose implicit arguments may differ.
+    pub fn refit(&mut self, kernel: &KernelDescriptor) {
+        let arguments = kernel.implicit_arguments.iter().map(|implicit| implicit.offset).min();
+        self.0.truncate(arguments.unwrap_or(kernel.payload_size) as usize);
+        self.0.resize(kernel.payload_size as usize, 0);
     }
 
     /// Sets each implicit argument that `value_of` knows.
@@ -91,9 +102,25 @@ pub struct Dispatches {
     shape: Shape,
     local_bytes: u32,
     parts: SmallVec<[Part; 1]>,
-    descriptors: Vec<Descriptor>,
+    images: BoundImages,
     /// The caller orders the command as one that writes it.
     pub(crate) spill: Option<Spill>,
+}
+
+/// All that decides which pipelines a launch needs, but its kernel.
+#[derive(Clone)]
+pub(super) struct Pattern {
+    shape: Shape,
+    local_bytes: u32,
+    images: BoundImages,
+}
+
+impl Pattern {
+    /// Makes them, and tells of the one that does most of the work.
+    pub fn prepare(&self, code: Code) -> Result<Report> {
+        let dispatches = Dispatches::new(code, self.shape, self.local_bytes, self.images.clone(), Reuse::Often)?;
+        Ok(dispatches.parts[0].pipeline.report)
+    }
 }
 
 fn axis_to_pair(code: &Code, groups: &Groups) -> Option<usize> {
@@ -141,7 +168,7 @@ impl Dispatches {
             }
         }
         let spill = code.spill(global, local)?;
-        Ok(Dispatches { code, shape, local_bytes, parts, descriptors: images.descriptors, spill })
+        Ok(Dispatches { code, shape, local_bytes, parts, images, spill })
     }
 
     pub fn traced(&self) -> KernelRun {
@@ -156,6 +183,10 @@ impl Dispatches {
             spilled_bytes: pipeline.report.private_bytes.unwrap_or(kernel.private_memory_size),
             local_bytes: self.local_bytes,
         }
+    }
+
+    pub(super) fn pattern(&self) -> Pattern {
+        Pattern { shape: self.shape, local_bytes: self.local_bytes, images: self.images.clone() }
     }
 
     /// The caller has ordered the command, and set all of the payload that does not describe the range.
@@ -198,7 +229,7 @@ impl Dispatches {
                             is_bound &= !recorder.spend(forecast.nanos(groups.items()))?;
                         }
                         if !replace(&mut is_bound, true) {
-                            recorder.encoder().bind(&part.pipeline, &self.descriptors)?;
+                            recorder.encoder().bind(&part.pipeline, &self.images.descriptors)?;
                         }
                         self.dispatch(recorder, payload, part, groups)?;
                     }

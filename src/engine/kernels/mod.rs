@@ -1,15 +1,21 @@
 //! Kernels on a device: their pipelines, and the dispatches that run a range.
 
+mod contest;
 mod dispatch;
+mod facts;
 mod forecast;
 mod module;
 mod range;
 mod spill;
 mod stopwatch;
+mod tailoring;
 mod tiles;
 mod variants;
 
+pub(crate) use contest::Trial;
 pub(crate) use dispatch::{BoundImages, Dispatches, Payload};
+pub(crate) use facts::{Reach, facts_of};
 pub use module::{Code, Module};
 pub use range::{NdRange, Shape};
+pub(crate) use tailoring::Fitting;
 pub use variants::Reuse;

@@ -4,12 +4,14 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use pyroclast_compiler::Executable;
 use pyroclast_compiler::descriptor::KernelDescriptor;
+use pyroclast_compiler::executable::Kernel;
+use pyroclast_compiler::{Executable, Unit};
 
 use super::BoundImages;
 use super::forecast::Paces;
 use super::spill::SpillBuffer;
+use super::tailoring::{Cut, Tailoring};
 use super::variants::Variants;
 use crate::engine::layout::Layout;
 use crate::engine::{Engine, HostWindow, Lease, Storage, transfer};
@@ -18,12 +20,16 @@ use crate::{Result, hal};
 
 /// A program with more is likely a library, of which few kernels ever run.
 const MAX_KERNELS_AHEAD: usize = 64;
+/// To tailor a kernel, all of its program's SPIR-V is translated again.
+const MAX_WORDS_TAILORED: usize = 1 << 20;
 
 pub struct Module {
     pub engine: &'static Engine,
     pub executable: Arc<Executable>,
+    /// What it was made from, if its kernels may be tailored.
+    pub(super) units: Option<Vec<Unit>>,
     /// For each kernel, as is `paces`.
-    variants: Vec<Variants>,
+    variants: Vec<(Variants, Tailoring)>,
     pub(super) paces: Vec<Paces>,
     data: OnceLock<Data>,
     pub(super) spill_buffer: SpillBuffer,
@@ -40,18 +46,25 @@ pub(crate) struct Data {
 }
 
 impl Module {
-    pub(crate) fn new(engine: &'static Engine, executable: Arc<Executable>) -> Arc<Self> {
-        let variants = executable.kernels.iter().map(|_| Variants::default()).collect();
+    pub(crate) fn new(engine: &'static Engine, executable: Arc<Executable>, units: &[Unit]) -> Arc<Self> {
+        let words = units.iter().map(|unit| unit.spirv.len()).sum();
+        let variants = executable.kernels.iter().map(|_| Default::default()).collect();
         Arc::new(Module {
             engine,
             paces: executable.kernels.iter().map(|_| Paces::default()).collect(),
             executable,
+            units: (1..=MAX_WORDS_TAILORED).contains(&words).then(|| units.to_vec()),
             variants,
             data: OnceLock::new(),
             spill_buffer: SpillBuffer::default(),
             initialised: false.into(),
             lease: Lease::default(),
         })
+    }
+
+    /// The same executable, with data of its own.
+    pub(crate) fn copy_for(&self, engine: &'static Engine) -> Arc<Self> {
+        Module::new(engine, self.executable.clone(), self.units.as_deref().unwrap_or_default())
     }
 
     fn compiles_ahead(&self) -> bool {
@@ -83,7 +96,7 @@ impl Module {
     pub(crate) fn codes(self: &Arc<Self>, is_wanted: fn(&KernelDescriptor) -> bool) -> impl Iterator<Item = Code> {
         let indices = 0..self.executable.kernels.len();
         let wanted = indices.filter(move |&index| is_wanted(&self.executable.kernels[index].descriptor));
-        wanted.map(|index| Code { module: self.clone(), index })
+        wanted.map(|index| Code { module: self.clone(), index, tailored: None })
     }
 
     /// Puts the data on the device on first use, so the caller must hold no lock.
@@ -115,11 +128,25 @@ impl Module {
 pub struct Code {
     pub module: Arc<Module>,
     pub(super) index: usize,
+    /// Which of its tailorings and which form of that, unless it is the general kernel.
+    pub(super) tailored: Option<(usize, usize)>,
 }
 
 impl Code {
     pub fn descriptor(&self) -> &KernelDescriptor {
-        &self.module.executable.kernels[self.index].descriptor
+        &self.kernel().descriptor
+    }
+
+    pub(super) fn kernel(&self) -> &Kernel {
+        self.cut().map_or(&self.module.executable.kernels[self.index], |cut| &cut.kernel)
+    }
+
+    pub(super) fn tailoring(&self) -> &Tailoring {
+        &self.module.variants[self.index].1
+    }
+
+    fn cut(&self) -> Option<&Cut> {
+        self.tailored.and_then(|(place, number)| self.tailoring().made[place].get()?.cut(number))
     }
 
     /// `None` where sub-groups are not offered.
@@ -129,7 +156,7 @@ impl Code {
     }
 
     pub(super) fn variants(&self) -> &Variants {
-        &self.module.variants[self.index]
+        self.cut().map_or(&self.module.variants[self.index].0, |cut| &cut.variants)
     }
 
     /// Waits for what [`Module::compile_ahead`] began, since applications time their first launch too.

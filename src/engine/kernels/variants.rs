@@ -30,6 +30,15 @@ const REGISTER_STEP: u32 = 128;
 /// it little.
 const MAX_OPERATIONS_UNASKED: u32 = 20_000;
 
+/// The work after which a kernel is compiled once more, having been so `earlier` times.
+pub(super) fn work_for_refinement(earlier: u32) -> u64 {
+    FIRST_REFINEMENT.saturating_mul(4_u64.saturating_pow(earlier))
+}
+
+pub(super) fn work_of_launch(items: u64) -> u64 {
+    items.saturating_add(ITEMS_PER_LAUNCH)
+}
+
 /// How often the pipeline that is chosen now will run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reuse {
@@ -153,12 +162,12 @@ impl Code {
             return self.pipeline(form, images).map(Some);
         }
         let mut state = self.variants().0.lock();
-        let enough = FIRST_REFINEMENT.saturating_mul(4_u64.saturating_pow(state.refinements));
+        let enough = work_for_refinement(state.refinements);
         let Known { variant, missed_work } = state.of(form, images);
         if let Some(pipeline) = variant.pipeline.get() {
             return Ok(Some(pipeline.clone()));
         }
-        *missed_work = missed_work.map(|work| work.saturating_add(items).saturating_add(ITEMS_PER_LAUNCH));
+        *missed_work = missed_work.map(|work| work.saturating_add(work_of_launch(items)));
         if self.is_small() && missed_work.take_if(|work| *work >= enough).is_some() {
             state.refinements += 1;
             drop(state);
@@ -188,16 +197,19 @@ impl Code {
         (fits && is_known).then_some(Form { local_size, local_bytes, paired: false, tiled: false })
     }
 
-    fn is_small(&self) -> bool {
+    pub(super) fn is_small(&self) -> bool {
         self.descriptor().operations <= MAX_OPERATIONS_UNASKED
     }
 
-    /// Nothing is compiled for a program that has been released by then.
     pub(super) fn compile_in_background(&self, form: Form, images: BoundImages) {
-        let (module, index) = (Arc::downgrade(&self.module), self.index);
+        self.in_background(move |code| code.pipeline(form, &images).map(drop));
+    }
+
+    /// Nothing is compiled for a program that has been released by then.
+    pub(super) fn in_background(&self, work: impl FnOnce(Code) -> Result<()> + Send + 'static) {
+        let (module, index, tailored) = (Arc::downgrade(&self.module), self.index, self.tailored);
         threads::compile_in_background(move || {
-            let Some(module) = module.upgrade() else { return Ok(()) };
-            Code { module, index }.pipeline(form, &images).map(drop)
+            module.upgrade().map_or(Ok(()), |module| work(Code { module, index, tailored }))
         });
     }
 
@@ -234,7 +246,7 @@ impl Code {
     fn create_pipeline(&self, form: Form, images: &BoundImages) -> Result<Pipeline> {
         let engine = self.module.engine;
         engine.gpu.create_pipeline(&PipelineSource {
-            kernel: &self.module.executable.kernels[self.index],
+            kernel: self.kernel(),
             target: engine.target,
             form,
             modes: &images.modes,

@@ -46,6 +46,8 @@ pub fn split_constant(builder: &mut Builder, address: Value) -> (Value, i64) {
 fn split_at(builder: &mut Builder, value: Value, depth: u32) -> (Value, i64) {
     let split = match form(builder.function, value, depth) {
         Form::Constant(constant) => Some((builder.constant(Type::I64, 0), constant)),
+        // Taking such a sum apart would make 64-bit arithmetic of it.
+        Form::Sum(left, right, _) if is_narrow_sum(builder.function, [left, right]) => None,
         Form::Sum(left, right, sign) => {
             let [left, right] = [left, right].map(|part| split_at(builder, part, depth + 1));
             let op = if sign < 0 { IntOp::Sub } else { IntOp::Add };
@@ -62,14 +64,29 @@ fn split_at(builder: &mut Builder, value: Value, depth: u32) -> (Value, i64) {
     split.unwrap_or_else(|| (builder.resize(builder.function.resolve(value), Type::I64, Cast::SignExtend), 0))
 }
 
+fn is_narrow_sum(function: &Function, parts: [Value; 2]) -> bool {
+    parts.iter().all(|&part| function.ty(part) != Type::I64 && function.bits(function.resolve(part)).is_none())
+}
+
+/// Values, which count with their signs, each with its scale.
+pub type Terms = SmallVec<[(Value, i64); 4]>;
+
 /// `constant + Σ value × scale`.
 #[derive(Default)]
-struct Sum {
-    terms: SmallVec<[(Value, i64); 4]>,
-    constant: i64,
+pub struct Sum {
+    pub terms: Terms,
+    pub constant: i64,
 }
 
 impl Sum {
+    /// Two addresses that have equal terms are a constant apart.
+    pub fn of(function: &Function, address: Value) -> Self {
+        let mut sum = Sum::default();
+        sum.add(function, address, 1, 0);
+        sum.terms.sort_unstable();
+        sum
+    }
+
     fn add(&mut self, function: &Function, value: Value, scale: i64, depth: u32) {
         match form(function, value, depth) {
             Form::Constant(constant) => self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale)),

@@ -2,17 +2,22 @@
 
 pub mod add_on_multiplier;
 pub mod address;
+mod anchor_addresses;
+pub mod assume;
 pub mod bind_images;
 pub mod checks;
 pub mod chunks;
 pub mod lay_out_payload;
 pub mod local_block;
+mod merge_accesses;
 pub mod pair_work_groups;
 pub mod widen_integers;
 
-use crate::abi::Machine;
 use crate::abi::descriptor::KernelDescriptor;
+use crate::abi::{Machine, steering, written_arguments};
+use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Builder, Function, Implicit, Module, Op, Type, Value};
+use crate::opt::{Runner, clean_up, eliminate_loads, overlap_rounds, promote_in_loops, trim_stores};
 use crate::{Error, Result};
 
 /// A word that is 0, though the device's compiler cannot know it.
@@ -54,4 +59,23 @@ pub fn require_full_sub_groups(
         ))),
         _ => Ok(()),
     }
+}
+
+/// Marks what is read-only, and then spares the accesses that this and the rest of the function make needless.
+pub fn optimise_accesses(kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
+    let TranslatedKernel { function, descriptor, restricted, aligned, overlaps_rounds, .. } = kernel;
+    runner.run("trim_stores", function, trim_stores::run)?;
+    clean_up(function, runner)?;
+    runner.run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
+    descriptor.steering = steering::find(function, descriptor);
+    runner.run("eliminate_loads", function, eliminate_loads::run)?;
+    let arguments = descriptor.pointer_arguments();
+    if runner.try_run("promote_in_loops", function, |f| promote_in_loops::run(f, &arguments, restricted))? {
+        clean_up(function, runner)?;
+    }
+    if *overlaps_rounds && runner.try_run("overlap_rounds", function, overlap_rounds::run)? {
+        clean_up(function, runner)?;
+    }
+    runner.run("merge_accesses", function, |f| merge_accesses::run(f, aligned))?;
+    runner.run("anchor_addresses", function, anchor_addresses::run)
 }

@@ -2,6 +2,7 @@
 
 mod emit;
 mod legalise;
+pub(super) mod occupancy;
 mod pipeline;
 mod specialise;
 mod stack;

@@ -1,17 +1,18 @@
 //! The passes that take a kernel to PTX, in order.
 
 use super::legalise::{
-    avoid_defects, fix_sizes, lower_images, lower_matrices, lower_sub_groups, shorten_divisions, split_accesses,
+    avoid_defects, drop_extensions, fix_sizes, forget_arguments, lower_images, lower_matrices, lower_sub_groups,
+    pair_halves, shorten_divisions, split_accesses,
 };
 use super::statements::Statements;
 use super::{PtxTarget, emit, stack};
 use crate::Result;
 use crate::abi::descriptor::KernelDescriptor;
-use crate::abi::{steering, written_arguments};
 use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
-    add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, sub_group_size, widen_integers,
+    add_on_multiplier, bind_images, lay_out_payload, optimise_accesses, pair_work_groups, sub_group_size,
+    widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
@@ -75,7 +76,7 @@ impl Pipeline<'_> {
             split_accesses::locate_local_arguments(f, descriptor, &mut statements);
         })?;
         runner.run("locate_program_data", function, locate_program_data::run)?;
-        legalise(function, runner)?;
+        self.legalise(function, &mut statements, runner)?;
         if self.target.architecture >= SEPARATE_MULTIPLIER {
             runner.run("add_on_multiplier", function, add_on_multiplier::run)?;
         }
@@ -104,24 +105,31 @@ impl Pipeline<'_> {
         runner.run("trim_stores", &mut function, trim_stores::run)?;
         runner.run("eliminate_loads", &mut function, eliminate_loads::run)?;
         runner.run("lower_matrices", &mut function, |f| lower_matrices::run(f, statements))?;
-        legalise(&mut function, runner)?;
+        self.legalise(&mut function, statements, runner)?;
         self.finish(&mut function, false, statements, runner).map(|()| function)
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
-        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
+        let TranslatedKernel { function, descriptor, .. } = kernel;
         clean_up(function, runner)?;
         fix_sizes(function, descriptor, runner)?;
         optimise(function, runner, Short::All)?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         let arguments = descriptor.pointer_arguments();
         runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;
-        runner.run("trim_stores", function, trim_stores::run)?;
+        optimise_accesses(kernel, runner)
+    }
+
+    fn legalise(&self, function: &mut Function, statements: &mut Statements, runner: &Runner) -> Result<()> {
+        let pairs_halves = self.target.architecture >= emit::HALF_ARITHMETIC
+            && runner.run("pair_halves", function, |f| pair_halves::run(f, statements))?;
+        runner.run("split_accesses", function, split_accesses::run)?;
+        if pairs_halves {
+            clean_up(function, runner)?;
+        }
+        runner.run("widen_integers", function, widen_integers::run)?;
         clean_up(function, runner)?;
-        runner
-            .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
-        descriptor.steering = steering::find(function, descriptor);
-        runner.run("eliminate_loads", function, eliminate_loads::run)
+        runner.run("drop_extensions", function, drop_extensions::run)
     }
 
     /// No pass may change the control flow after this, as the masks of lanes follow it.
@@ -136,6 +144,7 @@ impl Pipeline<'_> {
         runner.run("avoid_defects", function, |f| avoid_defects::run(f, statements, self.target))?;
         runner
             .try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))?;
+        runner.run("forget_arguments", function, |f| forget_arguments::run(f, statements))?;
         runner.try_run("keep_loops_apart", function, |f| avoid_defects::keep_loops_apart(f, statements))
     }
 }
@@ -145,10 +154,4 @@ fn fix_sizes(function: &mut Function, descriptor: &KernelDescriptor, runner: &Ru
         clean_up(function, runner)?;
     }
     Ok(())
-}
-
-fn legalise(function: &mut Function, runner: &Runner) -> Result<()> {
-    runner.run("split_accesses", function, split_accesses::run)?;
-    runner.run("widen_integers", function, widen_integers::run)?;
-    clean_up(function, runner)
 }

@@ -5,15 +5,16 @@ use super::legalise::{
     split_global_accesses, split_longs, split_switches,
 };
 use super::{VulkanTarget, emit, quirks, rules};
-use crate::abi::{steering, written_arguments};
 use crate::analysis::CallGraph;
-use crate::back::common::{add_on_multiplier, bind_images, lay_out_payload, pair_work_groups, widen_integers};
+use crate::back::common::{
+    add_on_multiplier, bind_images, lay_out_payload, optimise_accesses, pair_work_groups, widen_integers,
+};
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Callee, Function, Module, verify};
 use crate::opt::resolve_spaces::Ambiguous;
 use crate::opt::unroll::Short;
-use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, resolve_spaces, trim_stores};
+use crate::opt::{Plan, Runner, clean_up, locate_program_data, optimise, resolve_spaces};
 use crate::{Error, Result};
 
 pub struct Pipeline<'a> {
@@ -67,7 +68,7 @@ impl Pipeline<'_> {
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
-        let TranslatedKernel { function, descriptor, restricted, .. } = kernel;
+        let TranslatedKernel { function, descriptor, .. } = kernel;
         clean_up(function, runner)?;
         runner.try_run("form_sub_groups", function, |f| form_sub_groups::run(f, descriptor, self.target))?;
         if descriptor.uses_sub_groups {
@@ -80,12 +81,7 @@ impl Pipeline<'_> {
             resolve_spaces::run(f, &descriptor.pointer_arguments(), Ambiguous::Dispatched)
         })?;
         runner.require(function, verify::no_generic_accesses)?;
-        runner.run("trim_stores", function, trim_stores::run)?;
-        clean_up(function, runner)?;
-        runner
-            .run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
-        descriptor.steering = steering::find(function, descriptor);
-        runner.run("eliminate_loads", function, eliminate_loads::run)
+        optimise_accesses(kernel, runner)
     }
 
     fn lay_out_memory(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {

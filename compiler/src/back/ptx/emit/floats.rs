@@ -5,7 +5,7 @@ use super::operands::{Operand, list};
 use crate::ir::{FloatOp, FloatTest, MathOp, Type, Value, eval};
 
 /// The first architecture that adds, multiplies and compares halves.
-const HALF_ARITHMETIC: u32 = 53;
+pub const HALF_ARITHMETIC: u32 = 53;
 
 impl Emitter<'_> {
     /// `name` is the instruction without its type. Unless it `takes_halves`, those go through floats.

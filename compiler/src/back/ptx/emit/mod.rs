@@ -24,6 +24,7 @@ mod synchronisation;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+pub use floats::HALF_ARITHMETIC;
 use operands::Registers;
 
 use super::PtxTarget;

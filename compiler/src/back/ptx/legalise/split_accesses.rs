@@ -2,6 +2,7 @@
 //! the instruction. Local and private addresses are worked out in 32 bits.
 
 use crate::abi::descriptor::KernelDescriptor;
+use crate::abi::facts::ALIGNMENT;
 use crate::back::common::address::{Index, split_constant};
 use crate::back::common::chunks::in_chunks;
 use crate::back::ptx::emit::LOCAL_BLOCK;
@@ -36,7 +37,8 @@ pub fn run(function: &mut Function) {
     });
 }
 
-/// A local argument is an offset in the local block, which need not start at address 0.
+/// A local argument is an offset in the local block, which need not start at address 0. The mask shows the assembler
+/// how it is aligned.
 pub fn locate_local_arguments(function: &mut Function, descriptor: &KernelDescriptor, statements: &mut Statements) {
     let arguments = descriptor.pointer_arguments();
     if !arguments.values().any(|&space| space == Space::Local) {
@@ -47,7 +49,8 @@ pub fn locate_local_arguments(function: &mut Function, descriptor: &KernelDescri
         (arguments.get(&at) == Some(&Space::Local)).then(|| {
             let start = statements.word(builder, (&format!("mov.u32 $0, {LOCAL_BLOCK};"), Purity::Pure), &[]);
             let offset = builder.op(op, &[], Type::I32);
-            Values::from_elem(builder.int(IntOp::Add, offset, start), 1)
+            let address = builder.int(IntOp::Add, offset, start);
+            Values::from_elem(builder.int_with(IntOp::And, address, ALIGNMENT.wrapping_neg()), 1)
         })
     });
 }

@@ -22,12 +22,17 @@ const MIN_LOCAL_ALIGNMENT: u32 = 16;
 /// The payload is read in words and double words.
 const PAYLOAD_ALIGNMENTS: (u32, u32) = (4, 8);
 
+#[derive(Clone)]
 pub struct TranslatedKernel {
     pub function: Function,
     /// Complete as far as the explicit arguments and the attributes go.
     pub descriptor: KernelDescriptor,
     /// The payload offsets of the `restrict` arguments.
     pub restricted: Vec<u32>,
+    /// Those of the pointers that are known to suit the widest access.
+    pub aligned: Vec<u32>,
+    /// Whether loops are to run several rounds at a time.
+    pub overlaps_rounds: bool,
     pub math: MathMode,
 }
 
@@ -77,7 +82,14 @@ impl Linker<'_> {
         self.spent += function.size();
         // A back end rounds all of a kernel's quotients or none, and the kernel may call into any unit.
         let rounded_divide_sqrt = self.symbols.units.iter().any(|unit| unit.math.rounded_divide_sqrt);
-        Ok(TranslatedKernel { function, descriptor, restricted, math: MathMode { rounded_divide_sqrt, ..unit.math } })
+        Ok(TranslatedKernel {
+            function,
+            descriptor,
+            restricted,
+            aligned: Vec::new(),
+            overlaps_rounds: false,
+            math: MathMode { rounded_divide_sqrt, ..unit.math },
+        })
     }
 }
 

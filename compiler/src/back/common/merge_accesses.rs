@@ -1,0 +1,194 @@
+//! Makes one wide access of neighbouring global ones, where the arguments that they go through are known to be aligned.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::address::{Sum, Terms};
+use crate::abi::facts::ALIGNMENT;
+use crate::ir::{Access, Block, Builder, Cast, Cfg, Def, Function, Inst, IntOp, Op, Place, Space, Value, Values};
+
+const MOST_ZEROS: u32 = ALIGNMENT.ilog2();
+
+/// An access, at a distance from the others of its group.
+#[derive(Clone, Copy)]
+struct Member {
+    inst: Inst,
+    /// Within its block.
+    position: usize,
+    at: i64,
+    bytes: i64,
+    access: Access,
+}
+
+/// `aligned` holds the payload offsets of such arguments.
+pub fn run(function: &mut Function, aligned: &[u32]) {
+    if aligned.is_empty() {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    let zeros = Zeros::of(function, &cfg, aligned);
+    for &block in &cfg.order {
+        for inst in function.blocks[block].insts.clone() {
+            let known = function.insts[inst].args.first().map_or(0, |&address| zeros.get(function, address));
+            if let Op::Load(access) | Op::Store(access) = &mut function.insts[inst].op
+                && access.place == Place::Memory(Space::Global)
+            {
+                access.align = access.align.max(1 << known);
+            }
+        }
+    }
+    for &block in &cfg.order {
+        let runs: Vec<Vec<Member>> =
+            groups(function, block).into_iter().flat_map(|group| runs(function, group)).collect();
+        if !runs.is_empty() {
+            merge(function, block, &runs);
+        }
+    }
+    function.resolve_aliases();
+}
+
+/// How many of each integer's lowest bits are zero, as far as that matters. It counts those that may not be.
+struct Zeros(SecondaryMap<Value, u32>);
+
+impl Zeros {
+    fn get(&self, function: &Function, value: Value) -> u32 {
+        match function.def(value) {
+            Def::Const(bits) => bits.trailing_zeros().min(MOST_ZEROS),
+            Def::Param(block) if block != Function::ENTRY => MOST_ZEROS - self.0[value],
+            Def::Result(_) => MOST_ZEROS - self.0[value],
+            _ => 0,
+        }
+    }
+
+    fn of(function: &Function, cfg: &Cfg, aligned: &[u32]) -> Self {
+        let (mut zeros, mut changed) = (Zeros(SecondaryMap::new()), true);
+        while std::mem::take(&mut changed) {
+            for &block in &cfg.order {
+                for data in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
+                    let of = |index: usize| zeros.get(function, data.args[index]);
+                    let known = match (data.op, data.op.int_op()) {
+                        (Op::Payload(offset), _) if aligned.contains(&offset) => MOST_ZEROS,
+                        (Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend), _) => of(0),
+                        (Op::Select, _) => of(1).min(of(2)),
+                        (_, Some(IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor)) => of(0).min(of(1)),
+                        (_, Some(IntOp::And)) => of(0).max(of(1)),
+                        (_, Some(IntOp::Mul)) => of(0) + of(1),
+                        (_, Some(IntOp::Shl)) => {
+                            of(0) + function.bits(data.args[1]).filter(|&it| it < 32).unwrap_or(0) as u32
+                        }
+                        _ => 0,
+                    };
+                    data.results().for_each(|result| zeros.0[result] = MOST_ZEROS.saturating_sub(known));
+                }
+                for edge in &function.blocks[block].terminator.edges {
+                    for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                        let unknown = MOST_ZEROS - zeros.get(function, arg);
+                        changed |= unknown > zeros.0[param] && cfg.retreats(block, edge.target);
+                        zeros.0[param] = zeros.0[param].max(unknown);
+                    }
+                }
+            }
+        }
+        zeros
+    }
+}
+
+/// The sets of a block's loads, or of its stores, that lie constants apart and can be made at one time.
+fn groups(function: &Function, block: Block) -> Vec<Vec<Member>> {
+    let mut groups = FxHashMap::<(Terms, bool, usize), Vec<Member>>::default();
+    let (mut last_effect, mut row_of_stores) = (0, None::<(Terms, usize)>);
+    for (position, &inst) in (1..).zip(&function.blocks[block].insts) {
+        let (op, is_store) = (function.insts[inst].op, matches!(function.insts[inst].op, Op::Store(_)));
+        let access = match op {
+            Op::Load(access) | Op::Store(access)
+                if !access.volatile && access.place == Place::Memory(Space::Global) =>
+            {
+                access
+            }
+            _ if op.is_pure() => continue,
+            Op::Load(access) | Op::Store(access)
+                if !access.volatile && access.place != Place::Memory(Space::Generic) =>
+            {
+                continue;
+            }
+            _ => {
+                (last_effect, row_of_stores) = (position, None);
+                continue;
+            }
+        };
+        let (Sum { terms, constant }, (ty, count)) =
+            (Sum::of(function, function.insts[inst].args[0]), function.accessed(inst));
+        let since = if is_store {
+            last_effect = position;
+            row_of_stores.take_if(|(of_row, _)| *of_row != terms);
+            row_of_stores.get_or_insert((terms.clone(), position)).1
+        } else if access.invariant {
+            usize::MAX
+        } else {
+            row_of_stores = None;
+            last_effect
+        };
+        let member = Member { inst, position, at: constant, bytes: i64::from(ty.bytes()) * count as i64, access };
+        groups.entry((terms, is_store, since)).or_default().push(member);
+    }
+    groups.into_values().collect()
+}
+
+/// The rows within a group that fill one aligned access.
+fn runs(function: &Function, mut group: Vec<Member>) -> Vec<Vec<Member>> {
+    group.sort_by_key(|member| member.at);
+    let gap = |two: &[Member]| two[1].at.wrapping_sub(two[0].at).wrapping_sub(two[0].bytes);
+    if group.windows(2).any(|two| gap(two) < 0) {
+        return Vec::new();
+    }
+    let lane = |member: &Member| function.accessed(member.inst).0.bytes();
+    let (mut runs, mut rest) = (Vec::new(), &group[..]);
+    while let Some(first) = rest.first() {
+        let adjoining = 1 + rest
+            .windows(2)
+            .take(ALIGNMENT as usize)
+            .take_while(|two| gap(two) == 0 && lane(&two[1]) == lane(first))
+            .count();
+        let fills = |&count: &usize| {
+            let bytes = rest[..count].iter().map(|member| member.bytes as u64).sum::<u64>();
+            bytes.is_power_of_two() && bytes <= ALIGNMENT.min(first.access.align.into())
+        };
+        let count = (2..=adjoining).rfind(fills).unwrap_or(1);
+        runs.extend((count > 1).then(|| rest[..count].to_vec()));
+        rest = &rest[count..];
+    }
+    runs
+}
+
+/// Loads are made at the first one's place, and stores at the last one's.
+fn merge(function: &mut Function, block: Block, runs: &[Vec<Member>]) {
+    let is_store = |function: &Function, member: &Member| matches!(function.insts[member.inst].op, Op::Store(_));
+    let hosts: FxHashMap<Inst, (i64, &[Member])> = (runs.iter())
+        .filter_map(|run| {
+            let ends = [run.iter().min_by_key(|it| it.position)?, run.iter().max_by_key(|it| it.position)?];
+            let host = ends[usize::from(is_store(function, &run[0]))];
+            Some((host.inst, (host.at, &run[..])))
+        })
+        .collect();
+    let guests: FxHashSet<Inst> =
+        runs.iter().flatten().map(|it| it.inst).filter(|inst| !hosts.contains_key(inst)).collect();
+    function.blocks[block].insts.retain(|inst| !guests.contains(inst));
+    Builder::new(function, block).rewrite_block(block, |builder, inst| {
+        let (at, run) = *hosts.get(&inst)?;
+        let (ty, access) = (builder.function.accessed(inst).0, run[0].access);
+        let start = builder.offset_by(builder.function.insts[inst].args[0], run[0].at.wrapping_sub(at) as u64);
+        if is_store(builder.function, &run[0]) {
+            let stored: Values = run.iter().flat_map(|it| builder.function.insts[it.inst].args[1..].to_vec()).collect();
+            let lanes: Values =
+                stored.into_iter().map(|lane| builder.bitcast(builder.function.resolve(lane), ty)).collect();
+            builder.store(access, start, &lanes);
+            return Some(Values::new());
+        }
+        let results: Values = run.iter().flat_map(|member| builder.function.insts[member.inst].results()).collect();
+        for (&result, lane) in results.iter().zip(builder.load(access, start, ty, results.len())) {
+            let lane = builder.bitcast(lane, builder.ty(result));
+            builder.function.replace(result, lane);
+        }
+        Some(Values::new())
+    });
+}

@@ -1,0 +1,62 @@
+//! What holds in one launch.
+
+use std::ops::Range;
+
+use pyroclast_compiler::descriptor::{ArgumentKind, KernelDescriptor};
+use pyroclast_compiler::facts::{ALIGNMENT, Facts};
+use pyroclast_compiler::image::ImageAccess;
+
+use super::{Payload, Shape};
+
+/// Of the payload. What lies beyond is more likely a table than sizes.
+const WATCHED_BYTES: u32 = 512;
+
+/// A pointer argument of a launch.
+pub struct Reach {
+    pub argument: usize,
+    pub pointer: u64,
+    /// The buffer or allocation that it points into, if that is known.
+    pub within: Option<Range<u64>>,
+}
+
+/// `reaches` has the arguments that are not null.
+pub fn facts_of(
+    kernel: &KernelDescriptor,
+    payload: &Payload,
+    shape: &Shape,
+    local_bytes: u32,
+    reaches: &[Reach],
+) -> Facts {
+    let Shape { offset, global, local, .. } = *shape;
+    let values = kernel.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Value);
+    let words = values.flat_map(|value| (value.offset..WATCHED_BYTES.min(value.offset + value.size)).step_by(4));
+    let is_written = |reach: &Reach| kernel.arguments[reach.argument].kind == ArgumentKind::Global { written: true };
+    let conflict = |one: &Reach, other: &Reach| {
+        let ranges = one.within.as_ref().zip(other.within.as_ref());
+        one.argument != other.argument
+            && (is_written(one) || is_written(other))
+            && ranges.is_none_or(|(one, other)| one.start < other.end && other.start < one.end)
+    };
+    let bits = |holds: &dyn Fn(&Reach) -> bool| {
+        reaches.iter().filter(|reach| reach.argument < 64 && holds(reach)).map(|reach| 1 << reach.argument).sum()
+    };
+    let writes_image =
+        kernel.arguments.iter().any(|it| matches!(it.kind, ArgumentKind::Image(ty) if ty.access != ImageAccess::Read));
+    let writes_elsewhere = kernel.indirect_access || writes_image;
+    let has_images = kernel.arguments.iter().any(|argument| matches!(argument.kind, ArgumentKind::Image(_)));
+    // An image may lie in any buffer.
+    let is_apart = |reach: &Reach| {
+        reach.within.is_some()
+            && !(has_images && is_written(reach))
+            && !reaches.iter().any(|other| conflict(reach, other))
+    };
+    Facts {
+        local_size: (0..3).all(|axis| global[axis].is_multiple_of(local[axis])).then(|| local.map(|size| size as u32)),
+        local_bytes: Some(local_bytes),
+        global_size: Some(global),
+        has_small_ids: offset == [0; 3] && global.iter().all(|&size| size < 1 << 31),
+        words: words.map(|offset| (offset, payload.word(offset))).collect(),
+        apart: if writes_elsewhere { 0 } else { bits(&is_apart) },
+        aligned: bits(&|reach| reach.pointer.is_multiple_of(ALIGNMENT)),
+    }
+}

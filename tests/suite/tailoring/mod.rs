@@ -1,0 +1,91 @@
+//! Kernels that are compiled again for their launches give the same results, and are not used where their facts fail.
+
+mod loops;
+
+use loops::{Kernel, SLICE};
+
+use crate::harness::*;
+
+const ITEMS: usize = 8;
+
+fn forced() -> Child {
+    Child::new().env("PYROCLAST_PROFILE", "gpu-tuning").env("PYROCLAST_LOG", "debug")
+}
+
+/// Each kernel runs with its buffers apart, then with other numbers, and then with some of them the same.
+fn check_loops(seeds: std::ops::Range<u64>) -> Result {
+    let cl = Session::open()?;
+    for seed in seeds {
+        let (random, mut rng) = (Kernel::new(seed), fastrand::Rng::with_seed(!seed));
+        let kernel = cl.build(&random.source(), "")?.kernel("k")?;
+        for shares in [[0, 1, 2], [0, 1, 2], [(); 3].map(|()| rng.usize(..2))] {
+            let (n, mut memory) =
+                (rng.u32(..40), [(); 3].map(|()| Vec::from_iter((0..ITEMS * SLICE).map(|_| rng.u32(..)))));
+            let buffers = memory.iter().map(|words| cl.buffer(words)).collect::<std::result::Result<Vec<_>, _>>()?;
+            let [a, b, c] = shares.map(|index| &buffers[index]);
+            cl.queue.launch(&kernel, &[a, b, c, &n], Range::new([ITEMS], [ITEMS / 2]))?;
+            (0..ITEMS).for_each(|item| random.run(&mut memory, shares, item, n));
+            for (buffer, expected) in buffers.iter().zip(&memory) {
+                assert!(cl.queue.read(buffer)? == *expected, "seed {seed}, {shares:?}, n = {n}\n{}", random.source());
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn loops_over_buffers_that_may_be_the_same() {
+    assert!(forced().run(|_| check_loops(0..16)).stderr.contains("tailored k to"));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn many_more_loops() -> Result {
+    check_loops(16..400)
+}
+
+#[test]
+fn sizes_and_alignment_may_change_after_any_number_of_launches() {
+    forced().run(|_| {
+        let cl = Session::open()?;
+        let source = "kernel void k(global uint *out, global const uint *in, uint divisor) {
+            size_t i = get_global_id(0) - get_global_offset(0);
+            uint sizes = get_local_size(0) * 7 + get_global_size(0) * 11 + get_num_groups(0) * 13 + get_global_id(0) / divisor;
+            vstore4(vload4(i, in) + sizes, i, out);
+        }";
+        let kernel = cl.build(source, "")?.kernel("k")?;
+        let [out, input] = [(); 2].map(|()| cl.allocate_pointer(Sharing::Device, 4096, 0));
+        let (out, input) = (out?, input?);
+        cl.write_pointer(input, &INPUT[..1024])?;
+        let first = (64, 16, 0, 3_u32, 0);
+        let changes = [(64, 16, 0, 3, 1), (64, 16, 0, 5, 0), (64, 32, 0, 3, 0), (96, 16, 0, 3, 0), (64, 16, 1 << 33, 3, 0)];
+        for (global, local, offset, divisor, skipped) in changes.into_iter().flat_map(|change| [first, change]) {
+            kernel.set_pointer(0, out + skipped * 4)?;
+            kernel.set_pointer(1, input + skipped * 8)?;
+            kernel.set_arg(2, &divisor)?;
+            cl.queue.launch(&kernel, &[], Range::new([global], [local]).offset([offset]))?;
+            let sizes = |item: usize| local * 7 + global * 11 + global / local * 13 + (offset + item) / divisor as usize;
+            let expected = (0..global * 4).map(|word| INPUT[word + skipped * 2].wrapping_add(sizes(word / 4) as u32));
+            assert_words(&cl.read_pointer(out + skipped * 4, global * 4)?, &Vec::from_iter(expected));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_busy_kernel_is_tailored_to_the_arguments_that_stay_the_same() {
+    let printed = forced().without_env("PYROCLAST_PROFILE").run(|_| {
+        let cl = Session::open()?;
+        let source =
+            "kernel void k(global uint *out, uint step, uint divisor) { out[get_global_id(0)] += step / divisor; }";
+        let (kernel, out) = (cl.build(source, "")?.kernel("k")?, cl.buffer(&[0_u32; 64])?);
+        for step in 0..4000_u32 {
+            cl.queue.launch(&kernel, &[&out, &step, &77_u32], Range::new([64], [32]))?;
+            cl.queue.finish()?;
+        }
+        assert_words(&cl.queue.read(&out)?, &[(0..4000).map(|step| step / 77).sum(); 64]);
+        Ok(())
+    });
+    let made: Vec<_> = printed.stderr.lines().filter(|line| line.contains("tailored k to")).collect();
+    assert!(matches!(made[..], [only] if only.contains("words: [(12, 77)]")), "{made:?}");
+}
