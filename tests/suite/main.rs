@@ -36,6 +36,7 @@ mod queue_faults;
 mod queues;
 mod random_kernels;
 mod refusals;
+mod remote;
 mod semaphores;
 mod shared_memory;
 mod small_extensions;
