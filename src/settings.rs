@@ -66,6 +66,10 @@ pub enum Forced {
     SpilledPrivate,
     /// Pointers are not the device's addresses, as where those are too high for the host.
     HighAddresses,
+    /// The driver has no memory that is both coherent and cached for the host.
+    UncachedMemory,
+    /// AMD's are offered.
+    MediaOperations,
     NoInt64,
     NoLocalInt64Atomics,
     NoTimestamps,
@@ -89,6 +93,8 @@ impl FromStr for Traits {
             "late-streams" => &[Forced::LateStreams],
             "spilled-private" => &[Forced::SpilledPrivate],
             "high-addresses" => &[Forced::HighAddresses],
+            "uncached-memory" => &[Forced::UncachedMemory],
+            "media-operations" => &[Forced::MediaOperations],
             "no-int64" => &[Forced::NoInt64],
             "no-local-int64-atomics" => &[Forced::NoLocalInt64Atomics],
             "no-timestamps" => &[Forced::NoTimestamps],

@@ -28,7 +28,9 @@ pub use image::{
 pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Placement, Sharing};
 use native::Native;
 pub use pipeline::{Form, Grid, Pipeline, PipelineSource, Report};
-pub use profile::{DeviceKind, Facts, MAX_STREAMS, NvidiaFacts, PciAddress, Profile, Watchdog};
+pub use profile::{
+    AMD_PCI_ID, AmdFacts, DeviceKind, Facts, INTEL_PCI_ID, MAX_STREAMS, NvidiaFacts, PciAddress, Profile, Watchdog,
+};
 use pyroclast_compiler::image::{Handle, Wrap};
 
 use crate::cl::CL_OUT_OF_RESOURCES;
@@ -48,6 +50,11 @@ pub trait Adapter: Send + Sync {
 
     /// Finds what of the profile takes time, once the device is chosen. Drivers need a large stack for this.
     fn complete_profile(&'static self) {}
+
+    /// Of the device's memory, where the back end can tell.
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
 
     /// Drivers need a large stack for this.
     fn open(&'static self) -> Result<&'static dyn Gpu>;

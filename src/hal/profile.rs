@@ -8,6 +8,9 @@ use crate::settings::{Forced, settings};
 /// Of one device, of both kinds together.
 pub const MAX_STREAMS: usize = 10;
 
+pub const AMD_PCI_ID: u32 = 0x1002;
+pub const INTEL_PCI_ID: u32 = 0x8086;
+
 /// For each compute unit: enough to fill it several times over.
 pub(super) const ITEMS_WORTH_PAIRING: u64 = 8 << 10;
 
@@ -19,15 +22,25 @@ pub enum DeviceKind {
     Cpu,
 }
 
-/// What only the maker's own interface tells.
+/// The maker, and what its driver tells of the hardware.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
     pub vendor: &'static str,
-    pub clock_megahertz: u32,
+    pub clock_megahertz: Option<u32>,
     /// Of the last level.
-    pub cache_bytes: u64,
+    pub cache_bytes: Option<u64>,
     pub corrects_errors: bool,
     pub nvidia: Option<NvidiaFacts>,
+    pub amd: Option<AmdFacts>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AmdFacts {
+    /// Of the instruction set, as major and minor.
+    pub generation: [u32; 2],
+    pub memory_bus_bits: u32,
+    pub simds_per_unit: u32,
+    pub pci_device: u32,
 }
 
 /// As `cl_device_pci_bus_info_khr`.
@@ -78,7 +91,7 @@ pub struct Profile {
     pub kind: DeviceKind,
     pub pci_vendor: u32,
     pub pci_address: Option<PciAddress>,
-    /// Without these, the maker is not named to applications, which would send code that only its own compiler takes.
+    /// Without these, the maker is not named to applications, which might send code that only its own compiler takes.
     pub facts: Option<Facts>,
     pub device_uuid: [u8; 16],
     pub driver_uuid: [u8; 16],
@@ -135,6 +148,10 @@ pub struct Profile {
 impl Profile {
     pub fn has_timestamps(&self) -> bool {
         self.timestamp_bits > 0
+    }
+
+    pub fn amd(&self) -> Option<AmdFacts> {
+        self.facts?.amd
     }
 
     pub fn nvidia(&self) -> Option<NvidiaFacts> {

@@ -3,6 +3,7 @@
 
 pub(crate) mod address_space;
 pub mod clock;
+pub(crate) mod drm;
 pub(crate) mod exit;
 mod exit_order;
 pub(crate) mod files;

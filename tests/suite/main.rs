@@ -29,6 +29,7 @@ mod lesser_devices;
 mod lifetimes;
 mod linking;
 mod matrices;
+mod media_operations;
 mod paired_groups;
 mod pipes;
 mod ptx;

@@ -36,7 +36,7 @@ fn in_both_processes(body: impl Fn() -> Result) {
 
 /// The same, and each again with pointers that are not the device's addresses.
 fn on_every_path(body: fn(&Session) -> Result) {
-    for profile in PROFILES.into_iter().flat_map(|profile| [profile.into(), format!("{profile},high-addresses")]) {
+    for profile in PROFILES.into_iter().chain(["high-addresses,uncached-memory", "high-addresses,discrete"]) {
         Child::new().env("PYROCLAST_PROFILE", profile).run(|_| body(&Session::open()?));
     }
 }

@@ -33,6 +33,7 @@ pub extern "C" fn clGetDeviceInfo(
             memory,
             images,
             nvidia,
+            super::device_amd::query,
             command_buffer::device_query,
             sharing,
             super::sub_device::query,
@@ -169,7 +170,9 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Answer::uint(capabilities.compute_units),
         // Where the clock is unknown: applications rank devices by a product with this, which 0 would spoil.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => Answer::uint(capabilities.facts.map_or(1000, |facts| facts.clock_megahertz)),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => {
+            Answer::uint(capabilities.facts.and_then(|facts| facts.clock_megahertz).unwrap_or(1000))
+        }
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Answer::uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::sizes(capabilities.max_local_size),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(capabilities.max_work_group_size),
@@ -202,7 +205,7 @@ fn memory(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Answer::uint(if on_host { 64 } else { 128 }),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
             let cautious = u64::from(capabilities.compute_units) * (32 << 10);
-            Answer::ulong(capabilities.facts.map_or(cautious, |facts| facts.cache_bytes))
+            Answer::ulong(capabilities.facts.and_then(|facts| facts.cache_bytes).unwrap_or(cautious))
         }
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => {
             Answer::boolean(capabilities.facts.is_some_and(|facts| facts.corrects_errors))

@@ -7,6 +7,7 @@ pub mod command_buffer_mutable;
 pub mod command_buffer_record;
 pub mod context;
 pub mod device;
+mod device_amd;
 pub mod device_info;
 mod device_language;
 pub mod enqueue;

@@ -154,10 +154,11 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
     };
     let facts = Facts {
         vendor: "NVIDIA Corporation",
-        clock_megahertz: get(ClockKilohertz) / 1000,
-        cache_bytes: get(L2CacheBytes).into(),
+        clock_megahertz: Some(get(ClockKilohertz) / 1000),
+        cache_bytes: Some(get(L2CacheBytes).into()),
         corrects_errors: get(EccEnabled) != 0,
         nvidia: Some(nvidia),
+        amd: None,
     };
     let max_side =
         [Texture2DLayeredWidth, Surface1DWidth, Surface2DLayeredWidth].map(get).into_iter().fold(u32::MAX, u32::min);

@@ -40,6 +40,10 @@ impl Adapter for VulkanAdapter {
         *self.spare.lock() = opened.filter(|_| self.measured.get().is_some());
     }
 
+    fn free_bytes(&self) -> Option<u64> {
+        super::makers::free_bytes(&self.hal)
+    }
+
     fn open(&'static self) -> Result<&'static dyn Gpu> {
         if let Some(gpu) = self.spare.lock().take() {
             return Ok(gpu);

@@ -2,21 +2,22 @@
 
 use std::ffi::CStr;
 
-use ash::{amd, ext, khr, nv, vk};
+use ash::{ext, khr, nv, vk};
 use pyroclast_compiler::back::vulkan::VulkanTarget;
 use pyroclast_compiler::{Language, Machine, Target};
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
 use super::floats::Floats;
-use super::memory::memory_type;
+use super::makers::Make;
+use super::memory::{caches_host_memory, memory_type};
 use super::queues::Queues;
 use super::quirks::{self, Driver};
 use super::sub_groups::SubGroups;
 use super::{addresses, image_support};
 use crate::hal::collisions::GRANULE;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
-use crate::hal::{DeviceKind, ImageSupport, PciAddress, Placement, Profile, Watchdog};
+use crate::hal::{DeviceKind, ImageSupport, PciAddress, Placement, Profile};
 use crate::settings::{Fault, Forced, settings};
 
 /// Larger payloads go through a buffer, whatever the device allows.
@@ -38,6 +39,8 @@ pub struct Details {
     /// Whether a buffer in device memory can be made of several allocations.
     pub binds_sparsely: bool,
     pub makes_sync_files: bool,
+    /// Whether the driver has coherent memory that the host reads at full speed.
+    pub caches_host_memory: bool,
     /// The bytes that must lie between a texture and anything else.
     pub texture_granularity: u64,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -52,8 +55,7 @@ struct Properties {
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
-    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
-    amd: vk::PhysicalDeviceShaderCorePropertiesAMD<'static>,
+    make: Make,
     pci_address: Option<PciAddress>,
     has_fast_multiplier: bool,
     address_bias: u32,
@@ -73,12 +75,6 @@ impl Properties {
         if offers(khr::shader_integer_dot_product::NAME) {
             chain = chain.push_next(&mut this.dot_product);
         }
-        if offers(nv::shader_sm_builtins::NAME) {
-            chain = chain.push_next(&mut this.nvidia);
-        }
-        if offers(amd::shader_core_properties::NAME) {
-            chain = chain.push_next(&mut this.amd);
-        }
         let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
         if offers(ext::pci_bus_info::NAME) {
             chain = chain.push_next(&mut pci);
@@ -95,6 +91,7 @@ impl Properties {
         });
         // NVIDIA's multiplier became as fast as its adder in the generation that brought the matrix units.
         this.has_fast_multiplier = offers(nv::shader_sm_builtins::NAME) && offers(nv::cooperative_matrix::NAME);
+        this.make = Make::query(adapter, &text(this.core.device_name_as_c_str().ok()), this.v12.driver_id, this.kind());
         this.address_bias = addresses::bias(adapter, this.kind(), &this.v11.driver_uuid);
         this
     }
@@ -104,25 +101,6 @@ impl Properties {
             vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
             vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
             _ => DeviceKind::OtherGpu,
-        }
-    }
-
-    /// 1 where the driver does not tell.
-    fn compute_units(&self) -> u32 {
-        if self.kind() == DeviceKind::Cpu {
-            return std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        }
-        let amd = &self.amd;
-        let amd = amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array;
-        self.nvidia.shader_sm_count.max(amd).max(1)
-    }
-
-    /// Vulkan does not tell whether there is one, so every device is paced.
-    fn watchdog(&self) -> Watchdog {
-        let units = u64::from(self.compute_units());
-        match self.kind() {
-            DeviceKind::Cpu => Watchdog { resident_items: 0, resident_groups: units, first_slices: 64 },
-            _ => Watchdog::of_gpu(units * 2560),
         }
     }
 
@@ -154,7 +132,7 @@ impl Properties {
             inline_assembly: false,
             clock: features.widest_clock(),
             matrix_units: Default::default(),
-            max_work_group_size: self.core.limits.max_compute_work_group_invocations,
+            max_work_group_size: sub_groups.largest_work_group(),
             images: images.is_some(),
             read_write_images: images.is_some_and(|images| images.read_write),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
@@ -210,20 +188,21 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let instance = adapter.shared_instance().raw_instance();
     // SAFETY: the physical device came from this instance.
     let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
-    let unified_memory = properties.kind() != DeviceKind::DiscreteGpu
-        && !settings().forces(Forced::Discrete)
-        && memory_type(&memory, Placement::Unified, u32::MAX).is_some();
+    let unified_memory = properties.kind() != DeviceKind::DiscreteGpu && !settings().forces(Forced::Discrete);
     // SAFETY: as above.
     let families = unsafe { instance.get_physical_device_queue_family_properties(adapter.raw_physical_device()) };
     let queues = Queues::choose(&families, unified_memory)?;
     let family = &families[queues.main_family() as usize];
-    let placement = if unified_memory { Placement::Unified } else { Placement::Device };
-    let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
-    let memory_bytes = memory.memory_heaps[heap as usize].size;
+    let heap_bytes = |placement| {
+        let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
+        memory.memory_heaps[heap as usize].size
+    };
+    let memory_bytes = heap_bytes(Placement::Device);
+    let buffer_heap_bytes = if unified_memory { heap_bytes(Placement::Unified) } else { memory_bytes };
     let max_buffer_bytes = Some(properties.maintenance4.max_buffer_size).filter(|&limit| limit > 0);
     let max_block_bytes = match settings().fault {
         Some(Fault::LimitBlock { bytes }) => bytes,
-        _ => memory_bytes.min(v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
+        _ => buffer_heap_bytes.min(v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
     };
     let binds_sparsely = !unified_memory
         && all([features.core.sparse_binding])
@@ -246,12 +225,12 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         name: text(core.device_name_as_c_str().ok()),
         driver: [v12.driver_name_as_c_str().ok(), v12.driver_info_as_c_str().ok()].map(text).join(" "),
         kind: properties.kind(),
-        pci_vendor: core.vendor_id,
+        pci_vendor: properties.make.pci_vendor,
         pci_address: properties.pci_address,
-        facts: None,
+        facts: properties.make.facts,
         device_uuid: v11.device_uuid,
         driver_uuid: v11.driver_uuid,
-        compute_units: properties.compute_units(),
+        compute_units: properties.make.compute_units(),
         can_be_partitioned: false,
         memory_bytes,
         // A block is padded and rounded up, which must not take it past the limit.
@@ -259,8 +238,8 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         unified_memory,
         uses_host_pointers: unified_memory && features.extensions.contains(&ext::external_memory_host::NAME),
         shares_atomics_with_host: properties.kind() == DeviceKind::Cpu && unified_memory,
-        max_work_group_size: core.limits.max_compute_work_group_invocations,
-        max_local_size: core.limits.max_compute_work_group_size,
+        max_work_group_size: target.max_work_group_size,
+        max_local_size: core.limits.max_compute_work_group_size.map(|size| size.min(target.max_work_group_size)),
         max_group_count: core.limits.max_compute_work_group_count,
         lanes: v11.subgroup_size.max(1),
         independent_sub_groups: properties.driver().independent_sub_groups,
@@ -270,7 +249,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
             dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
         ]
         .map(|accelerated| all([accelerated])),
-        watchdog: Some(properties.watchdog()),
+        watchdog: Some(properties.make.watchdog(properties.kind())),
         reopens: true,
         timestamp_period: core.limits.timestamp_period.into(),
         timestamp_bits: if settings().forces(Forced::NoTimestamps) { 0 } else { family.timestamp_valid_bits },
@@ -282,7 +261,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         // A software device's transfer commands are the C library's, which no kernel beats.
         copies_with_kernels: is_gpu,
         filters_with_samplers: is_gpu,
-        items_worth_pairing: ITEMS_WORTH_PAIRING * u64::from(properties.compute_units()),
+        items_worth_pairing: ITEMS_WORTH_PAIRING * u64::from(properties.make.compute_units()),
         compiles_ahead: is_gpu,
         refines_at_once: false,
         sizes_at_launch: false,
@@ -294,6 +273,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         push_constant_bytes,
         max_block_bytes,
         binds_sparsely,
+        caches_host_memory: caches_host_memory(&memory) && !settings().forces(Forced::UncachedMemory),
         makes_sync_files: super::external::makes_sync_files(adapter, features),
         texture_granularity: core.limits.buffer_image_granularity,
         memory,

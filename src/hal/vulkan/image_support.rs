@@ -1,6 +1,6 @@
 //! What a device can do with images.
 
-use ash::vk;
+use ash::{khr, vk};
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
@@ -54,6 +54,25 @@ fn abilities(own: vk::FormatProperties, bits: vk::FormatProperties) -> [Abilitie
     ]
 }
 
+/// Intel's drivers before Arc promise reads of storage images format by format. They must offer the query's extension.
+fn is_read_wherever_written(adapter: &vulkan::Adapter, texel: Texel) -> bool {
+    use vk::FormatFeatureFlags2 as Flags;
+    let mut all = vk::FormatProperties3::default();
+    let mut chain = vk::FormatProperties2::default().push_next(&mut all);
+    // SAFETY: the physical device came from this instance, and knows the structure.
+    unsafe {
+        adapter.shared_instance().raw_instance().get_physical_device_format_properties2(
+            adapter.raw_physical_device(),
+            format_of(texel),
+            &mut chain,
+        )
+    };
+    [all.optimal_tiling_features, all.linear_tiling_features, all.buffer_features].into_iter().all(|flags| {
+        flags.contains(Flags::STORAGE_READ_WITHOUT_FORMAT)
+            || !flags.intersects(Flags::STORAGE_IMAGE | Flags::STORAGE_TEXEL_BUFFER)
+    })
+}
+
 /// `None` where images cannot be offered.
 pub fn query(
     adapter: &vulkan::Adapter,
@@ -74,7 +93,9 @@ pub fn query(
         // What OpenCL asks for. Vulkan's limits run to a million.
         max_sampled: limits.max_per_stage_descriptor_sampled_images.min(128),
         max_storage: limits.max_per_stage_descriptor_storage_images.min(64),
-        read_write: all([features.core.shader_storage_image_read_without_format]),
+        read_write: all([features.core.shader_storage_image_read_without_format])
+            || (features.extensions.contains(&khr::format_feature_flags2::NAME)
+                && Texel::all().all(|texel| is_read_wherever_written(adapter, texel))),
         abilities: Texel::all().map(of_texel).collect(),
     })
 }

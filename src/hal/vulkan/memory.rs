@@ -19,8 +19,9 @@ fn properties(placement: Placement) -> (vk::MemoryPropertyFlags, vk::MemoryPrope
     let mappable = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
     match placement {
         Placement::Device | Placement::Reserved | Placement::Mirrored => (Flags::DEVICE_LOCAL, Flags::empty()),
-        Placement::Unified => (Flags::DEVICE_LOCAL | mappable | Flags::HOST_CACHED, Flags::empty()),
-        Placement::Host | Placement::Coherent | Placement::Borrowed => (mappable, Flags::HOST_CACHED),
+        Placement::Unified | Placement::Host | Placement::Coherent | Placement::Borrowed => {
+            (mappable, Flags::HOST_CACHED)
+        }
         Placement::Upload => (mappable, Flags::DEVICE_LOCAL),
     }
 }
@@ -32,7 +33,13 @@ pub fn memory_type(memory: &vk::PhysicalDeviceMemoryProperties, placement: Place
         let mut types = memory.memory_types_as_slice().iter().enumerate();
         types.position(|(index, kind)| allowed >> index & 1 == 1 && kind.property_flags.contains(flags))
     };
-    with(needed | wanted).or_else(|| with(needed))
+    let own = (placement == Placement::Unified).then(|| with(needed | wanted | vk::MemoryPropertyFlags::DEVICE_LOCAL));
+    own.flatten().or_else(|| with(needed | wanted)).or_else(|| with(needed))
+}
+
+pub fn caches_host_memory(memory: &vk::PhysicalDeviceMemoryProperties) -> bool {
+    let (needed, cached) = properties(Placement::Host);
+    memory.memory_types_as_slice().iter().any(|kind| kind.property_flags.contains(needed | cached))
 }
 
 pub struct Block {
@@ -94,8 +101,19 @@ impl Block {
             block.size = size;
             return Ok(block);
         }
+        let is_read_by_host = matches!(placement, Placement::Unified | Placement::Host);
+        if is_read_by_host
+            && !gpu.details.caches_host_memory
+            && let Ok(mut block) = gpu.own_pages(size)
+        {
+            block.size = size;
+            return Ok(block);
+        }
         // Software drivers align their memory to less than OpenCL needs.
-        let mut block = Block::bind(gpu, placement, size + ALIGNMENT, None)?;
+        let bind = |placement| Block::bind(gpu, placement, size + ALIGNMENT, None);
+        // Of an APU's memory, only a part is cached for the host.
+        let mut block = bind(placement)
+            .or_else(|error| if placement == Placement::Unified { bind(Placement::Upload) } else { Err(error) })?;
         block.size = size;
         if placement != Placement::Device {
             // SAFETY: the memory is host-visible and not yet mapped.
@@ -232,7 +250,10 @@ pub fn allocation(piece: Piece<Block>) -> Allocation {
     let (offset, size) = (piece.offset(), piece.size);
     let (address, host_address, buffer, buffer_offset, memory) = piece.read_block(|block| {
         let memory = match (piece.placement, &block.memories[..]) {
-            (Placement::Device | Placement::Unified, &[only]) => Some((only, block.memory_type)),
+            // Textures cannot be bound to pages of our own.
+            (Placement::Device | Placement::Unified, &[only]) if block.claims.is_empty() => {
+                Some((only, block.memory_type))
+            }
             _ => None,
         };
         let host_address = block.host_address.map(|start| start + offset);

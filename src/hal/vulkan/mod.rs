@@ -16,6 +16,7 @@ mod floats;
 mod gpu;
 mod image;
 mod image_support;
+mod makers;
 mod matrices;
 mod measure;
 mod memory;

@@ -40,6 +40,9 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 },
             }
         }
+        vk::DriverId::GOOGLE_SWIFTSHADER => {
+            Driver { quirks: Quirks { overwrites_loop_results: true, ..Quirks::default() }, ..Driver::default() }
+        }
         _ => Driver::default(),
     }
 }

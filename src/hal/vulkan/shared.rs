@@ -124,14 +124,14 @@ impl VulkanGpu {
         if placement != Placement::Coherent {
             return patiently(&|| self.device_block(placement, size));
         }
-        let placed = patiently(&|| self.placed_block(size));
-        let imported = placed.or_else(|error| {
-            log::debug!("importing shared memory, as it cannot be mapped in place: {}", error.reason);
-            patiently(&|| self.imported_block(size))
-        });
-        let mut block = imported.or_else(|error| {
-            log::debug!("importing private pages, as a file cannot be imported: {}", error.reason);
-            patiently(&|| self.reimported_block(size))
+        let mut ways = [Self::placed_block, Self::imported_block, Self::reimported_block];
+        if !self.details.caches_host_memory {
+            ways.rotate_left(1);
+        }
+        let [first, others @ ..] = ways.map(|way| move || patiently(&|| way(self, size)));
+        let mut block = others.into_iter().fold(first(), |made, other| {
+            made.inspect_err(|error| log::debug!("trying another way to share memory: {}", error.reason))
+                .or_else(|_| other())
         })?;
         block.host_address = Some(block.address);
         Ok(block)
@@ -202,19 +202,28 @@ impl VulkanGpu {
         }
     }
 
+    /// Ordinary pages of the process as a block. The host reads them quickly, even where it cannot cache the driver's.
+    pub(super) fn own_pages(&'static self, size: u64) -> Result<Block> {
+        let size = size.next_multiple_of(page_size());
+        self.import_claim(Claim::anywhere(size, Backing::Zeros).map_err(cannot_share)?, size)
+    }
+
+    /// `size` is the claim's.
+    fn import_claim(&'static self, claim: Claim, size: u64) -> Result<Block> {
+        // SAFETY: the block keeps the claim until it has freed its memory.
+        let mut block = unsafe { self.import(claim.start()..claim.start() + size) }?;
+        block.host_address = Some(claim.start() + block.start);
+        block.claims.push(claim);
+        Ok(block)
+    }
+
     /// amdgpu imports only private pages, which cannot be mapped twice. So a first import finds the address that the
     /// driver gives out next, and the pages for the second are made there.
     fn reimported_block(&'static self, size: u64) -> Result<Attempt<Block>> {
-        let import = |claim: Claim| {
-            // SAFETY: the block keeps the claim until it has freed its memory.
-            let mut block = unsafe { self.import(claim.start()..claim.start() + size) }?;
-            block.claims.push(claim);
-            Result::<Block>::Ok(block)
-        };
-        let scout = import(Claim::anywhere(size, Backing::Zeros).map_err(cannot_share)?)?;
+        let scout = self.own_pages(size)?;
         let Some(claim) = scout.claim(Backing::Zeros)? else { return Ok(Attempt::Collided(scout)) };
         drop(scout);
-        let (start, block) = (claim.start(), import(claim)?);
+        let (start, block) = (claim.start(), self.import_claim(claim, size)?);
         Ok(if block.addresses().start == start { Attempt::Made(block) } else { Attempt::Collided(block) })
     }
 

@@ -20,13 +20,20 @@ impl SubGroups<'_> {
             && control.min_subgroup_size < control.max_subgroup_size
     }
 
-    /// The sizes that serve every work-group, the default first. Empty if the compiler would lack an operation, or
-    /// could not run each work-group as one row.
+    /// OpenCL lets a work-group be one row. On Intel's GPUs, it is kept small enough for the least size of sub-group,
+    /// which programs count on there.
+    pub fn largest_work_group(&self) -> u32 {
+        const AMPLE: u32 = 512;
+        let largest = self.limits.max_compute_work_group_invocations.min(self.limits.max_compute_work_group_size[0]);
+        let of_least =
+            self.size_control.min_subgroup_size.saturating_mul(self.size_control.max_compute_workgroup_subgroups);
+        if self.have_a_choice_of_size() && of_least >= AMPLE { largest.min(of_least) } else { largest }
+    }
+
+    /// The sizes that serve every work-group, the default first. Empty if the compiler would lack an operation.
     pub fn sizes(&self) -> Vec<u32> {
-        let (default, largest_group) = (self.v11.subgroup_size, self.limits.max_compute_work_group_invocations);
-        if !self.can(Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE)
-            || self.limits.max_compute_work_group_size[0] < largest_group
-        {
+        let (default, largest_group) = (self.v11.subgroup_size, self.largest_work_group());
+        if !self.can(Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE) {
             return Vec::new();
         }
         if !self.have_a_choice_of_size() {

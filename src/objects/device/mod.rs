@@ -62,6 +62,11 @@ impl Device {
         self.adapter.profile()
     }
 
+    /// All of its memory where the back end cannot tell.
+    pub fn free_bytes(&self) -> u64 {
+        self.adapter.free_bytes().unwrap_or(self.profile().memory_bytes)
+    }
+
     pub fn name(&self) -> &str {
         &self.profile().name
     }

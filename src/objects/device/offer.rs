@@ -3,7 +3,8 @@
 use pyroclast_compiler::{ClockScope, Language, Target};
 
 use crate::cl::*;
-use crate::hal::{MemoryHandle, Profile};
+use crate::hal::{AMD_PCI_ID, INTEL_PCI_ID, MemoryHandle, Profile};
+use crate::settings::Forced;
 
 /// An extension or an OpenCL C feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,9 +27,11 @@ pub fn version(target: &Target) -> (u32, u32) {
     if target.sub_group_sizes.is_empty() { (3, 0) } else { OPENCL_VERSION }
 }
 
-/// `cl_intel_subgroups` is not among them, though its functions work: programs take it to mean Intel's hardware, and
-/// count on sub-groups of 8 and 16 without asking.
+/// The functions of `cl_intel_subgroups` work wherever there are sub-groups, but programs take it to mean Intel's
+/// hardware, and count on sub-groups of 8 and 16 without asking.
 pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
+    let is_amd = hardware.pci_vendor == AMD_PCI_ID || crate::settings().forces(Forced::MediaOperations);
+    let has_intels_sizes = [8, 16].iter().all(|size| target.sub_group_sizes.contains(size));
     let sub_groups = !target.sub_group_sizes.is_empty();
     let (is_nvidia, external) = (hardware.nvidia().is_some(), &hardware.external);
     let table = [
@@ -92,6 +95,10 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_float_atomics", V1, true),
         ("cl_intel_required_subgroup_size", V1, sub_groups),
+        ("cl_intel_subgroups", V1, hardware.pci_vendor == INTEL_PCI_ID && has_intels_sizes),
+        ("cl_amd_device_attribute_query", V1, hardware.amd().is_some() && hardware.pci_address.is_some()),
+        ("cl_amd_media_ops", V1, is_amd),
+        ("cl_amd_media_ops2", V1, is_amd),
         ("cl_nv_compiler_options", V1, is_nvidia),
         ("cl_nv_device_attribute_query", V1, is_nvidia),
         ("cl_nv_pragma_unroll", V1, is_nvidia),

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use super::Clang;
+use super::Source;
 use crate::Result;
 use crate::abi::Machine;
 use crate::front::options::{Macro, Options, Standard};
@@ -69,7 +70,7 @@ pub fn command(clang: &Clang, options: &Options, target: &Machine, variant: Vari
 
 /// What must come after clang's own header. The macros of the options are here, as no argument of a process may
 /// be longer than 128 KiB.
-pub fn prelude(options: &Options, target: &Machine) -> Vec<u8> {
+pub fn prelude(source: &Source, options: &Options, target: &Machine) -> Vec<u8> {
     // Flag 3 marks a system header, which gives no warnings.
     let mut text = String::from("# 1 \"<prelude>\" 3\n");
     for name in extensions(target) {
@@ -78,7 +79,15 @@ pub fn prelude(options: &Options, target: &Machine) -> Vec<u8> {
     }
     text += include_str!("prelude.h");
     text += include_str!("cooperative_matrix.h");
-    text += &format!("#undef {UNLISTED}\n");
+    let lists = |name| target.language.extensions.iter().any(|listed| listed == name);
+    // These take a third as long to read as a small kernel takes to compile.
+    let may_call = |text| ["amd", "include"].iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some());
+    if lists("cl_amd_media_ops") && source.texts(options).any(may_call) {
+        text += include_str!("amd_media.h");
+    }
+    if !lists(UNLISTED) {
+        text += &format!("#undef {UNLISTED}\n");
+    }
     if options.standard == Standard::C3_1 {
         text += "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n";
     }
