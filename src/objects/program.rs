@@ -148,8 +148,18 @@ impl Program {
         index.ok_or_else(|| error!(CL_INVALID_DEVICE, "{} is not a device of the program", device.name()))
     }
 
+    /// A sub-device with no build of its own has its parent's.
     pub fn build_on(&self, device: &Device) -> Result<Build> {
-        Ok(self.state.lock().builds[self.index_of(device)?].clone())
+        let (index, state) = (self.index_of(device)?, self.state.lock());
+        let own = &state.builds[index];
+        let parent = device.parent.filter(|_| own.status == CL_BUILD_NONE).and_then(|it| self.index_of(it).ok());
+        Ok(parent.map_or_else(
+            || own.clone(),
+            |parent| {
+                let module = state.inherited.iter().find(|module| device.is_run_by(module.engine)).cloned();
+                Build { module, ..state.builds[parent].clone() }
+            },
+        ))
     }
 
     fn linkable(&self, device: &Device) -> Option<Arc<Compiled>> {

@@ -60,6 +60,10 @@ fn sub_devices_share_memory_and_their_parents_program_and_are_used_again() {
             let (other, data) = (cl.context.queue(parts[1], 0)?, cl.buffer(&[1_u32, 2])?);
             cl.queue.write(&data, 1, &[5])?;
             assert_eq!(other.read(&data)?, [1, 5]);
+            let program = cl.program_from_source(SOURCE)?;
+            // SAFETY: the list has one device, and there is no callback.
+            check(unsafe { clBuildProgram(program.raw(), 1, &whole.raw(), null(), None, null_mut()) })?;
+            assert_eq!(program.build_info(CL_PROGRAM_BUILD_STATUS)?, CL_BUILD_SUCCESS.to_ne_bytes());
             let binary = Session::on(whole)?.build(SOURCE, "")?.binary()?;
             let kernel = cl.program_from_binary(whole, &binary)?.built("")?.kernel("sound")?;
             kernel.set_pointer(0, cl.allocate_pointer(Sharing::CoarseSvm, 4, 0)?)?;
