@@ -1,7 +1,7 @@
 //! The list of what is measured.
 
 use crate::bench::{Bench, Result};
-use crate::kernels::{algebra, compute, grids, pictures, primitives};
+use crate::kernels::{algebra, compute, grids, patterns, pictures, primitives};
 use crate::runtime::{builds, clblast, launches, scaling, transfers};
 
 pub struct Row {
@@ -50,6 +50,10 @@ pub const ALL: &[Row] = &[
     row("kernel/sha256", "Mhash/s", compute::sha256),
     row("kernel/ray-tracer", "Mpixel/s", pictures::ray_tracer),
     row("kernel/convolution", "Mpixel/s", pictures::buffer_convolution),
+    row("pattern/halves", "Mitem/s", patterns::halves),
+    row("pattern/shorts", "Mitem/s", patterns::shorts),
+    row("pattern/sum-in-memory", "Mitem/s", patterns::sum_in_memory),
+    row("pattern/neighbours", "Mitem/s", patterns::neighbours),
     row("image/convolution", "Mpixel/s", pictures::image_convolution),
     row("image/resize", "Mpixel/s", pictures::resize),
     row("launch/latency", "µs", launches::latency),
@@ -57,6 +61,8 @@ pub const ALL: &[Row] = &[
     Row { stand_in: Some("launch/dependent"), ..row("launch/command-buffer", "klaunch/s", launches::command_buffer) },
     row("transfer/write", "GB/s", transfers::write),
     row("transfer/read", "GB/s", transfers::read),
+    row("transfer/write-pinned", "GB/s", transfers::write_pinned),
+    row("transfer/read-pinned", "GB/s", transfers::read_pinned),
     row("allocate/4-kib", "µs", |bench| transfers::allocate(bench, 4 << 10)),
     row("allocate/64-mib", "µs", |bench| transfers::allocate(bench, 64 << 20)),
     fresh("build/tiny/warm", "ms", builds::tiny),

@@ -3,5 +3,6 @@
 pub mod algebra;
 pub mod compute;
 pub mod grids;
+pub mod patterns;
 pub mod pictures;
 pub mod primitives;

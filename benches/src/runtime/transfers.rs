@@ -1,4 +1,4 @@
-//! Allocating buffers, and moving data between them and ordinary host memory.
+//! Allocating buffers, and moving data between them and the host.
 
 use cl_client::Info;
 use cl_client::sys::CL_DEVICE_MAX_MEM_ALLOC_SIZE;
@@ -11,19 +11,39 @@ fn payload(bench: &Bench) -> Vec<u32> {
 }
 
 pub fn write(bench: &Bench) -> Result<f64> {
-    let words = payload(bench);
-    let buffer = bench.allocate(words.len())?;
-    let seconds = bench.time(|| bench.queue.write(&buffer, 0, &words))?;
-    ensure(bench.queue.read(&buffer)? == words, "the buffer differs from what was written")?;
-    Ok(buffer.bytes() as f64 / seconds / 1e9)
+    write_from(bench, &payload(bench))
 }
 
 pub fn read(bench: &Bench) -> Result<f64> {
     let words = payload(bench);
-    let (buffer, mut got) = (bench.allocate(words.len())?, vec![0; words.len()]);
+    read_into(bench, &words, &mut vec![0; words.len()])
+}
+
+pub fn write_pinned(bench: &Bench) -> Result<f64> {
+    let words = payload(bench);
+    bench.with_pinned(words.len(), |pinned| {
+        pinned.copy_from_slice(&words);
+        write_from(bench, pinned)
+    })?
+}
+
+pub fn read_pinned(bench: &Bench) -> Result<f64> {
+    let words = payload(bench);
+    bench.with_pinned(words.len(), |pinned| read_into(bench, &words, pinned))?
+}
+
+fn write_from(bench: &Bench, words: &[u32]) -> Result<f64> {
+    let buffer = bench.allocate(words.len())?;
+    let seconds = bench.time(|| bench.queue.write(&buffer, 0, words))?;
+    ensure(bench.queue.read(&buffer)? == words, "the buffer differs from what was written")?;
+    Ok(buffer.bytes() as f64 / seconds / 1e9)
+}
+
+fn read_into(bench: &Bench, words: &[u32], got: &mut [u32]) -> Result<f64> {
+    let buffer = bench.allocate(words.len())?;
     // A driver may keep a buffer on the host until the device has written to it.
-    bench.queue.copy(&bench.buffer(&words)?, &buffer)?;
-    let seconds = bench.time(|| bench.queue.read_into(&buffer, 0, &mut got))?;
+    bench.queue.copy(&bench.buffer(words)?, &buffer)?;
+    let seconds = bench.time(|| bench.queue.read_into(&buffer, 0, got))?;
     ensure(got == words, "what was read differs from the buffer")?;
     Ok(buffer.bytes() as f64 / seconds / 1e9)
 }

@@ -92,3 +92,18 @@ impl Context {
         create(|status| unsafe { clCreateImage(self.raw(), flags, &format, &description, host, status) }).map(Memory)
     }
 }
+
+impl crate::Session {
+    /// Lends `visit` the mapping of a buffer in host memory, which is how programs ask for pinned memory.
+    #[track_caller]
+    pub fn with_pinned<T: Pod, R>(&self, count: usize, visit: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+        let (size, queue, both_ways) = (count * size_of::<T>(), self.queue.raw(), CL_MAP_READ | CL_MAP_WRITE);
+        // SAFETY: the handles are live, and the mapping of `count` elements outlasts the slice.
+        unsafe {
+            let host = Memory(create(|status| clCreateBuffer(self.context.raw(), CL_MEM_ALLOC_HOST_PTR, size, null_mut(), status))?);
+            let start = create(|status| clEnqueueMapBuffer(queue, host.0, CL_TRUE, both_ways, 0, size, 0, null_mut(), null_mut(), status))?;
+            let outcome = visit(std::slice::from_raw_parts_mut(start.cast(), count));
+            crate::check(clEnqueueUnmapMemObject(queue, host.0, start, 0, null_mut(), null_mut())).map(|()| outcome)
+        }
+    }
+}
