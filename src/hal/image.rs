@@ -78,6 +78,8 @@ pub struct ImageSupport {
     pub max_storage: u32,
     /// Whether a kernel can both read and write one image.
     pub read_write: bool,
+    /// Whether a kernel may fetch a pixel beyond a texture, if it has no use for the result.
+    pub fetches_anywhere: bool,
     /// In a texture, in rows, and in a buffer.
     pub(super) abilities: FxHashMap<Texel, [Abilities; 3]>,
 }

@@ -9,18 +9,18 @@ kernel void k(global int *restrict sum, global const int *in, int n) { for (int 
 // check: store.global
 ---
 // Where the loop may read the sum through another pointer, the store stays, and only the load goes.
-// run: clean_up, resolve_spaces, clean_up, promote_in_loops
+// run: inline, clean_up, resolve_spaces, clean_up, promote_in_loops
 kernel void k(global int *sum, global const int *in, int n) { for (int i = 0; i < n; i++) *sum += in[i]; }
 // check: load.private
 // check: store.global
 // nextln: store.private
 ---
 // Where it may write it so, nothing changes.
-// run: clean_up, resolve_spaces, clean_up, promote_in_loops
+// run: inline, clean_up, resolve_spaces, clean_up, promote_in_loops
 kernel void k(global int *sum, global int *out, int n) { for (int i = 0; i < n; i++) out[i] = ++*sum; }
 // not: private
 ---
 // Nor does it across a barrier.
-// run: clean_up, resolve_spaces, clean_up, promote_in_loops
+// run: inline, clean_up, resolve_spaces, clean_up, promote_in_loops
 kernel void k(local int *sum, int n) { for (int i = 0; i < n; i++) { *sum += i; barrier(CLK_LOCAL_MEM_FENCE); } }
 // not: private

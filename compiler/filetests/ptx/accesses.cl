@@ -32,3 +32,12 @@ kernel void k(global float *data, int x, int y) { data[(y + 1) * 64 + x] = data[
 // not: mul
 // check: st.global.f32
 // sameln: +256]
+---
+// So do those whose index is known to be small, though it was worked out in `size_t`.
+// emit:
+kernel void k(global float *data, int start) {
+  int near = get_local_id(0), far = get_local_id(0) + 256;
+  data[start + far] = data[start + near];
+}
+// check: st.global.f32
+// sameln: +1024]

@@ -7,7 +7,7 @@
 // As the compiler numbers them.
 enum { SHAPE_BUFFER, SHAPE_LINE, SHAPE_LINE_ARRAY, SHAPE_PLANE, SHAPE_PLANE_ARRAY, SHAPE_VOLUME };
 enum { CLASS_FLOAT, CLASS_SIGNED, CLASS_UNSIGNED };
-enum { MODE_IN_BUFFER = 1 << 18, MODE_FILTERS = 1 << 19, MODE_DECODES_SRGB = 1 << 20 };
+enum { MODE_IN_BUFFER = 1 << 18, MODE_FILTERS = 1 << 19, MODE_DECODES_SRGB = 1 << 20, MODE_FETCHES_ANYWHERE = 1 << 21 };
 
 uint __pyro_image_mode(uint image);
 // The number of pixels or layers along each coordinate.
@@ -111,18 +111,24 @@ HELPER bool has_sign(uint image) { return IS_SIGNED | TYPE_IS(SNORM_INT8) | TYPE
 
 HELPER int nearest_within(int index, int size) { return __pyro_smin_i32(__pyro_smax_i32(index, 0), size - 1); }
 
+HELPER int fetched_index(int axis, bool is_free, int index, int size) {
+    return axis == AXIS_ABSENT ? 0 : axis == AXIS_SPACE & is_free ? index : nearest_within(index, size);
+}
+
 // A pixel in stored order. Beyond the image lies its edge, or else zero.
 HELPER uint4 fetch(uint image, int shape, int is_float, int4 at, bool has_border) {
     int4 size = image_size(image, shape);
-    int x = nearest_within(at.x, size.x);
-    int y = y_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.y, size.y);
-    int z = z_axis(shape) == AXIS_ABSENT ? 0 : nearest_within(at.z, size.z);
+    bool is_free = has_border & (MODE & MODE_FETCHES_ANYWHERE) != 0;
+    int x = fetched_index(AXIS_SPACE, is_free, at.x, size.x);
+    int y = fetched_index(y_axis(shape), is_free, at.y, size.y);
+    int z = fetched_index(z_axis(shape), is_free, at.z, size.z);
     uint4 stored = is_in_buffer(image, shape)
                        ? BY_FORM(fetch_buffer, image, index_in_buffer(image, shape, x, y, z), 0, 0)
                        : BY_FORM(fetch_texture, image, x, y, z);
     if (is_float && shape != SHAPE_BUFFER && MODE & MODE_DECODES_SRGB)
         stored.xyz = (uint3)(from_srgb(stored.x), from_srgb(stored.y), from_srgb(stored.z));
-    bool is_beyond = x != at.x | (y_axis(shape) == AXIS_SPACE & y != at.y) | (z_axis(shape) == AXIS_SPACE & z != at.z);
+    bool is_beyond = (uint)at.x >= size.x | (y_axis(shape) == AXIS_SPACE & (uint)at.y >= size.y) |
+                     (z_axis(shape) == AXIS_SPACE & (uint)at.z >= size.z);
     return has_border & is_beyond ? (uint4)0 : stored;
 }
 

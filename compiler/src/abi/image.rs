@@ -104,11 +104,14 @@ pub struct ImageMode {
     pub filters: bool,
     /// Whether the kernel has to convert what it fetches from sRGB.
     pub decodes_srgb: bool,
+    /// Whether a fetch beyond the image does no harm.
+    pub fetches_anywhere: bool,
 }
 
 impl ImageMode {
     pub fn word(self) -> u32 {
-        let flags = u32::from(self.filters) << 19 | u32::from(self.decodes_srgb) << 20;
+        let flags =
+            u32::from(self.filters) << 19 | u32::from(self.decodes_srgb) << 20 | u32::from(self.fetches_anywhere) << 21;
         let storage = (self.class as u32) << CLASS_SHIFT | if self.in_buffer { IN_BUFFER } else { 0 };
         u32::from(self.channel_order) | u32::from(self.channel_type) << 8 | storage | flags
     }

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Builder, Cast, Def, FloatOp, Input, IntOp, IntTest, Op, Type, Value, eval};
+use super::{Builder, Cast, Def, FloatOp, Function, Input, IntOp, IntTest, Op, Type, Value, eval};
 
 /// A simpler value for the instruction, if there is one.
 pub fn fold(builder: &mut Builder, op: Op, args: &[Value], ty: Type) -> Option<Value> {
@@ -66,10 +66,10 @@ fn integer(builder: &mut Builder, full_op: Op, op: IntOp, left: Value, right: Va
         (Or, _) if constant == ty.mask() => return Some(right),
         (UDiv, _) if constant.is_power_of_two() => return Some(builder.int_with(LShr, left, constant.ilog2().into())),
         (URem, _) if constant.is_power_of_two() => return Some(builder.int_with(And, left, constant - 1)),
-        (SDiv | SRem, _) if (possible_bits(builder, left, 0) | constant) & ty.sign_bit() == 0 => {
+        (SDiv | SRem, _) if (possible_bits(builder.function, left, 0) | constant) & ty.sign_bit() == 0 => {
             return Some(builder.int(if op == SDiv { UDiv } else { URem }, left, right));
         }
-        (And, _) if possible_bits(builder, left, 0) & !constant == 0 => return Some(left),
+        (And, _) if possible_bits(builder.function, left, 0) & !constant == 0 => return Some(left),
         (Sub, _) if constant != ty.sign_bit() => {
             let negated = builder.constant(ty, constant.wrapping_neg());
             let add = if full_op == Op::NoWrap(Sub) { Op::NoWrap(Add) } else { Op::Int(Add) };
@@ -106,15 +106,15 @@ fn logic_of_conditions(builder: &mut Builder, op: IntOp, left: Value, right: Val
 }
 
 /// The bits of an integer that are not known to be zero.
-pub fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
+pub fn possible_bits(function: &Function, value: Value, depth: u32) -> u64 {
     const MAX_DEPTH: u32 = 3;
-    let (value, all) = (builder.function.resolve(value), builder.ty(value).mask());
-    let of = |operand| possible_bits(builder, operand, depth + 1);
-    let count = |operand| builder.function.bits(operand).filter(|&count| count < builder.ty(value).bits().into());
-    match builder.function.source(value).filter(|_| depth < MAX_DEPTH) {
+    let (value, all) = (function.resolve(value), function.ty(value).mask());
+    let of = |operand| possible_bits(function, operand, depth + 1);
+    let count = |operand| function.bits(operand).filter(|&count| count < function.ty(value).bits().into());
+    match function.source(value).filter(|_| depth < MAX_DEPTH) {
         // No device has work-groups anywhere near this large.
         Some((Op::Input(Input::LocalId(_) | Input::LocalSize(_) | Input::LocalIndex), _)) => 0xff_ffff,
-        Some((Op::Cast(Cast::ZeroExtend), &[inner])) => builder.ty(inner).mask(),
+        Some((Op::Cast(Cast::ZeroExtend), &[inner])) => function.ty(inner).mask(),
         Some((Op::Int(IntOp::And), &[left, right])) => of(left) & of(right),
         Some((Op::Int(IntOp::Or | IntOp::Xor), &[left, right]) | (Op::Select, &[_, left, right])) => {
             of(left) | of(right)
@@ -130,7 +130,7 @@ pub fn possible_bits(builder: &Builder, value: Value, depth: u32) -> u64 {
             let up_to_most = u64::MAX.unbounded_shr(most.map_or(0, u64::leading_zeros));
             up_to_most & u64::MAX.unbounded_shl(zeros) & all
         }
-        _ => builder.function.bits(value).unwrap_or(all),
+        _ => function.bits(value).unwrap_or(all),
     }
 }
 
@@ -198,7 +198,7 @@ fn cast(builder: &mut Builder, cast: Cast, value: Value, ty: Type) -> Option<Val
         }
         // The constant can then become part of an access.
         (ZeroExtend, Op::Int(IntOp::Add), &[left, right]) if ty == Type::I64 => {
-            let (variable, constant) = (possible_bits(builder, left, 0), builder.function.bits(right)?);
+            let (variable, constant) = (possible_bits(builder.function, left, 0), builder.function.bits(right)?);
             (variable + constant <= builder.ty(left).mask()).then(|| {
                 let wide = builder.cast(ZeroExtend, left, ty);
                 builder.int_with(IntOp::Add, wide, constant)

@@ -24,6 +24,8 @@ const MAX_SPILLED_BYTES: u32 = 64;
 const MAX_TAILORED: usize = 6;
 /// Later ones rely on no argument's value nor on the global size, which have changed so often by then.
 const MAX_WITH_VALUES: usize = 3;
+/// A work-item of a kernel with loops counts as this many.
+const WEIGHT_OF_LOOPS: u64 = 32;
 /// Fewer launches do not show which arguments stay the same.
 const LEAST_LAUNCHES: u32 = 4;
 /// A kernel that has been in use for less is likely to be done with before it could be compiled again.
@@ -150,6 +152,7 @@ impl Code {
             let order = contest.calls_for_challengers().then_some(Order::Challengers(place));
             return Ok(Fitting { code: self.as_entrant(place, entrant), trial, order });
         }
+        let items = if kernel.steering.is_some() { items.saturating_mul(WEIGHT_OF_LOOPS) } else { items };
         let due = tailoring.demand.lock().note(facts, items, profile);
         Ok(match due {
             Some((place, common)) if profile.refines_at_once => {

@@ -228,6 +228,7 @@ fn image_support(max_side: u32, max_volume_side: u32, max_layers: u32) -> ImageS
         max_sampled: 128,
         max_storage: 64,
         read_write: true,
+        fetches_anywhere: true,
         abilities: Texel::all().map(abilities).collect(),
     }
 }

@@ -93,6 +93,7 @@ pub fn query(
         // What OpenCL asks for. Vulkan's limits run to a million.
         max_sampled: limits.max_per_stage_descriptor_sampled_images.min(128),
         max_storage: limits.max_per_stage_descriptor_storage_images.min(64),
+        fetches_anywhere: false,
         read_write: all([features.core.shader_storage_image_read_without_format])
             || (features.extensions.contains(&khr::format_feature_flags2::NAME)
                 && Texel::all().all(|texel| is_read_wherever_written(adapter, texel))),

@@ -64,6 +64,7 @@ pub fn with_nvidia_defects(others: Quirks) -> Quirks {
         refuses_overflow_checks: true,
         drops_negations_in_extremes: true,
         misfolds_copied_signs: true,
+        drops_high_products: true,
         ..others
     }
 }

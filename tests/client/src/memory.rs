@@ -100,8 +100,12 @@ impl crate::Session {
         let (size, queue, both_ways) = (count * size_of::<T>(), self.queue.raw(), CL_MAP_READ | CL_MAP_WRITE);
         // SAFETY: the handles are live, and the mapping of `count` elements outlasts the slice.
         unsafe {
-            let host = Memory(create(|status| clCreateBuffer(self.context.raw(), CL_MEM_ALLOC_HOST_PTR, size, null_mut(), status))?);
-            let start = create(|status| clEnqueueMapBuffer(queue, host.0, CL_TRUE, both_ways, 0, size, 0, null_mut(), null_mut(), status))?;
+            let host = Memory(create(|status| {
+                clCreateBuffer(self.context.raw(), CL_MEM_ALLOC_HOST_PTR, size, null_mut(), status)
+            })?);
+            let start = create(|status| {
+                clEnqueueMapBuffer(queue, host.0, CL_TRUE, both_ways, 0, size, 0, null_mut(), null_mut(), status)
+            })?;
             let outcome = visit(std::slice::from_raw_parts_mut(start.cast(), count));
             crate::check(clEnqueueUnmapMemObject(queue, host.0, start, 0, null_mut(), null_mut())).map(|()| outcome)
         }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Cast, Function, IntOp, Op, Type, Value};
+use crate::ir::{Base, Builder, Cast, Def, Function, IntOp, Op, Type, Value, possible_bits};
 
 /// Bounds the work on long chains of additions.
 const MAX_DEPTH: u32 = 8;
@@ -16,6 +16,15 @@ enum Form {
     Opaque,
 }
 
+/// So small that no sum of two such wraps, and either extension gives the same.
+fn is_small(function: &Function, value: Value) -> bool {
+    possible_bits(function, value, 0) < function.ty(value).sign_bit() / 2
+}
+
+fn is_small_sum(function: &Function, op: Op, parts: [Value; 2]) -> bool {
+    op == Op::Int(IntOp::Add) && parts.iter().all(|&part| is_small(function, part))
+}
+
 fn form(function: &Function, value: Value, depth: u32) -> Form {
     let (value, ty) = (function.resolve(value), function.ty(value));
     let constant_of = |value| function.bits(function.resolve(value)).map(|bits| ty.sign_extend(bits));
@@ -24,8 +33,15 @@ fn form(function: &Function, value: Value, depth: u32) -> Form {
     }
     match function.source(value).filter(|_| depth < MAX_DEPTH) {
         Some((Op::Cast(Cast::SignExtend), &[inner])) => form(function, inner, depth),
+        Some((Op::Cast(Cast::ZeroExtend), &[inner])) if is_small(function, inner) => match form(function, inner, depth)
+        {
+            sum @ Form::Sum(..) => sum,
+            _ => Form::Opaque,
+        },
         // Sign extension passes through narrow arithmetic only if that does not wrap.
-        Some((op, &[left, right])) if ty == Type::I64 || matches!(op, Op::NoWrap(_)) => {
+        Some((op, &[left, right]))
+            if ty == Type::I64 || matches!(op, Op::NoWrap(_)) || is_small_sum(function, op, [left, right]) =>
+        {
             match (op.int_op(), constant_of(right)) {
                 (Some(IntOp::Add), _) => Form::Sum(left, right, 1),
                 (Some(IntOp::Sub), _) => Form::Sum(left, right, -1),
@@ -68,25 +84,33 @@ fn is_narrow_sum(function: &Function, parts: [Value; 2]) -> bool {
     parts.iter().all(|&part| function.ty(part) != Type::I64 && function.bits(function.resolve(part)).is_none())
 }
 
-/// Values, which count with their signs, each with its scale.
-pub type Terms = SmallVec<[(Value, i64); 4]>;
+/// The part of an address that varies. Two addresses with equal stems are a constant apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Stem(Option<Base>, SmallVec<[(Value, i64); 4]>);
+
+/// The stem, and the constant that is added to it.
+pub fn stem_of(function: &Function, address: Value) -> (Stem, i64) {
+    let (mut sum, mut object) = (Sum::default(), None);
+    sum.add(function, address, 1, 0);
+    sum.terms.retain(|&mut (value, scale)| match function.def(value) {
+        Def::Address(base, offset) if scale == 1 && object.is_none() => {
+            (object, sum.constant) = (Some(base), sum.constant.wrapping_add(offset));
+            false
+        }
+        _ => true,
+    });
+    sum.terms.sort_unstable();
+    (Stem(object, sum.terms), sum.constant)
+}
 
 /// `constant + Σ value × scale`.
 #[derive(Default)]
-pub struct Sum {
-    pub terms: Terms,
-    pub constant: i64,
+struct Sum {
+    terms: SmallVec<[(Value, i64); 4]>,
+    constant: i64,
 }
 
 impl Sum {
-    /// Two addresses that have equal terms are a constant apart.
-    pub fn of(function: &Function, address: Value) -> Self {
-        let mut sum = Sum::default();
-        sum.add(function, address, 1, 0);
-        sum.terms.sort_unstable();
-        sum
-    }
-
     fn add(&mut self, function: &Function, value: Value, scale: i64, depth: u32) {
         match form(function, value, depth) {
             Form::Constant(constant) => self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale)),

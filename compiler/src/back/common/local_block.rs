@@ -8,6 +8,13 @@ use rustc_hash::FxHashMap;
 use crate::ir::{Base, LocalVariable, SlotData};
 use crate::{Result, limits};
 
+pub type Locals = PrimaryMap<LocalVariable, SlotData>;
+
+/// An array is aligned as well as its size allows, for wide accesses.
+pub fn alignment_of(variable: SlotData) -> u32 {
+    variable.align.max(1 << variable.size.trailing_zeros().min(4))
+}
+
 pub struct LocalBlock {
     pub offsets: FxHashMap<LocalVariable, u64>,
     pub bytes: u32,
@@ -16,13 +23,11 @@ pub struct LocalBlock {
 
 impl LocalBlock {
     /// Places the variables that are among `bases`.
-    pub fn of(bases: impl Iterator<Item = Base>, variables: &PrimaryMap<LocalVariable, SlotData>) -> Result<Self> {
+    pub fn of(bases: impl Iterator<Item = Base>, variables: &Locals) -> Result<Self> {
         let used: BTreeSet<LocalVariable> =
             bases.filter_map(|base| if let Base::Local(variable) = base { Some(variable) } else { None }).collect();
-        // An array is aligned as well as its size allows, for wide accesses. In this order, that needs no padding.
-        let alignment = |variable: LocalVariable| {
-            variables[variable].align.max(1 << variables[variable].size.trailing_zeros().min(4))
-        };
+        // In this order, they need no padding.
+        let alignment = |variable: LocalVariable| alignment_of(variables[variable]);
         let mut used = Vec::from_iter(used);
         used.sort_by_key(|&variable| std::cmp::Reverse(alignment(variable)));
         let strictest = used.first().map_or(1, |&variable| alignment(variable));

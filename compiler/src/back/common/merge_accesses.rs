@@ -1,11 +1,13 @@
-//! Makes one wide access of neighbouring global ones, where the arguments that they go through are known to be aligned.
+//! Makes one wide access of neighbouring ones whose alignment is known: in local variables, and through the arguments that a
+//! kernel is tailored to.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::address::{Sum, Terms};
+use super::address::{Stem, stem_of};
+use super::local_block::{Locals, alignment_of};
 use crate::abi::facts::ALIGNMENT;
-use crate::ir::{Access, Block, Builder, Cast, Cfg, Def, Function, Inst, IntOp, Op, Place, Space, Value, Values};
+use crate::ir::{Access, Base, Block, Builder, Cast, Cfg, Def, Function, Inst, IntOp, Op, Place, Space, Value, Values};
 
 const MOST_ZEROS: u32 = ALIGNMENT.ilog2();
 
@@ -20,18 +22,21 @@ struct Member {
     access: Access,
 }
 
-/// `aligned` holds the payload offsets of such arguments.
-pub fn run(function: &mut Function, aligned: &[u32]) {
-    if aligned.is_empty() {
+/// `aligned` holds the payload offsets of such arguments, and `locals` the program's local variables.
+pub fn run(function: &mut Function, space: Space, aligned: &[u32], locals: &Locals) {
+    let place = Place::Memory(space);
+    if space == Space::Global && aligned.is_empty()
+        || !function.placed_insts().any(|inst| function.insts[inst].op.place() == Some(place))
+    {
         return;
     }
     let cfg = Cfg::new(function);
-    let zeros = Zeros::of(function, &cfg, aligned);
+    let zeros = Zeros::of(function, &cfg, aligned, locals);
     for &block in &cfg.order {
         for inst in function.blocks[block].insts.clone() {
             let known = function.insts[inst].args.first().map_or(0, |&address| zeros.get(function, address));
             if let Op::Load(access) | Op::Store(access) = &mut function.insts[inst].op
-                && access.place == Place::Memory(Space::Global)
+                && access.place == place
             {
                 access.align = access.align.max(1 << known);
             }
@@ -39,7 +44,7 @@ pub fn run(function: &mut Function, aligned: &[u32]) {
     }
     for &block in &cfg.order {
         let runs: Vec<Vec<Member>> =
-            groups(function, block).into_iter().flat_map(|group| runs(function, group)).collect();
+            groups(function, block, place).into_iter().flat_map(|group| runs(function, group)).collect();
         if !runs.is_empty() {
             merge(function, block, &runs);
         }
@@ -48,20 +53,23 @@ pub fn run(function: &mut Function, aligned: &[u32]) {
 }
 
 /// How many of each integer's lowest bits are zero, as far as that matters. It counts those that may not be.
-struct Zeros(SecondaryMap<Value, u32>);
+struct Zeros<'a>(SecondaryMap<Value, u32>, &'a Locals);
 
-impl Zeros {
+impl<'a> Zeros<'a> {
     fn get(&self, function: &Function, value: Value) -> u32 {
         match function.def(value) {
             Def::Const(bits) => bits.trailing_zeros().min(MOST_ZEROS),
+            Def::Address(Base::Local(variable), at) => {
+                (self.1.get(variable).copied().map_or(1, alignment_of) | at as u32).trailing_zeros().min(MOST_ZEROS)
+            }
             Def::Param(block) if block != Function::ENTRY => MOST_ZEROS - self.0[value],
             Def::Result(_) => MOST_ZEROS - self.0[value],
             _ => 0,
         }
     }
 
-    fn of(function: &Function, cfg: &Cfg, aligned: &[u32]) -> Self {
-        let (mut zeros, mut changed) = (Zeros(SecondaryMap::new()), true);
+    fn of(function: &Function, cfg: &Cfg, aligned: &[u32], locals: &'a Locals) -> Self {
+        let (mut zeros, mut changed) = (Zeros(SecondaryMap::new(), locals), true);
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 for data in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
@@ -94,17 +102,13 @@ impl Zeros {
 }
 
 /// The sets of a block's loads, or of its stores, that lie constants apart and can be made at one time.
-fn groups(function: &Function, block: Block) -> Vec<Vec<Member>> {
-    let mut groups = FxHashMap::<(Terms, bool, usize), Vec<Member>>::default();
-    let (mut last_effect, mut row_of_stores) = (0, None::<(Terms, usize)>);
+fn groups(function: &Function, block: Block, place: Place) -> Vec<Vec<Member>> {
+    let mut groups = FxHashMap::<(Stem, bool, usize), Vec<Member>>::default();
+    let (mut last_effect, mut row_of_stores) = (0, None::<(Stem, usize)>);
     for (position, &inst) in (1..).zip(&function.blocks[block].insts) {
         let (op, is_store) = (function.insts[inst].op, matches!(function.insts[inst].op, Op::Store(_)));
         let access = match op {
-            Op::Load(access) | Op::Store(access)
-                if !access.volatile && access.place == Place::Memory(Space::Global) =>
-            {
-                access
-            }
+            Op::Load(access) | Op::Store(access) if !access.volatile && access.place == place => access,
             _ if op.is_pure() => continue,
             Op::Load(access) | Op::Store(access)
                 if !access.volatile && access.place != Place::Memory(Space::Generic) =>
@@ -116,12 +120,12 @@ fn groups(function: &Function, block: Block) -> Vec<Vec<Member>> {
                 continue;
             }
         };
-        let (Sum { terms, constant }, (ty, count)) =
-            (Sum::of(function, function.insts[inst].args[0]), function.accessed(inst));
+        let ((stem, constant), (ty, count)) =
+            (stem_of(function, function.insts[inst].args[0]), function.accessed(inst));
         let since = if is_store {
             last_effect = position;
-            row_of_stores.take_if(|(of_row, _)| *of_row != terms);
-            row_of_stores.get_or_insert((terms.clone(), position)).1
+            row_of_stores.take_if(|(of_row, _)| *of_row != stem);
+            row_of_stores.get_or_insert((stem.clone(), position)).1
         } else if access.invariant {
             usize::MAX
         } else {
@@ -129,7 +133,7 @@ fn groups(function: &Function, block: Block) -> Vec<Vec<Member>> {
             last_effect
         };
         let member = Member { inst, position, at: constant, bytes: i64::from(ty.bytes()) * count as i64, access };
-        groups.entry((terms, is_store, since)).or_default().push(member);
+        groups.entry((stem, is_store, since)).or_default().push(member);
     }
     groups.into_values().collect()
 }

@@ -9,14 +9,14 @@ pub mod checks;
 pub mod chunks;
 pub mod lay_out_payload;
 pub mod local_block;
-mod merge_accesses;
+pub mod merge_accesses;
 pub mod pair_work_groups;
 pub mod widen_integers;
 
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::{Machine, steering, written_arguments};
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Builder, Function, Implicit, Module, Op, Type, Value};
+use crate::ir::{Builder, Function, Implicit, Module, Op, Space, Type, Value};
 use crate::opt::{Runner, clean_up, eliminate_loads, overlap_rounds, promote_in_loops, trim_stores};
 use crate::{Error, Result};
 
@@ -76,6 +76,6 @@ pub fn optimise_accesses(kernel: &mut TranslatedKernel, runner: &Runner) -> Resu
     if *overlaps_rounds && runner.try_run("overlap_rounds", function, overlap_rounds::run)? {
         clean_up(function, runner)?;
     }
-    runner.run("merge_accesses", function, |f| merge_accesses::run(f, aligned))?;
+    runner.run("merge_accesses", function, |f| merge_accesses::run(f, Space::Global, aligned, &Default::default()))?;
     runner.run("anchor_addresses", function, anchor_addresses::run)
 }

@@ -7,11 +7,12 @@ use super::legalise::{
 use super::{VulkanTarget, emit, quirks, rules};
 use crate::analysis::CallGraph;
 use crate::back::common::{
-    add_on_multiplier, bind_images, lay_out_payload, optimise_accesses, pair_work_groups, widen_integers,
+    add_on_multiplier, bind_images, lay_out_payload, merge_accesses, optimise_accesses, pair_work_groups,
+    widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Callee, Function, Module, verify};
+use crate::ir::{Callee, Function, Module, Space, verify};
 use crate::opt::resolve_spaces::Ambiguous;
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, locate_program_data, optimise, resolve_spaces};
@@ -87,6 +88,11 @@ impl Pipeline<'_> {
     fn lay_out_memory(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
         let (TranslatedKernel { function, descriptor, .. }, target) = (kernel, self.target);
         flatten_switches(function, runner)?;
+        if target.aliases_local_memory() {
+            runner.run("merge_local_accesses", function, |f| {
+                merge_accesses::run(f, Space::Local, &[], &self.module.locals)
+            })?;
+        }
         runner.try_run("lay_out_private", function, |f| lay_out_private::run(f, descriptor, target))?;
         runner.run("spill_private", function, |f| spill_private::run(f, descriptor, target.private_bytes))?;
         runner

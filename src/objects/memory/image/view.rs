@@ -89,6 +89,7 @@ impl Image {
             class: format.class(),
             in_buffer: plain.kind == ViewKind::Buffer,
             filters: abilities.filters && site.device.profile().filters_with_samplers && format.suits_hardware_filter(),
+            fetches_anywhere: support.fetches_anywhere && plain.kind != ViewKind::Buffer,
             decodes_srgb: format.is_srgb() && srgb.is_none(),
         };
         Ok(([srgb.unwrap_or(plain), bits], mode))

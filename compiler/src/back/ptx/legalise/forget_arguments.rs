@@ -67,7 +67,7 @@ pub fn run(function: &mut Function, statements: &mut Statements) {
                 if uses.get(&param).is_some_and(|uses| uses.iter().all(is_unseen)) {
                     // A register that nothing sets. An undefined value would be a zero, which takes one.
                     let (ty, builder) = (function.ty(param), &mut Builder::new(function, from));
-                    let unset = statements.add(builder, ("// unset $0", Purity::Pure), &[], (ty, 1))[0];
+                    let unset = statements.add(builder, ("// unset $0", Purity::Fixed), &[], (ty, 1))[0];
                     function.blocks[from].terminator.edges[side].args[index] = unset;
                 }
             }

@@ -50,4 +50,6 @@ pub struct Quirks {
     pub drops_negations_in_extremes: bool,
     /// A float that is given a known sign is compared as if it could not be a NaN.
     pub misfolds_copied_signs: bool,
+    /// A sum that holds the upper word of one product three times or more loses terms.
+    pub drops_high_products: bool,
 }

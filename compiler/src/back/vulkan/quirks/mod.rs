@@ -48,6 +48,7 @@ pub fn run(function: &mut Function, target: &VulkanTarget, runner: &Runner) -> R
         quirks.refuses_overflow_checks => patterns::hide_overflow_checks,
         quirks.drops_negations_in_extremes => patterns::hide_extremes_of_negations,
         quirks.misfolds_copied_signs => patterns::hide_copied_signs,
+        quirks.drops_high_products => patterns::hide_high_products,
         quirks.loses_signs_of_zeros => patterns::hide_zeros,
         quirks.loses_signs_of_zeros => patterns::hide_chosen_bits_of_zeros,
         quirks.slow_on_long_blocks => cut_long_blocks,

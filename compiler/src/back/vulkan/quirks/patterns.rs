@@ -114,7 +114,7 @@ pub fn hide_rounded_conversions(function: &mut Function) {
         let is_at_risk = match data.op {
             Op::Cast(Cast::FloatToFloat) => to < builder.ty(from),
             Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat) => {
-                converted.contains(&to) && possible_bits(builder, from, 0) >> to.significand_bits() != 0
+                converted.contains(&to) && possible_bits(builder.function, from, 0) >> to.significand_bits() != 0
             }
             _ => false,
         };
@@ -203,7 +203,7 @@ pub fn hide_lowest_bits(function: &mut Function) {
         }
         let (op, ty) = (data.op.int_op().filter(|_| at_risk.contains(&result))?, builder.ty(result));
         let [left, right] = [data.args[0], data.args[1]];
-        let [left_is_bit, right_is_bit] = [left, right].map(|operand| possible_bits(builder, operand, 0) == 1);
+        let [left_is_bit, right_is_bit] = [left, right].map(|operand| possible_bits(builder.function, operand, 0) == 1);
         if op == IntOp::And && left_is_bit != right_is_bit {
             let (bit, number) = if left_is_bit { (left, right) } else { (right, left) };
             let bit = builder.unsigned(bit, Type::I32);
@@ -285,6 +285,29 @@ pub fn hide_overflow_checks(function: &mut Function) {
                 (Some((Mul | Add, parts)), _) => parts.iter().all(|&part| is_extended(function, part)),
                 _ => false,
             }
+    });
+}
+
+/// The driver makes such products itself of a division by a constant.
+pub fn hide_high_products(function: &mut Function) {
+    use IntOp::*;
+    replace_results(function, |builder, data, result| {
+        let function = &*builder.function;
+        let is_wide_product =
+            |value| function.ty(value) == Type::I64 && matches!(int_source(function, value), Some((Mul, _)));
+        let is_high = match (data.op, &data.args[..]) {
+            (Op::Int(UMulHigh | SMulHigh), _) => function.ty(result) == Type::I32,
+            (Op::Int(UDiv | SDiv), &[_, by]) => {
+                function.ty(by) == Type::I32 && function.bits(by).is_some_and(|it| !it.is_power_of_two())
+            }
+            (Op::Int(LShr | AShr), &[whole, count]) => is_wide_product(whole) && function.bits(count) == Some(32),
+            (Op::Cast(Cast::High), &[whole]) => is_wide_product(whole),
+            _ => false,
+        };
+        is_high.then(|| {
+            let high = builder.op(data.op, &data.args, builder.ty(result));
+            hidden(builder, high)
+        })
     });
 }
 
