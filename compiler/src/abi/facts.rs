@@ -13,6 +13,8 @@ pub struct Facts {
     /// The size of the local block, which only a device's driver may care for.
     pub local_bytes: Option<u32>,
     pub global_size: Option<[u64; 3]>,
+    /// Of the number of work-items. Launches of another may be fastest in another form.
+    pub magnitude: Option<u32>,
     /// There is no global offset, and every id is below 2^31.
     pub has_small_ids: bool,
     /// Words of the arguments that are passed by value, each with its offset in the payload, in order.
@@ -32,6 +34,7 @@ impl Facts {
         self.local_size.is_none_or(|size| launch.local_size == Some(size))
             && self.local_bytes.is_none_or(|bytes| launch.local_bytes == Some(bytes))
             && self.global_size.is_none_or(|size| launch.global_size == Some(size))
+            && self.magnitude.is_none_or(|magnitude| launch.magnitude == Some(magnitude))
             && (launch.has_small_ids || !self.has_small_ids)
             && self.apart & !launch.apart == 0
             && self.aligned & !launch.aligned == 0
@@ -43,6 +46,7 @@ impl Facts {
         self.local_size.take_if(|size| other.local_size != Some(*size));
         self.local_bytes.take_if(|bytes| other.local_bytes != Some(*bytes));
         self.global_size.take_if(|size| other.global_size != Some(*size));
+        self.magnitude.take_if(|magnitude| other.magnitude != Some(*magnitude));
         self.has_small_ids &= other.has_small_ids;
         self.words.retain(|&mut (offset, word)| other.word(offset) == Some(word));
         self.apart &= other.apart;

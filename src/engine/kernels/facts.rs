@@ -54,6 +54,7 @@ pub fn facts_of(
         local_size: (0..3).all(|axis| global[axis].is_multiple_of(local[axis])).then(|| local.map(|size| size as u32)),
         local_bytes: Some(local_bytes),
         global_size: Some(global),
+        magnitude: global.iter().product::<u64>().checked_ilog(16),
         has_small_ids: offset == [0; 3] && global.iter().all(|&size| size < 1 << 31),
         words: words.map(|offset| (offset, payload.word(offset))).collect(),
         apart: if writes_elsewhere { 0 } else { bits(&is_apart) },

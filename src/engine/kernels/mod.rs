@@ -1,6 +1,7 @@
 //! Kernels on a device: their pipelines, and the dispatches that run a range.
 
 mod contest;
+mod demand;
 mod dispatch;
 mod facts;
 mod forecast;

@@ -4,7 +4,6 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pyroclast_compiler::executable::{self, Kernel};
@@ -12,24 +11,15 @@ use pyroclast_compiler::facts::Facts;
 use pyroclast_compiler::lower;
 
 use super::contest::{Contest, Entrant, FIRST, Trial};
+use super::demand::{Demand, MAX_TAILORED};
 use super::dispatch::Pattern;
-use super::variants::{Variants, work_for_refinement, work_of_launch};
+use super::variants::Variants;
 use super::{Code, Dispatches, Reuse};
 use crate::cl::CL_OUT_OF_RESOURCES;
-use crate::hal::Profile;
 use crate::{Result, error, settings};
 
 /// A challenger that spills more than the first form by over this much is not tried.
 const MAX_SPILLED_BYTES: u32 = 64;
-const MAX_TAILORED: usize = 6;
-/// Later ones rely on no argument's value nor on the global size, which have changed so often by then.
-const MAX_WITH_VALUES: usize = 3;
-/// A work-item of a kernel with loops counts as this many.
-const WEIGHT_OF_LOOPS: u64 = 32;
-/// Fewer launches do not show which arguments stay the same.
-const LEAST_LAUNCHES: u32 = 4;
-/// A kernel that has been in use for less is likely to be done with before it could be compiled again.
-const LEAST_AGE: Duration = Duration::from_millis(20);
 
 /// One form of a tailored kernel.
 pub(super) struct Cut {
@@ -67,58 +57,6 @@ pub(super) struct Tailoring {
     demand: Mutex<Demand>,
 }
 
-#[derive(Default)]
-struct Demand {
-    /// How many have been begun.
-    begun: usize,
-    /// Whether the last of those is still being compiled, or has failed.
-    is_blocked: bool,
-    missed: Option<Missed>,
-}
-
-/// The launches since then that none has served.
-struct Missed {
-    common: Facts,
-    since: Instant,
-    launches: u32,
-    work: u64,
-}
-
-impl Demand {
-    /// Counts a launch, and gives the place and the facts of the next kernel once that is due.
-    fn note(&mut self, facts: Facts, items: u64, profile: &Profile) -> Option<(usize, Facts)> {
-        if self.is_blocked || self.begun == MAX_TAILORED {
-            return None;
-        }
-        let missed = self.missed.get_or_insert_with(|| Missed {
-            common: facts.clone(),
-            since: Instant::now(),
-            launches: 0,
-            work: 0,
-        });
-        missed.common.meet(&facts);
-        missed.launches = missed.launches.saturating_add(1);
-        missed.work = missed.work.saturating_add(work_of_launch(items));
-        let enough = work_for_refinement(self.begun as u32);
-        let is_due = |missed: &mut Missed| {
-            profile.refines_at_once
-                || missed.work >= enough && missed.launches >= LEAST_LAUNCHES && missed.since.elapsed() >= LEAST_AGE
-        };
-        let mut common = self.missed.take_if(is_due)?.common;
-        if profile.sizes_at_launch {
-            common.local_bytes = None;
-        } else if common.local_size.is_none() || common.local_bytes.is_none() {
-            // Launches would have to wait for further pipelines.
-            return None;
-        }
-        if self.begun >= MAX_WITH_VALUES {
-            (common.words, common.global_size) = Default::default();
-        }
-        (self.begun, self.is_blocked) = (self.begun + 1, true);
-        Some((self.begun - 1, common))
-    }
-}
-
 /// How a launch is to run.
 pub(crate) struct Fitting {
     pub code: Code,
@@ -152,8 +90,7 @@ impl Code {
             let order = contest.calls_for_challengers().then_some(Order::Challengers(place));
             return Ok(Fitting { code: self.as_entrant(place, entrant), trial, order });
         }
-        let items = if kernel.steering.is_some() { items.saturating_mul(WEIGHT_OF_LOOPS) } else { items };
-        let due = tailoring.demand.lock().note(facts, items, profile);
+        let due = tailoring.demand.lock().note(kernel, facts, items, profile);
         Ok(match due {
             Some((place, common)) if profile.refines_at_once => {
                 let first = self.tailor(place, &common)?;
@@ -231,6 +168,6 @@ impl Code {
     /// Lets launches find it.
     fn offer(&self, place: usize) {
         self.tailored(place).is_ready.store(true, Release);
-        self.tailoring().demand.lock().is_blocked = false;
+        self.tailoring().demand.lock().resume();
     }
 }
