@@ -67,14 +67,18 @@ impl Recorder {
     pub(super) fn spend(&mut self, nanos: u64) -> Result<bool> {
         let (engine, spent) = (self.engine(), self.batch().nanos);
         let total = spent.saturating_add(nanos);
-        let cuts =
-            total > SUBMISSION_NANOS && spent > 0 && self.footprint.is_none() && engine.profile.watchdog.is_some();
-        self.batch().nanos = if cuts { nanos } else { total };
-        if cuts {
+        if total <= SUBMISSION_NANOS || self.footprint.is_some() || engine.profile.watchdog.is_none() {
+            self.batch().nanos = total;
+            return Ok(false);
+        }
+        // The sooner such work runs, the sooner it is known how long it takes.
+        self.hurry();
+        self.batch().nanos = nanos;
+        if spent > 0 {
             // A failure leaves the batch with nowhere to record.
             self.encoder().cut().inspect_err(|error| engine.fail(error.clone()))?;
         }
-        Ok(cuts)
+        Ok(spent > 0)
     }
 
     /// Makes room for a copy or a fill.
@@ -95,7 +99,6 @@ impl Recorder {
         if pace.nanos(units).is_none() {
             // Earlier commands would hide its time behind theirs.
             self.encoder().barrier(false);
-            self.hurry();
         }
         let timer = self.new_timer()?;
         record(self)?;

@@ -28,7 +28,8 @@ pub(super) struct Forecast {
 impl Code {
     /// `None` on a device that lets work take as long as it likes.
     pub(super) fn forecast(&self, payload: &[u8], items: u64) -> Option<Forecast> {
-        let (kernel, profile) = (self.descriptor(), self.module.engine.profile);
+        // All forms of a kernel share their paces, so this is the general one.
+        let (kernel, profile) = (&self.module.executable.kernels[self.index].descriptor, self.module.engine.profile);
         let watchdog = profile.watchdog?;
         // Any compute unit does an operation in a nanosecond. Of a kernel with loops, the worst is assumed.
         let bound = match kernel.steering {
