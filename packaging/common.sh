@@ -54,16 +54,23 @@ build_release() {
   build=$target/release
 }
 
+# Goes before the command of a build for another processor.
+emulator=()
+
+built_command() {
+  "${emulator[@]}" "$build/pyroclast" "$@"
+}
+
 # Lays out every installed file but the .icd under the prefix $1.
 stage() {
   install -Dm755 "$build/pyroclast" "$1/bin/pyroclast"
   install -Dm644 "$build/libpyroclast_icd.so" "$1/$library"
   install -Dm644 -t "$1/share/doc/pyroclast" LICENSE docs/*.md
   mkdir -p "$1"/share/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
-  "$build/pyroclast" man-pages "$1/share/man/man1"
-  "$build/pyroclast" completions bash >"$1/share/bash-completion/completions/pyroclast"
-  "$build/pyroclast" completions zsh >"$1/share/zsh/site-functions/_pyroclast"
-  "$build/pyroclast" completions fish >"$1/share/fish/vendor_completions.d/pyroclast.fish"
+  built_command man-pages "$1/share/man/man1"
+  built_command completions bash >"$1/share/bash-completion/completions/pyroclast"
+  built_command completions zsh >"$1/share/zsh/site-functions/_pyroclast"
+  built_command completions fish >"$1/share/fish/vendor_completions.d/pyroclast.fish"
 }
 
 make_scratch_folder() {
