@@ -40,9 +40,10 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
                 },
             }
         }
-        vk::DriverId::GOOGLE_SWIFTSHADER => {
-            Driver { quirks: Quirks { overwrites_loop_results: true, ..Quirks::default() }, ..Driver::default() }
-        }
+        vk::DriverId::GOOGLE_SWIFTSHADER => Driver {
+            quirks: Quirks { overwrites_loop_results: true, rounds_unsigned_twice: true, ..Quirks::default() },
+            ..Driver::default()
+        },
         _ => Driver::default(),
     }
 }

@@ -22,6 +22,8 @@ pub struct Quirks {
     pub fences_wait: bool,
     /// The time to compile a block grows with the square of the global accesses in it.
     pub slow_on_long_blocks: bool,
+    /// A `uint` whose highest bit is set is rounded twice on its way to a float.
+    pub rounds_unsigned_twice: bool,
     /// A conversion that rounds is left out where another conversion follows it.
     pub skips_roundings: bool,
     /// Code with a constant zero is simplified as if zeros had no sign.

@@ -13,8 +13,8 @@ use crate::Result;
 use crate::back::common::opaque_zero;
 use crate::back::vulkan::VulkanTarget;
 use crate::ir::{
-    Access, Array, Builder, Cfg, Exit, Function, Implicit, Input, IntOp, IntTest, ORDERS, Op, Place, Space, Type,
-    Values,
+    Access, Array, Builder, Cast, Cfg, Exit, FloatOp, Function, Implicit, Input, IntOp, IntTest, ORDERS, Op, Place,
+    Space, Type, Values,
 };
 use crate::opt::{Runner, rewrite_all};
 
@@ -34,6 +34,7 @@ pub fn run(function: &mut Function, target: &VulkanTarget, runner: &Runner) -> R
         quirks.sub_group_barriers_wait => turn_sub_group_barriers_into_fences,
         quirks.fences_wait => order_memory_without_fences,
         quirks.inactive_loads => make_addresses_divergent,
+        quirks.rounds_unsigned_twice => convert_unsigned_in_halves,
         // Without those controls, Vulkan lets any driver do so.
         quirks.skips_roundings || !target.float_controls2 => patterns::hide_rounded_conversions,
         quirks.confuses_chosen_indices => private_arrays::hide_chosen_indices,
@@ -90,6 +91,19 @@ fn order_memory_without_fences(function: &mut Function) {
             _ => {}
         }
         None
+    });
+}
+
+/// Each half is exact in a float, so only their sum rounds.
+fn convert_unsigned_in_halves(function: &mut Function) {
+    rewrite_all(function, |builder, inst| {
+        let (data, ty) = (&builder.function.insts[inst], builder.function.result_type(inst));
+        let (Op::Cast(Cast::UnsignedToFloat), &[word], Type::F32) = (data.op, &data.args[..], ty) else { return None };
+        let halves = (builder.ty(word) == Type::I32).then_some([0xffff_0000, 0xffff])?.map(|mask| {
+            let half = builder.int_with(IntOp::And, word, mask);
+            builder.cast(Cast::UnsignedToFloat, half, ty)
+        });
+        Some(Values::from_elem(builder.op(Op::Float { op: FloatOp::Add, exact: true }, &halves, ty), 1))
     });
 }
 
