@@ -1,6 +1,6 @@
 //! Gives each kernel of a program to its target's back end.
 
-use super::common::{assume, checks, require_full_sub_groups};
+use super::common::{assume, checks, keep_approximations, require_full_sub_groups};
 use super::executable::{Kernel, Tailored};
 use super::{Target, ptx, vulkan};
 use crate::Result;
@@ -8,7 +8,8 @@ use crate::abi::descriptor::PrintfCall;
 use crate::abi::facts::Facts;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Implicit, Module};
-use crate::opt::{Plan, Runner, clean_up};
+use crate::opt::unroll::Short;
+use crate::opt::{Plan, Runner, clean_up, unroll_loops};
 
 /// What the kernels of a program share.
 pub struct Pipeline<'a> {
@@ -38,8 +39,11 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn tailor(&self, mut kernel: TranslatedKernel, facts: &Facts) -> Result<Tailored> {
-        let runner = Runner::new(self.plan, &self.module.data);
+        let mut runner = Runner::new(self.plan, &self.module.data);
         clean_up(&mut kernel.function, &runner)?;
+        let short = if let Target::Ptx(_) = self.target { Short::All } else { Short::Intricate };
+        unroll_loops(&mut kernel.function, &mut runner, short)?;
+        runner.run("keep_approximations", &mut kernel.function, keep_approximations::run)?;
         let facts = assume::run(&mut kernel, facts);
         runner.note_end("assume", &kernel.function)?;
         let overlapping = self.compile(TranslatedKernel { overlaps_rounds: true, ..kernel.clone() })?;

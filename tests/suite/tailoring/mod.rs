@@ -89,3 +89,24 @@ fn a_busy_kernel_is_tailored_to_the_arguments_that_stay_the_same() {
     let made: Vec<_> = printed.stderr.lines().filter(|line| line.contains("tailored k to")).collect();
     assert!(matches!(made[..], [only] if only.contains("words: [(12, 77)]")), "{made:?}");
 }
+
+#[test]
+fn approximate_functions_of_an_argument_keep_their_last_bits() {
+    let results = |child: Child| {
+        let printed = child.run(|_| {
+            let cl = Session::open()?;
+            let source = "kernel void k(global float4 *out, int n) {
+                for (int i = 0; i < n % 8; i++)
+                    out[get_global_id(0)] += (float4)(get_global_id(0) / (float)n, rsqrt((float)n), native_sin(0.1f * i), exp(1.0f / n));
+            }";
+            for n in [3, 7, 41, 1237] {
+                let (kernel, out) = (cl.build(source, "")?.kernel("k")?, cl.buffer(&[0_u32; 256])?);
+                cl.queue.launch(&kernel, &[&out, &n], Range::new([64], [64]))?;
+                println!("{:x?}", cl.queue.read(&out)?);
+            }
+            Ok(())
+        });
+        printed.stdout
+    };
+    assert_eq!(results(forced()), results(forced().without_env("PYROCLAST_PROFILE")));
+}
