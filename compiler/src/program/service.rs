@@ -17,9 +17,8 @@ pub fn unit() -> Result<Unit> {
 }
 
 /// The kernels of `library/measure.cl` for these widths in bits, the narrowest first.
-pub fn measuring_kernels(target: &Target, widths: &[u32]) -> Result<Vec<Kernel>> {
+pub fn measuring_kernels(target: &Target, widths: &[u32], math: MathMode) -> Result<Vec<Kernel>> {
     let spirv = il::decode(include_bytes!(concat!(env!("OUT_DIR"), "/measure.spv")))?;
-    let math = MathMode { rounded_divide_sqrt: true, ..MathMode::default() };
     let units = [Unit { spirv, math, uniform_work_groups: true, ..Unit::default() }];
     let mut linked = on_large_stack(|| link(&units, target, None))??;
     linked.kernels.retain(|kernel| widths.iter().any(|bits| kernel.descriptor.name == format!("measure_{bits}")));

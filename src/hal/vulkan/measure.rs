@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pyroclast_compiler::cache::KeyBuilder;
 use pyroclast_compiler::executable::Kernel;
-use pyroclast_compiler::{FloatSupport, Machine, Target, binary, service};
+use pyroclast_compiler::{FloatSupport, Machine, MathMode, Target, binary, service};
 
 use super::floats::WIDTHS;
 use super::samples::{Findings, RECORDS, Samples};
@@ -50,9 +50,7 @@ pub fn measured(
         support.fused_fma |= found.fused_mad;
         support.exact_divide = found.exact_divide && can_round_correctly;
         support.exact_sqrt = found.exact_sqrt && can_round_correctly;
-        // NVIDIA's driver has another root for the kernels that do not ask for rounding.
-        support.sqrt_of_denormals =
-            found.sqrt_of_denormals && !(support.exact_sqrt && support.hardware_transcendentals);
+        support.sqrt_of_denormals = found.sqrt_of_denormals;
         support.accurate_exp2 &= found.accurate_exp2;
         support.accurate_log2 &= found.accurate_log2;
     }
@@ -62,16 +60,23 @@ pub fn measured(
 fn measure(gpu: &'static dyn Gpu, mut target: Target) -> Result<Vec<Findings>> {
     // The library then adds nothing to the device's instructions.
     let hope = |(bits, support): (u32, &mut FloatSupport)| {
-        (support.exact_divide, support.exact_sqrt) = (true, true);
+        (support.exact_divide, support.exact_sqrt, support.sqrt_of_denormals) = (true, true, true);
         bits
     };
     let bits: Vec<u32> = widths(&mut target).map(hope).collect();
-    let kernels = service::measuring_kernels(&target, &bits);
-    let kernels = kernels.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "its kernels do not compile: {cause}"))?;
-    let samples: Vec<_> = bits.into_iter().map(Samples::new).collect();
+    let compile = |bits: &[u32], rounded_divide_sqrt| {
+        service::measuring_kernels(&target, bits, MathMode { rounded_divide_sqrt, ..MathMode::default() })
+            .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "its kernels do not compile: {cause}"))
+    };
+    // Floats run in both of their modes. Asked to round them, NVIDIA's driver also keeps their denormals.
+    let kernels = [compile(&bits, false)?, compile(&[32], true)?].concat();
+    let samples: Vec<_> = bits.iter().copied().chain([32]).map(Samples::new).collect();
     let outputs = run(gpu, &target, kernels.iter().zip(samples.iter().map(Samples::input)))?;
-    let findings = samples.iter().zip(outputs).map(|(samples, output)| samples.judge(&output));
-    findings.collect::<Option<_>>().ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "it does not execute kernels"))
+    let findings: Option<Vec<_>> =
+        samples.iter().zip(outputs).map(|(samples, output)| samples.judge(&output)).collect();
+    let findings = findings.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "it does not execute kernels"))?;
+    let rounded = findings[bits.len()];
+    Ok(bits.iter().zip(findings).map(|(&bits, found)| if bits == 32 { found.beside(rounded) } else { found }).collect())
 }
 
 /// Runs each kernel on its records, and gives them back as they are then.

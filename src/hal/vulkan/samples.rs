@@ -27,6 +27,21 @@ pub struct Findings {
     pub accurate_log2: bool,
 }
 
+impl Findings {
+    /// What holds in the default mode, which these are of, and in the one that asks for rounding. Only that one is
+    /// relied on to round quotients and roots.
+    pub fn beside(self, rounded: Self) -> Self {
+        Findings {
+            keeps_denormals: self.keeps_denormals && rounded.keeps_denormals,
+            fused_mad: self.fused_mad && rounded.fused_mad,
+            sqrt_of_denormals: self.sqrt_of_denormals && rounded.sqrt_of_denormals,
+            accurate_exp2: self.accurate_exp2 && rounded.accurate_exp2,
+            accurate_log2: self.accurate_log2 && rounded.accurate_log2,
+            ..rounded
+        }
+    }
+}
+
 struct Sample {
     operands: [f64; 3],
     fused: f64,
@@ -212,6 +227,12 @@ mod tests {
             assert_eq!(by_inverse, Some(Findings { exact_sqrt: false, ..BEST }));
             assert_eq!(with(LOG2, |_, [x, ..]| x.log2() + 1e-9), Some(Findings { accurate_log2: false, ..BEST }));
         }
+    }
+
+    #[test]
+    fn denormals_that_only_the_rounding_mode_keeps_do_not_count() {
+        let default = Findings { keeps_denormals: false, exact_divide: false, ..BEST };
+        assert_eq!(default.beside(BEST), Findings { keeps_denormals: false, ..BEST });
     }
 
     #[test]
