@@ -21,3 +21,8 @@ kernel void k(global int *p) {
     for (int i = 0; i < 4; i++) p[i] = i;
 }
 // check: OpLoopMerge $ID $ID DontUnroll
+---
+// The reduction of large angles is too long to run for every angle.
+// emit:
+kernel void k(global float *p) { p[0] = sin(p[0]); }
+// check: OpSelectionMerge $ID DontFlatten

@@ -21,6 +21,22 @@ struct Path {
     bound: BTreeMap<Name, Option<Word>>,
 }
 
+/// The most instructions of an arm that a driver may run where the arm is not taken. Rare cases of the built-in
+/// functions, such as large angles, are longer.
+const MAX_FLATTENED: usize = 32;
+
+/// What is left of a number of instructions after those of the statements, if they fit.
+fn left_after(function: &Function, statements: &[Statement], budget: usize) -> Option<usize> {
+    statements.iter().try_fold(budget, |left, statement| match statement {
+        Statement::Block(block) => left.checked_sub(function.blocks[*block].insts.len()),
+        Statement::If { arms, .. } => {
+            left_after(function, &arms[1], left_after(function, &arms[0], left.checked_sub(1)?)?)
+        }
+        Statement::Switch { .. } | Statement::Loop { .. } => None,
+        Statement::Take(..) | Statement::Break => Some(left),
+    })
+}
+
 /// A name is sparse at a merge if fewer than one path in this many binds it.
 const SPARSE: usize = 8;
 
@@ -158,7 +174,9 @@ impl Emitter<'_> {
             return self.conditional_break(condition, arm, &arms[arm]);
         }
         let [yes, no, merge] = [(); 3].map(|()| self.out.fresh_id());
-        self.out.statement(Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+        let is_costly = arms.iter().any(|arm| left_after(self.function, arm, MAX_FLATTENED).is_none());
+        let control = if is_costly { SelectionControl::DONT_FLATTEN } else { SelectionControl::NONE };
+        self.out.statement(Op::SelectionMerge, &[merge, control.bits()]);
         self.out.end_block(Op::BranchConditional, &[condition, yes, no]);
         self.arms(&[yes, no], arms, merge);
     }
