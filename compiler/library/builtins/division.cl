@@ -62,7 +62,9 @@ HELPER int is_settled(REAL quotient, REAL x, REAL y) {
 #if WIDTH == 32
     return (fabs(quotient) > 0x1p-125f) & (fabs(x) > 0x1p-78f) & (fabs(y) < 0x1p126f) & (as_uint(y) << 9 < 0xffff0000);
 #else
-    return (fabs(quotient) > 0x1p-700) & ((uint)as_ulong(y) < 0xffff0000);
+    // In integers, which the options that rule out NaNs leave alone.
+    uint least = 2 * HIGH_WORD(0x1p-700);
+    return (2 * HIGH_WORD(quotient) - least < 2 * HIGH_WORD(REAL_INFINITY) - least) & (as_uint2(y).lo < 0xffff0000);
 #endif
 }
 

@@ -11,11 +11,11 @@ HELPER REAL exp_near_zero(REAL x) { return mad(mad(exp_polynomial(x), x, R(1)), 
 // value * 2^power, where the two come from reducing `argument`, and mean nothing if that is out of range.
 HELPER REAL rebuild_exp(REAL value, int power, REAL argument) {
     if (!(fabs(argument) < EXP_ORDINARY_LIMIT)) {
+        // The first factor is the extreme on the argument's side, and so is the second for a result beyond the range.
         int is_saturated = fabs(argument) >= EXP_SATURATION_LIMIT;
-        value = with_high_word(value, is_saturated ? HIGH_WORD(R(1)) : HIGH_WORD(value));
-        power = is_saturated ? ((int)HIGH_WORD(argument) >> 31) ^ (2 * BIAS - 3) : power;
-        value *= POWER_OF_TWO(power >> 1);
-        power -= power >> 1;
+        int first = clamp((int)HIGH_WORD(argument), 2 - BIAS, BIAS - 2);
+        value = with_high_word(value, is_saturated ? HIGH_WORD(R(1)) : HIGH_WORD(value)) * POWER_OF_TWO(first);
+        power = is_saturated ? first : power - first;
     }
     return value * POWER_OF_TWO(power);
 }
