@@ -74,6 +74,32 @@ JSON
   $privileged install -Dm644 manifest.json "$manifest"
 )
 
+# unpack_packages FOLDER ARCHITECTURE SUITES PACKAGE...: unpacks Debian packages, with all that they depend on, into a
+# folder. The last of the suites is preferred. Nothing is installed.
+unpack_packages() (
+  local folder=$1 architecture=$2 suites=$3 mirror work suite package
+  shift 3
+  as_root apt-get -qq update
+  mirror=$(bookworm_mirror)
+  [[ $mirror ]] || die "apt has no source for Debian 12 (bookworm), so $* cannot be fetched"
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  mkdir -p {lists,archives}/partial none
+  touch status
+  for suite in $suites; do
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+  done >sources.list
+  local apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts="$work/none"
+    -o Dir::State::Lists="$work/lists" -o Dir::State::status="$work/status" -o Dir::Cache="$work"
+    -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" -o APT::Sandbox::User="$(id -un)"
+    -o Acquire::Languages=none -o Debug::NoLocking=1)
+  "${apt[@]}" update
+  "${apt[@]}" install -y --download-only --no-install-recommends -t "$suite" "$@" >/dev/null
+  for package in archives/*.deb; do dpkg-deb --extract "$package" root; done
+  mv root "$folder"
+)
+
 bookworm_mirror() {
   apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
     awk '$1 == "bookworm" && $2 == "main" && !found++ { print $3 }'

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod absent_gpus;
 mod binaries;
 mod build_cache;
 mod built_ins;

@@ -35,7 +35,12 @@ pub struct Child {
 
 impl Child {
     pub fn new() -> Self {
-        let mut command = built_program(env::current_exe().expect("the test executable has a path"));
+        Self::started_by(built_program)
+    }
+
+    /// `start` makes the command that runs an executable.
+    pub fn started_by(start: impl FnOnce(PathBuf) -> Command) -> Self {
+        let mut command = start(env::current_exe().expect("the test executable has a path"));
         let thread = thread::current();
         let test = thread.name().expect("called on the test's own thread");
         command.args([test, "--exact", "--include-ignored", "--nocapture"]);
