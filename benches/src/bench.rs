@@ -57,11 +57,20 @@ impl Bench {
     }
 
     /// The wall-clock seconds that one call of `enqueue` takes to finish: the median of some batches, after a warm-up.
-    pub fn time(&self, mut enqueue: impl FnMut() -> cl_client::Result) -> Result<f64> {
+    pub fn time(&self, enqueue: impl FnMut() -> cl_client::Result) -> Result<f64> {
+        self.time_until(enqueue, || self.queue.finish())
+    }
+
+    /// The same for work outside the queue, which `finish` waits for.
+    pub fn time_until(
+        &self,
+        mut enqueue: impl FnMut() -> cl_client::Result,
+        finish: impl Fn() -> cl_client::Result,
+    ) -> Result<f64> {
         let mut batch = |count: usize| -> Result<f64> {
             let start = Instant::now();
             (0..count).try_for_each(|_| enqueue())?;
-            self.queue.finish()?;
+            finish()?;
             Ok(start.elapsed().as_secs_f64() / count as f64)
         };
         batch(1)?;

@@ -2,7 +2,7 @@
 
 use crate::bench::{Bench, Result};
 use crate::kernels::{algebra, compute, grids, patterns, pictures, primitives};
-use crate::runtime::{builds, clblast, launches, scaling, transfers};
+use crate::runtime::{builds, clblast, launches, matrix_units, scaling, transfers};
 
 pub struct Row {
     pub name: &'static str,
@@ -32,6 +32,8 @@ pub const ALL: &[Row] = &[
     row("build/clblast-gemm/cold", "ms", clblast::first_gemm),
     row("clblast/sgemm", "GFLOP/s", clblast::gemm::<f32>),
     row("clblast/dgemm", "GFLOP/s", clblast::gemm::<f64>),
+    Row { stand_in: Some("hgemm/cublas"), ..row("hgemm/cooperative-matrix", "TFLOP/s", matrix_units::example) },
+    row("hgemm/cublas", "TFLOP/s", matrix_units::cublas),
     row("kernel/sgemm", "GFLOP/s", algebra::gemm::<f32>),
     row("kernel/dgemm", "GFLOP/s", algebra::gemm::<f64>),
     row("kernel/triad", "GB/s", primitives::triad),

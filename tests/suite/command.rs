@@ -89,6 +89,16 @@ fn inspect_and_readelf_read_a_binary() {
 }
 
 #[test]
+fn inspect_shows_what_device_side_enqueue_adds() {
+    let (folder, source) = (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/ptx/device_enqueue.cl"));
+    folder.text(&["compile", source, "--options=-cl-std=CL2.0", "-o", "blocks.bin"]);
+    let table = folder.text(&["inspect", "blocks.bin"]);
+    for part in ["Block:   0", "  queue  ", "DefaultQueue", "DeviceEvents", "Launch", "BlockGroupSize(0)"] {
+        assert!(table.contains(part), "no {part} in {table}");
+    }
+}
+
+#[test]
 fn exit_codes_tell_failures_apart() {
     let folder = Folder::new();
     assert_fails(&mut folder.command(&["compile", "bad.cl"]), 1, "bad.cl:2:");

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use spirv::Op;
+
 use crate::harness::*;
 
 pub const SOURCE: &str = include_str!("../ptx/matrices.h");
@@ -153,6 +155,78 @@ fn the_example_is_right() -> Result {
     );
     if !products(&Session::open()?)?.is_empty() {
         succeed(Command::new(program).arg("256"));
+    }
+    Ok(())
+}
+
+/// A module whose kernel `run` takes the global floats %2. %1 is their pointer type, %3 `float` and %4 `uint`.
+fn module(declarations: &[(Op, &[u32])], body: &[(Op, &[u32])]) -> Vec<u8> {
+    let head: [(Op, &[u32]); _] = [
+        (Op::MemoryModel, &[2, 2]),
+        (Op::EntryPoint, &[6, 5, u32::from_le_bytes(*b"run\0")]),
+        (Op::TypeFloat, &[3, 32]),
+        (Op::TypeInt, &[4, 32, 0]),
+        (Op::TypePointer, &[1, 5, 3]),
+        (Op::TypeVoid, &[6]),
+        (Op::TypeFunction, &[7, 6, 1]),
+    ];
+    let start: [(Op, &[u32]); _] = [(Op::Function, &[6, 5, 0, 7]), (Op::FunctionParameter, &[1, 2]), (Op::Label, &[8])];
+    let mut words = vec![spirv::MAGIC_NUMBER, 0x1_0000, 0, 100, 0];
+    for &(op, operands) in
+        [&head, declarations, &start, body, &[(Op::Return, &[]), (Op::FunctionEnd, &[])]].concat().iter()
+    {
+        words.extend([(operands.len() as u32 + 1) << 16 | op as u32].iter().chain(operands));
+    }
+    cast_slice(&words).to_vec()
+}
+
+#[test]
+fn il_works_on_whole_matrices() -> Result {
+    let cl = Session::open()?;
+    let Some(name) = products(&cl)?.into_iter().find(|name| name.starts_with("half_half_float")) else { return Ok(()) };
+    let [rows, columns, _] = Product::named(&name).shape;
+    let il = module(
+        &[
+            (Op::Constant, &[4, 10, 3]),
+            (Op::Constant, &[4, 11, rows as u32]),
+            (Op::Constant, &[4, 12, columns as u32]),
+            (Op::Constant, &[4, 13, 2]),
+            (Op::Constant, &[4, 14, 0]),
+            (Op::Constant, &[3, 15, 3_f32.to_bits()]),
+            (Op::TypeCooperativeMatrixKHR, &[16, 3, 10, 11, 12, 13]),
+            (Op::ConstantComposite, &[16, 17, 15]),
+        ],
+        &[
+            (Op::CooperativeMatrixLoadKHR, &[16, 20, 2, 14, 12]),
+            (Op::MatrixTimesScalar, &[16, 21, 20, 15]),
+            (Op::FSub, &[16, 22, 21, 17]),
+            (Op::CooperativeMatrixStoreKHR, &[2, 22, 14, 12]),
+        ],
+    );
+    let (values, lanes) = (
+        Vec::from_iter((0..rows * columns).map(|index| index as f32)),
+        cl.device.info(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?,
+    );
+    let buffer = cl.buffer(&values)?;
+    cl.queue.launch(&cl.program_from_il(&il)?.built("")?.kernel("run")?, &[&buffer], Range::new([lanes], [lanes]))?;
+    assert_eq!(cl.queue.read(&buffer)?, Vec::from_iter(values.iter().map(|value| value * 3.0 - 3.0)));
+    Ok(())
+}
+
+#[test]
+fn a_float_rounds_to_the_nearest_even_bfloat16() -> Result {
+    let body: [(Op, &[u32]); _] =
+        [(Op::Load, &[3, 20, 2]), (Op::FConvert, &[10, 21, 20]), (Op::FConvert, &[3, 22, 21]), (Op::Store, &[2, 22])];
+    let cl = Session::open()?;
+    let kernel = cl.program_from_il(&module(&[(Op::TypeFloat, &[10, 16, 0])], &body))?.built("")?.kernel("run")?;
+    for bits in [0x3f80_8000, 0x3f81_8000, 0xbf80_8001, 0x7f7f_ffff, 0x7f80_0001, 0x4049_0fdb_u32] {
+        let buffer = cl.buffer(&[bits])?;
+        cl.queue.launch(&kernel, &[&buffer], 1)?;
+        assert_eq!(
+            cl.queue.read(&buffer)?,
+            [u32::from(half::bf16::from_f32(f32::from_bits(bits)).to_bits()) << 16],
+            "{bits:#x}"
+        );
     }
     Ok(())
 }

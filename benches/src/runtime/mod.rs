@@ -3,5 +3,6 @@
 pub mod builds;
 pub mod clblast;
 pub mod launches;
+pub mod matrix_units;
 pub mod scaling;
 pub mod transfers;
