@@ -19,7 +19,7 @@ pub fn access_of(kind: ArgumentKind) -> Access {
 }
 
 /// The images and samplers of one launch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ImageArguments {
     /// By argument index, up to the last image or sampler.
     modes: Vec<u32>,

@@ -167,6 +167,7 @@ impl Kernel {
         let facts = || facts_of(kernel, &payload, &shape, local_bytes, &reaches);
         let Fitting { code: fitted, trial, order } = code.fit(facts, shape.global.iter().product(), reuse)?;
         payload.refit(fitted.descriptor());
+        queues.iter_mut().for_each(|queues| queues.images = images.clone());
         let images = images.resolve(site, fitted.descriptor(), &mut payload)?;
         let checked = kernel.checks.as_ref().map(|_| Checked::new(self, code, site, &mut payload)).transpose()?;
         let dispatches = Dispatches::new(fitted, shape, local_bytes, images, reuse)?;

@@ -35,10 +35,11 @@ impl DeviceQueue {
 
 /// The application's object for a device queue.
 pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
+type WeakOwner = Weak<dyn Any + Send + Sync>;
 
 /// The default queues of a context's devices. Each is the default only as long as its owner lives.
 #[derive(Default)]
-pub(crate) struct DefaultQueues(Mutex<Vec<(Arc<DeviceQueue>, Weak<dyn Any + Send + Sync>)>>);
+pub(crate) struct DefaultQueues(Mutex<Vec<(Arc<DeviceQueue>, WeakOwner)>>);
 
 impl DefaultQueues {
     pub fn of(&self, device: &Device) -> Option<(Arc<DeviceQueue>, Owner)> {

@@ -64,3 +64,26 @@ kernel void gated(global uint *out, int status) {
         set_user_event_status(gate, status);
     release_event(gate);
 }
+
+// A grandchild swaps the channels of a row.
+void copy_later(read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
+    enqueue_kernel(get_default_queue(), NO_WAIT, ndrange_1D(get_image_width(to)), ^{
+        int2 at = (int2)(get_global_id(0), 0);
+        write_imagef(to, at, read_imagef(from, sampler, at + (int2)(1, 0)).wzyx);
+    });
+}
+
+constant sampler_t sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+
+kernel void images(int second, read_only image2d_t a, read_only image2d_t b, write_only image2d_t to) {
+    enqueue_kernel(get_default_queue(), NO_WAIT, ndrange_1D(1), ^{
+        if (second)
+            copy_later(b, sampler, to);
+        else
+            copy_later(a, sampler, to);
+    });
+}
+
+kernel void other_images(write_only image2d_t to, read_only image2d_t from) {
+    copy_later(from, CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, to);
+}

@@ -21,7 +21,7 @@ fn a_command_waits_for_all_descendants_of_another() -> Result {
     // The tree's 1,023 commands do not all fit at once.
     let _default = device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 32 << 10)?;
     for program in in_every_form(&cl, SOURCE, OPTIONS)? {
-        assert_eq!(program.info_string(CL_PROGRAM_KERNEL_NAMES)?, "tree;mirror;refusals;gated");
+        assert_eq!(program.info_string(CL_PROGRAM_KERNEL_NAMES)?, "tree;mirror;refusals;gated;images;other_images");
         let out = cl.buffer(&[0_u32; 1024])?;
         cl.queue.launch(&program.kernel("tree")?, &[&out, &1024_u32], 1)?;
         assert_words(&cl.queue.read(&out)?, &Vec::from_iter((1..=1024).map(|word| word * 3)));
@@ -45,6 +45,21 @@ fn a_block_gets_its_range_captures_local_memory_and_times() -> Result {
 
     assert_eq!(kernel.set_arg(0, &host.raw().addr()).unwrap_err().code, CL_INVALID_DEVICE_QUEUE);
     assert_eq!(queue.read(&out).unwrap_err().code, CL_INVALID_COMMAND_QUEUE);
+    Ok(())
+}
+
+#[test]
+fn a_block_uses_the_images_of_whichever_kernel_it_descends_from() -> Result {
+    let cl = Session::open()?;
+    let (_default, program) = (device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?, cl.build(SOURCE, OPTIONS)?);
+    let row = |access, first: u8| cl.rgba8_image(access, 2, &[[0; 4], [first, 2, 3, 4]]);
+    let (a, b, to) = (row(CL_MEM_READ_ONLY, 10)?, row(CL_MEM_READ_ONLY, 20)?, row(CL_MEM_WRITE_ONLY, 0)?);
+    for (second, first_channel) in [(0, 10), (1, 20)] {
+        cl.queue.launch(&program.kernel("images")?, &[&second, &a, &b, &to], 1)?;
+        assert_eq!(cl.queue.read_image::<[u8; 4]>(&to)?, [[4, 3, 2, first_channel]; 2]);
+    }
+    cl.queue.launch(&program.kernel("other_images")?, &[&to, &a], 1)?;
+    assert_eq!(cl.queue.read_image::<[u8; 4]>(&to)?, [[4, 3, 2, 10], [0; 4]]);
     Ok(())
 }
 

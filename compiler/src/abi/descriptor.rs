@@ -38,8 +38,9 @@ pub struct KernelDescriptor {
     /// Whether it constructs program-scope variables. Such kernels run once, in order and as one work-item, before
     /// any other reads the program's data. The application does not see them.
     pub is_initialiser: bool,
-    /// The number by which other kernels enqueue it, if it runs a block. Its first argument is then the block's literal,
-    /// and all others are local. The application does not see it.
+    /// The number by which other kernels enqueue it, if it runs a block. It has the `images` of the kernels that it
+    /// descends from, with empty values between them, then the block's literal, and then local arguments. The application
+    /// does not see it.
     pub block: Option<u32>,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
@@ -71,6 +72,15 @@ impl KernelDescriptor {
     /// Whether the application can make a kernel object of it.
     pub fn is_visible(&self) -> bool {
         !self.is_initialiser && self.block.is_none()
+    }
+
+    /// Its image arguments, each with its index.
+    pub fn images(&self) -> Vec<(usize, ImageType)> {
+        let image = |(index, argument): (usize, &Argument)| match argument.kind {
+            ArgumentKind::Image(ty) => Some((index, ty)),
+            _ => None,
+        };
+        self.arguments.iter().enumerate().filter_map(image).collect()
     }
 
     /// Whether it has to do with device queues, their events or blocks. See [`crate::enqueue`].

@@ -41,7 +41,7 @@ pub enum ImageAccess {
     ReadWrite,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ImageType {
     pub shape: Shape,
     pub is_depth: bool,

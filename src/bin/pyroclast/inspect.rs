@@ -84,7 +84,7 @@ fn write_kernel(kernel: &KernelDescriptor, out: &mut dyn Write) -> io::Result<()
     };
     writeln!(out, "\nKernel {}", kernel.name)?;
     if let Some(number) = kernel.block {
-        writeln!(out, "  Block:   {number}, which kernels enqueue; argument 0 is what it captures")?;
+        writeln!(out, "  Block:   {number}, which kernels enqueue; its last value is what it captures")?;
     }
     writeln!(out, "  Payload: {} bytes, {route}", kernel.payload_size)?;
     writeln!(out, "  Memory:  {} bytes local, {} bytes private", kernel.local_memory_size, kernel.private_memory_size)?;

@@ -14,10 +14,12 @@ use memory::QueueMemory;
 use parking_lot::Mutex;
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
 use pyroclast_compiler::enqueue::WORD_BYTES;
+use rustc_hash::FxHashMap;
 
+use super::images::ImageArguments;
 use super::launch::{Launch, local_block_size};
 use crate::cl::*;
-use crate::engine::kernels::{BoundImages, Code, Dispatches, NdRange, Payload, Reuse};
+use crate::engine::kernels::{Code, Dispatches, NdRange, Payload, Reuse};
 use crate::engine::{Completion, Times, service};
 use crate::objects::device_queue::DeviceQueue;
 use crate::objects::kernel::place_local;
@@ -37,12 +39,14 @@ pub struct Queues {
     has_default: bool,
     /// The payload offset of each queue argument, and its place in `all`.
     arguments: Vec<(u32, usize)>,
+    /// The launch's own, which blocks can capture.
+    pub(super) images: ImageArguments,
 }
 
 impl Queues {
     pub(super) fn with_default(site: &Site) -> Self {
         let all = Vec::from_iter(site.context.default_queues.of(site.device).map(|(queue, _)| queue));
-        Queues { has_default: !all.is_empty(), all, arguments: Vec::new() }
+        Queues { has_default: !all.is_empty(), all, arguments: Vec::new(), images: ImageArguments::default() }
     }
 
     pub(super) fn add_argument(&mut self, offset: u32, queue: &Arc<DeviceQueue>) {
@@ -66,7 +70,7 @@ struct Rounds<'a> {
     queues: &'a Queues,
     site: &'a Site,
     /// By their numbers.
-    blocks: Vec<Code>,
+    blocks: FxHashMap<u32, Code>,
     memory: QueueMemory,
     family: Family,
     /// The launches of this round, and the batch that ends them.
@@ -77,7 +81,10 @@ struct Rounds<'a> {
 /// Returns once the launch and all its descendants have ended. The caller must hold no lock.
 pub(super) fn run(root: &Launch, site: &Site) -> Result<Times> {
     let queues = root.queues.as_deref().expect("the host runs only the launches that enqueue");
-    let blocks = root.dispatches.code.module.codes(|kernel| kernel.block.is_some()).collect();
+    let (code, images) = (&root.dispatches.code, root.dispatches.code.descriptor().images());
+    let blocks =
+        code.module.codes(|kernel| kernel.block.is_some()).filter(|block| block.descriptor().images() == images);
+    let blocks = blocks.filter_map(|block| Some((block.descriptor().block?, block))).collect();
     let (memory, family) = (QueueMemory::new(site, &queues.all)?, Family::new(&queues.all));
     let mut rounds = Rounds { root, queues, site, blocks, memory, family, running: Vec::new(), serial: 0 };
     let outcome = rounds.run();
@@ -100,8 +107,7 @@ impl Rounds<'_> {
         loop {
             self.end_round()?;
             let room = self.family.least_room() * WORD_BYTES;
-            let enqueues =
-                |block: u32| self.blocks.get(block as usize).is_some_and(|code| code.descriptor().enqueues());
+            let enqueues = |block: u32| self.blocks.get(&block).is_some_and(|code| code.descriptor().enqueues());
             let round = self.family.take_ready(MAX_ROUND, (room / ROOM_FOR_A_PARENT).max(1) as usize, enqueues);
             if round.is_empty() {
                 self.family.verdict(&self.root.dispatches.code.descriptor().name)?;
@@ -130,7 +136,7 @@ impl Rounds<'_> {
     }
 
     fn launch_child(&mut self, child: &Child) -> Result<()> {
-        let (command, code) = (child.command, self.blocks.get(child.command.block as usize).ok_or_else(damaged)?);
+        let (command, code) = (child.command, self.blocks.get(&child.command.block).ok_or_else(damaged)?);
         let cut = |sizes: [u64; 3], beyond| {
             std::array::from_fn(|axis| if (axis as u32) < command.dimensions { sizes[axis] } else { beyond })
         };
@@ -159,7 +165,8 @@ impl Rounds<'_> {
         }
         let shape = range.shape(kernel, self.site.device.profile())?;
         let local_bytes = local_block_size(self.site, kernel, local_bytes)?;
-        let dispatches = Dispatches::new(code.clone(), shape, local_bytes, BoundImages::default(), Reuse::Once)?;
+        let images = self.queues.images.clone().resolve(self.site, kernel, &mut payload)?;
+        let dispatches = Dispatches::new(code.clone(), shape, local_bytes, images, Reuse::Once)?;
         self.launch(child.member, &dispatches, payload, child.is_timed.then(Arc::default))
     }
 
@@ -175,7 +182,7 @@ impl Rounds<'_> {
             Implicit::DefaultQueue => self.queues.has_default.then(|| self.memory.queue_address(0)),
             Implicit::DeviceEvents => Some(self.memory.events_address()),
             Implicit::Launch => Some(member.into()),
-            Implicit::BlockGroupSize(block) => Some(self.blocks.get(block as usize)?.max_group_size().into()),
+            Implicit::BlockGroupSize(block) => Some(self.blocks.get(&block)?.max_group_size().into()),
             _ => None,
         });
         let mut recorder = self.site.stream().record()?;

@@ -1,13 +1,11 @@
 //! The Vulkan features and extensions that a device is opened with.
 
 use std::ffi::{CStr, c_void};
-use std::marker::PhantomData;
 
 use ash::{ext, khr, vk};
 use pyroclast_compiler::ClockScope;
 use wgpu_hal::vulkan;
 
-use super::matrices::BFloat16Features;
 use crate::settings::{Forced, settings};
 
 /// Enabled where offered; they have no features of their own.
@@ -22,26 +20,24 @@ const PLAIN_EXTENSIONS: [&CStr; 7] = [
 ];
 
 const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+const SHADER_BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
 
-/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than `ash`.
+/// A structure of three features that is newer than `ash`, by its type.
 #[repr(C)]
-pub struct ShaderFmaFeatures<'a> {
+pub struct NewerFeatures<const TYPE: i32> {
     s_type: vk::StructureType,
     p_next: *mut c_void,
-    /// For halves, floats and doubles.
-    pub widths: [vk::Bool32; 3],
-    chain: PhantomData<&'a ()>,
+    pub offered: [vk::Bool32; 3],
 }
 
-impl Default for ShaderFmaFeatures<'_> {
+impl<const TYPE: i32> Default for NewerFeatures<TYPE> {
     fn default() -> Self {
-        let s_type = vk::StructureType::from_raw(1_000_579_000);
-        Self { s_type, p_next: std::ptr::null_mut(), widths: [vk::FALSE; 3], chain: PhantomData }
+        Self { s_type: vk::StructureType::from_raw(TYPE), p_next: std::ptr::null_mut(), offered: [vk::FALSE; 3] }
     }
 }
 
 // SAFETY: it has the layout and the type of a structure that Vulkan allows in this chain.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures<'_> {}
+unsafe impl<const TYPE: i32> vk::ExtendsPhysicalDeviceFeatures2 for NewerFeatures<TYPE> {}
 
 /// Declares `Features`, with a field for each extension that has features. All of those that are offered get enabled.
 macro_rules! features {
@@ -53,13 +49,15 @@ macro_rules! features {
             pub core: vk::PhysicalDeviceFeatures,
             pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
             pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
-            pub fma: ShaderFmaFeatures<'static>,
-            pub bfloat16: BFloat16Features,
+            /// For halves, floats and doubles.
+            pub fma: NewerFeatures<1_000_579_000>,
+            /// The type, its dot product, and its matrices.
+            pub bfloat16: NewerFeatures<1_000_141_000>,
             $(pub $field: vk::$structure<'static>,)*
         }
 
         impl Features {
-            const EXTENSIONS: &[&CStr] = &[SHADER_FMA, BFloat16Features::EXTENSION, $($extension),*];
+            const EXTENSIONS: &[&CStr] = &[SHADER_FMA, SHADER_BFLOAT16, $($extension),*];
 
             /// The features as one chain of structures, to be filled in or to create a device with.
             pub fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
@@ -74,7 +72,7 @@ macro_rules! features {
                     self.fma.p_next = std::ptr::null_mut();
                     chain = chain.push_next(&mut self.fma);
                 }
-                if self.extensions.contains(&BFloat16Features::EXTENSION) {
+                if self.extensions.contains(&SHADER_BFLOAT16) {
                     self.bfloat16.p_next = std::ptr::null_mut();
                     chain = chain.push_next(&mut self.bfloat16);
                 }

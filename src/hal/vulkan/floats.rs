@@ -66,7 +66,7 @@ impl Floats {
             let can_ask = |offered: [vk::Bool32; 3], ties: Ties| {
                 (0..3).all(|other| all([offered[other]]) || !exists[other] || !ties.join(WIDTHS[index], WIDTHS[other]))
             };
-            let (is_float, can_ask_for_fusion) = (WIDTHS[index] == 32, all([features.fma.widths[index]]));
+            let (is_float, can_ask_for_fusion) = (WIDTHS[index] == 32, all([features.fma.offered[index]]));
             let can_preserve_denormals = can_ask(denormals, denormal_ties) && !(is_float && has_flushing_mad);
             FloatSupport {
                 keeps_denormals: can_preserve_denormals,

@@ -1,7 +1,5 @@
 //! What a device's matrix units can do.
 
-use std::ffi::{CStr, c_void};
-
 use ash::{khr, vk};
 use pyroclast_compiler::back::vulkan::VulkanTarget;
 use pyroclast_compiler::{Element, MatrixUnits, Product};
@@ -9,37 +7,8 @@ use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
 
-/// The features of `VK_KHR_shader_bfloat16`, which ash lacks.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct BFloat16Features {
-    s_type: vk::StructureType,
-    pub p_next: *mut c_void,
-    has_type: vk::Bool32,
-    dot_product: vk::Bool32,
-    cooperative_matrix: vk::Bool32,
-}
-
-/// The extension's first value of both the structure types and the component types.
+/// `VK_COMPONENT_TYPE_BFLOAT16_KHR`, which is newer than `ash`.
 const BFLOAT16: i32 = 1_000_141_000;
-
-impl BFloat16Features {
-    pub const EXTENSION: &CStr = c"VK_KHR_shader_bfloat16";
-}
-
-impl Default for BFloat16Features {
-    fn default() -> Self {
-        let s_type = vk::StructureType::from_raw(BFLOAT16);
-        Self { s_type, p_next: std::ptr::null_mut(), has_type: 0, dot_product: 0, cooperative_matrix: 0 }
-    }
-}
-
-// SAFETY: this is the extension's own layout, which Vulkan takes in that chain.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for BFloat16Features {}
-// SAFETY: the pointer is followed only by Vulkan, while the chain is borrowed.
-unsafe impl Send for BFloat16Features {}
-// SAFETY: as above.
-unsafe impl Sync for BFloat16Features {}
 
 /// Kernels hold a matrix as its elements, so only the drivers that are known to share those out evenly are served.
 pub fn units(
@@ -60,7 +29,8 @@ pub fn units(
     let extension = khr::cooperative_matrix::Instance::new(shared.entry(), shared.raw_instance());
     // SAFETY: the physical device came from this instance, and offers the extension.
     let listed = unsafe { extension.get_physical_device_cooperative_matrix_properties(adapter.raw_physical_device()) };
-    let has_bfloat = all([features.bfloat16.has_type, features.bfloat16.cooperative_matrix]);
+    let [has_type, _, in_matrices] = features.bfloat16.offered;
+    let has_bfloat = all([has_type, in_matrices]);
     let mut machine = target.machine.clone();
     machine.matrix_units.repeats_factors = repeats_factors;
     for product in listed.unwrap_or_default().iter().filter_map(product) {

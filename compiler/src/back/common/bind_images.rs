@@ -1,7 +1,7 @@
 //! Makes each operation on an image name one argument, choosing among them at run time where folding has left
 //! several possible, and lists the bindings that the kernel needs.
 
-use crate::abi::descriptor::{ArgumentKind, KernelDescriptor};
+use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::image::{Binding, ImageAccess, ImageType, Shape};
 use crate::ir::{Builder, Cast, Function, ImageFact, ImageOp, Implicit, IntTest, Op, Type, Value, Values};
 use crate::opt::rewrite_all;
@@ -10,14 +10,7 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor) {
     if !function.placed_insts().any(|inst| matches!(function.insts[inst].op, Op::Image(_) | Op::ImageFact(_))) {
         return;
     }
-    let KernelDescriptor { arguments, bindings, .. } = descriptor;
-    let images: Vec<(u32, ImageType)> = (0..)
-        .zip(arguments)
-        .filter_map(|(index, argument)| match argument.kind {
-            ArgumentKind::Image(ty) => Some((index, ty)),
-            _ => None,
-        })
-        .collect();
+    let (images, bindings) = (descriptor.images(), &mut descriptor.bindings);
     rewrite_all(function, |builder, inst| {
         let data = builder.function.insts[inst].clone();
         let (count, op) = match data.op {
@@ -28,9 +21,9 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor) {
         let known = builder.function.bits(data.args[0]);
         let candidates: Vec<u32> = (images.iter())
             .filter(|&&(index, ty)| {
-                known.is_none_or(|known| known == u64::from(index)) && op.is_none_or(|op| allows(ty, op))
+                known.is_none_or(|known| known == index as u64) && op.is_none_or(|op| allows(ty, op))
             })
-            .map(|&(index, _)| index)
+            .map(|&(index, _)| index as u32)
             .collect();
         let chosen = choose(builder, data.args[0], &candidates, &mut |builder, argument| match data.op {
             Op::ImageFact(fact) => Values::from_elem(describe(builder, fact, argument), 1),

@@ -11,6 +11,7 @@ use super::linker::Linker;
 use super::types::{Ty, TypeKind};
 use crate::abi::MathMode;
 use crate::abi::descriptor::{Argument, ArgumentInfo, ArgumentKind, Attributes, KernelDescriptor};
+use crate::abi::image::ImageType;
 use crate::front::clang::built_ins::BLOCK_MARK;
 use crate::front::spirv::reader::{EntryPoint, Id, Module, invalid};
 use crate::front::spirv::symbols::{Source, Symbol};
@@ -36,6 +37,9 @@ pub struct TranslatedKernel {
     pub math: MathMode,
 }
 
+/// What a block's descriptor has before its own parameters, and the size of what the first of those points to.
+type Start = (KernelDescriptor, Option<u32>);
+
 impl Linker<'_> {
     pub fn kernels(&mut self) -> Result<Vec<TranslatedKernel>> {
         let (mut kernels, mut names) = (Vec::new(), FxHashSet::default());
@@ -45,40 +49,39 @@ impl Linker<'_> {
                 if !is_initialiser(&unit.module, entry) && !names.insert(entry.name.clone()) {
                     return Err(Error::Program(format!("the kernel `{}` is defined more than once", entry.name)));
                 }
-                kernels.push(self.kernel(&unit, entry, &notes, None)?);
+                kernels.push(self.kernel(&unit, entry, &notes, Start::default())?);
             }
         }
         Ok(kernels)
     }
 
-    pub(super) fn kernel_of_block(&mut self, block: &Block, number: u32) -> Result<TranslatedKernel> {
-        let entry = EntryPoint { function: block.function.id, name: block.function.name() };
-        let mut kernel =
-            self.kernel(&block.function.source, &entry, &ArgumentNotes::default(), Some(block.literal_bytes))?;
-        if !kernel
-            .descriptor
-            .arguments
-            .iter()
-            .skip(1)
-            .all(|argument| matches!(argument.kind, ArgumentKind::Local { .. }))
-        {
-            return Err(invalid(format!("the block `{}` takes more than its literal and local pointers", entry.name)));
+    /// `images` are those of the kernels from which the block descends.
+    pub(super) fn kernel_of_block(&mut self, number: u32, images: &[(usize, ImageType)]) -> Result<TranslatedKernel> {
+        let Block { function, literal_bytes } = self.blocks[number as usize].clone();
+        let entry = EntryPoint { function: function.id, name: function.name() };
+        // A captured image is the index of the first kernel's argument, so those keep their places.
+        let gap = Argument { kind: ArgumentKind::Value, offset: 0, size: 0, alignment: 1, info: None };
+        let mut arguments = vec![gap; images.last().map_or(0, |(index, _)| index + 1)];
+        images.iter().for_each(|&(index, ty)| arguments[index].kind = ArgumentKind::Image(ty));
+        let (first_local, start) =
+            (arguments.len() + 1, KernelDescriptor { block: Some(number), arguments, ..KernelDescriptor::default() });
+        let kernel = self.kernel(&function.source, &entry, &ArgumentNotes::default(), (start, Some(literal_bytes)))?;
+        let is_local = |argument: &Argument| matches!(argument.kind, ArgumentKind::Local { .. });
+        match kernel.descriptor.arguments.iter().skip(first_local).all(is_local) {
+            true => Ok(kernel),
+            false => Err(invalid(format!("the block `{}` takes more than its literal and local pointers", entry.name))),
         }
-        kernel.descriptor.block = Some(number);
-        Ok(kernel)
     }
 
-    /// `literal_bytes` is the size of what a block's first parameter points to.
     fn kernel(
         &mut self,
         unit: &Source,
         entry: &EntryPoint,
         notes: &ArgumentNotes,
-        literal_bytes: Option<u32>,
+        start: Start,
     ) -> Result<TranslatedKernel> {
         let mut function = Function::named(&entry.name);
-        let (descriptor, restricted) =
-            Translator::new(self, unit, &mut function).kernel(entry, notes, literal_bytes)?;
+        let (descriptor, restricted) = Translator::new(self, unit, &mut function).kernel(entry, notes, start)?;
         self.spent += function.size();
         // A back end rounds all of a kernel's quotients or none, and the kernel may call into any unit.
         let rounded_divide_sqrt = self.symbols.units.iter().any(|unit| unit.math.rounded_divide_sqrt);
@@ -98,14 +101,14 @@ impl Translator<'_, '_> {
         &mut self,
         entry: &EntryPoint,
         notes: &ArgumentNotes,
-        mut literal_bytes: Option<u32>,
+        (start, mut literal_bytes): Start,
     ) -> Result<(KernelDescriptor, Vec<u32>)> {
         let mut descriptor = KernelDescriptor {
             name: entry.name.clone(),
             attributes: self.attributes(entry, notes)?,
             is_initialiser: is_initialiser(self.module, entry),
             uniform_work_groups: self.source.uniform_work_groups,
-            ..KernelDescriptor::default()
+            ..start
         };
         let (mut args, mut restricted) = (Values::new(), Vec::new());
         let mut infos = notes.arguments_of(&entry.name).into_iter();

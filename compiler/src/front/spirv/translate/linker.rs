@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::enqueue::Block;
 use super::types::Ty;
@@ -15,7 +15,9 @@ use crate::abi::descriptor::PrintfCall;
 use crate::front::Unit;
 use crate::front::spirv::reader::{Id, invalid};
 use crate::front::spirv::symbols::{Role, Symbol, Symbols};
-use crate::ir::{Assembly, Callee, DataImage, Def, Function, LocalVariable, Module, SlotData, SourceMap, Type, verify};
+use crate::ir::{
+    Assembly, Callee, DataImage, Def, Function, Implicit, LocalVariable, Module, Op, SlotData, SourceMap, Type, verify,
+};
 use crate::{Error, Result};
 
 /// A program in the IR.
@@ -31,13 +33,7 @@ pub fn link(units: &[Unit], target: &Machine, libclc: Option<&Path>) -> Result<L
     linker.place_global_variables()?;
     let mut kernels = linker.kernels()?;
     linker.translate_callees()?;
-    // A block may enqueue further ones.
-    let mut number = 0;
-    while let Some(block) = linker.blocks.get(number).cloned() {
-        kernels.push(linker.kernel_of_block(&block, number as u32)?);
-        linker.translate_callees()?;
-        number += 1;
-    }
+    linker.add_blocks(&mut kernels)?;
     let Linker { functions, addressed, undefined, locals, data, assemblies, source_map, printf_calls, .. } = linker;
     let module = Module { functions, addressed, undefined, locals, data, assemblies, source_map };
     for function in module.functions.values().chain(kernels.iter().map(|kernel| &kernel.function)) {
@@ -114,6 +110,39 @@ impl<'p> Linker<'p> {
         let callee = self.functions.push(Function::callee("undefined", params, returns).0);
         self.undefined.insert(callee, error);
         callee
+    }
+
+    /// Adds a kernel for each block that a kernel can name, and those may name further ones. Kernels whose images differ
+    /// get a copy each.
+    fn add_blocks(&mut self, kernels: &mut Vec<TranslatedKernel>) -> Result<()> {
+        let (mut made, mut next) = (FxHashSet::default(), 0);
+        while let Some(kernel) = kernels.get(next).filter(|_| !self.blocks.is_empty()) {
+            let images = kernel.descriptor.images();
+            for number in self.blocks_named_by(&kernel.function) {
+                if made.insert((number, images.clone())) {
+                    kernels.push(self.kernel_of_block(number, &images)?);
+                    self.translate_callees()?;
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn blocks_named_by(&self, kernel: &Function) -> BTreeSet<u32> {
+        let (mut numbers, mut seen, mut pending) = (BTreeSet::new(), FxHashSet::default(), vec![kernel]);
+        while let Some(function) = pending.pop() {
+            for op in function.placed_insts().map(|inst| function.insts[inst].op) {
+                let mut reach = |callee: Callee| pending.extend(seen.insert(callee).then(|| &self.functions[callee]));
+                match op {
+                    Op::Implicit(Implicit::BlockGroupSize(number)) => _ = numbers.insert(number),
+                    Op::Call(callee) => reach(callee),
+                    Op::CallIndirect => self.addressed.iter().copied().for_each(reach),
+                    _ => {}
+                }
+            }
+        }
+        numbers
     }
 
     /// Functions name variables, and the initialisers of those can name functions.
