@@ -87,3 +87,11 @@ kernel void images(int second, read_only image2d_t a, read_only image2d_t b, wri
 kernel void other_images(write_only image2d_t to, read_only image2d_t from) {
     copy_later(from, CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, to);
 }
+
+// Deeper than NVIDIA's GPUs allow, and with smaller groups at the far ends.
+kernel void deep(global uint *out) {
+    size_t sizes[] = {2, 3, 100}, group[] = {1, 2, 70};
+    enqueue_kernel(get_default_queue(), NO_WAIT, ndrange_3D(sizes, group), ^{
+        out[get_global_linear_id()] = get_local_id(1) | get_local_id(2) << 8 | get_local_size(1) << 16 | get_local_size(2) << 24;
+    });
+}

@@ -64,6 +64,19 @@ fn a_block_uses_the_images_of_whichever_kernel_it_descends_from() -> Result {
 }
 
 #[test]
+fn a_block_may_be_deeper_than_the_devices_work_groups() -> Result {
+    let cl = Session::open()?;
+    let (_default, out) = (device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?, cl.buffer(&[0_u32; 600])?);
+    cl.queue.launch(&cl.build(SOURCE, OPTIONS)?.kernel("deep")?, &[&out], 1)?;
+    let expected = (0..600).map(|index| {
+        let (y, z) = (index / 2 % 3, index / 6);
+        u32::from_le_bytes([y % 2, z % 70, if y < 2 { 2 } else { 1 }, if z < 70 { 70 } else { 30 }].map(|n| n as u8))
+    });
+    assert_words(&cl.queue.read(&out)?, &Vec::from_iter(expected));
+    Ok(())
+}
+
+#[test]
 fn refusals_have_their_reasons_when_debugging() -> Result {
     let cl = Session::open()?;
     let _default = device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 16 << 10)?;

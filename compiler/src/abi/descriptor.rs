@@ -42,6 +42,8 @@ pub struct KernelDescriptor {
     /// descends from, with empty values between them, then the block's literal, and then local arguments. The application
     /// does not see it.
     pub block: Option<u32>,
+    /// Whether a work-group of X × Y × Z may be dispatched as one of X × YZ × 1.
+    pub folds_depth: bool,
     /// Whether the local size must divide the global size.
     pub uniform_work_groups: bool,
     /// Whether the kernel uses sub-group operations or ids, and so needs a known sub-group size. Each work-group

@@ -1,6 +1,6 @@
 //! Gives each kernel of a program to its target's back end.
 
-use super::common::{assume, checks, keep_approximations, require_full_sub_groups};
+use super::common::{assume, checks, fold_depth, keep_approximations, require_full_sub_groups};
 use super::executable::{Kernel, Tailored};
 use super::{Target, ptx, vulkan};
 use crate::Result;
@@ -28,6 +28,7 @@ impl<'a> Pipeline<'a> {
         let Self { module, plan, .. } = *self;
         require_full_sub_groups(&kernel.function, &mut kernel.descriptor, module, self.target)?;
         checks::add(&mut kernel, module, self.target, plan)?;
+        fold_depth::run(&mut kernel, module);
         let mut kernel = match self.target {
             Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.compile(kernel),
             Target::Ptx(target) => ptx::Pipeline { target, module, plan }.compile(kernel),

@@ -38,6 +38,8 @@ pub enum Implicit {
     Launch,
     /// The most work-items in a work-group of the block of this number.
     BlockGroupSize(u32),
+    /// The second size of this dispatch's work-groups, before their depth is folded into it.
+    GroupHeight,
     /// The device address of the memory that stands in for the private memory that the device cannot hold.
     SpillBuffer,
     /// The work-groups in a row of this dispatch and in a plane, in the low and the high half.

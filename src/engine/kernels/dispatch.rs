@@ -9,6 +9,7 @@ use pyroclast_compiler::tiles::{local_size_word, max_extent, tiles_word};
 use smallvec::SmallVec;
 
 use super::forecast::Forecast;
+use super::range::dispatched_size;
 use super::spill::Spill;
 use super::{Code, Reuse, Shape, tiles};
 use crate::Result;
@@ -77,7 +78,10 @@ enum Cover {
 struct Groups {
     first: [u64; 3],
     count: [u64; 3],
+    /// As it is dispatched.
     size: [u64; 3],
+    /// The second size, as the kernel sees it.
+    height: u64,
 }
 
 impl Groups {
@@ -141,8 +145,9 @@ impl Dispatches {
         let mut parts = SmallVec::new();
         for corner in 0..8 {
             let run: [_; 3] = from_fn(|axis| runs[axis][corner >> axis & 1]);
+            let size = dispatched_size(run.map(|run| run.2), code.descriptor(), code.module.engine.profile);
             let mut groups =
-                Groups { first: run.map(|run| run.0), count: run.map(|run| run.1), size: run.map(|run| run.2) };
+                Groups { first: run.map(|run| run.0), count: run.map(|run| run.1), size, height: run[1].2 };
             let exact =
                 Form { local_size: groups.size.map(|size| size as u32), local_bytes, paired: false, tiled: false };
             // The work counts towards one exact form only.
@@ -204,7 +209,7 @@ impl Dispatches {
         let limits = self.code.module.engine.profile.max_group_count.map(u64::from);
         let mut is_first = true;
         for part in &self.parts {
-            let Groups { first, count, size } = part.groups;
+            let Groups { first, count, size, .. } = part.groups;
             let step: [u64; 3] = from_fn(|axis| match part.cover {
                 // Even, so that no pair is split.
                 Cover::Groups(_) => (MAX_DISPATCH_WIDTH / size[axis]).min(limits[axis]) & !1,
@@ -224,7 +229,7 @@ impl Dispatches {
                         if self.spill.is_some() && !take(&mut is_first) {
                             recorder.encoder().barrier(false);
                         }
-                        let groups = Groups { first, count, size };
+                        let groups = Groups { first, count, ..part.groups };
                         if let Some(forecast) = forecast {
                             is_bound &= !recorder.spend(forecast.nanos(groups.items()))?;
                         }
@@ -250,6 +255,7 @@ impl Dispatches {
                 (Implicit::GlobalSize(axis), _) => at(global, axis),
                 (Implicit::GroupCount(axis), _) => at(global, axis).div_ceil(at(local, axis)),
                 (Implicit::EnqueuedLocalSize(axis), _) => at(local, axis),
+                (Implicit::GroupHeight, _) => groups.height,
                 (Implicit::FirstGroup(axis), _) => at(groups.first, axis),
                 (Implicit::FirstGlobalId(axis), _) => at(offset, axis) + at(groups.first, axis) * at(local, axis),
                 (Implicit::SpillBuffer, _) => self.spill.as_ref()?.storage.allocation.address(),

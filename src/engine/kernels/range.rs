@@ -50,7 +50,8 @@ impl NdRange {
         }
         let (limit, limits) = (device.max_work_group_size, device.max_local_size);
         let size = local.iter().fold(1u64, |product, &size| product.saturating_mul(size));
-        let fits_axes = (0..3).all(|axis| local[axis] <= limits[axis].into());
+        let dispatched = dispatched_size(local, kernel, device);
+        let fits_axes = (0..3).all(|axis| dispatched[axis] <= limits[axis].into());
         ensure!(fits_axes, CL_INVALID_WORK_ITEM_SIZE, "the local size {local:?} exceeds the device's {limits:?}");
         ensure!(
             (1..=limit.into()).contains(&size),
@@ -71,6 +72,12 @@ impl NdRange {
         }
         Ok(Shape { dimensions, offset, global, local })
     }
+}
+
+/// The size that the device is given for a work-group of this size.
+pub(super) fn dispatched_size(size: [u64; 3], kernel: &KernelDescriptor, device: &Profile) -> [u64; 3] {
+    let rows = size[1].saturating_mul(size[2]);
+    if kernel.folds_depth && rows <= device.max_local_size[1].into() { [size[0], rows, 1] } else { size }
 }
 
 fn default_local(global: [u64; 3], uniform: bool, device: &Profile) -> [u64; 3] {

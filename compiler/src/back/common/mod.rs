@@ -7,6 +7,7 @@ pub mod assume;
 pub mod bind_images;
 pub mod checks;
 pub mod chunks;
+pub mod fold_depth;
 pub mod keep_approximations;
 pub mod lay_out_payload;
 pub mod local_block;
