@@ -15,8 +15,8 @@ use crate::settings::settings;
 use crate::{Result, ensure, error};
 
 const LOCAL_SIZE: [u32; 3] = [64, 1, 1];
-/// Another process may keep the device busy.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// Another process may keep the device busy, or the cores on which a software device compiles. Giving up costs `double`.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Each width in bits that the device has, the narrowest first.
 fn widths(machine: &mut Machine) -> impl Iterator<Item = (u32, &mut FloatSupport)> {
@@ -34,9 +34,10 @@ pub fn measured(
     key.add(&binary::fingerprint(&profile.target)).add(&profile.driver_uuid);
     let key = key.add(profile.name.as_bytes()).add(profile.driver.as_bytes()).finish();
     let cache = settings().compiler.cache.as_ref();
-    let findings: Vec<Findings> = match cache.and_then(|cache| serde_json::from_slice(&cache.get(&key)?).ok()) {
-        Some(cached) => cached,
-        None => {
+    let found = cache.map(|cache| cache.find_or_claim(&key, || serde_json::from_slice(&cache.get(&key)?).ok()));
+    let findings: Vec<Findings> = match found {
+        Some(Ok(cached)) => cached,
+        _claim => {
             let findings = measure(open()?, profile.target.clone())?;
             log::debug!("measured the arithmetic of {}: {findings:?}", profile.name);
             cache.inspect(|cache| cache.put(&key, &serde_json::to_vec(&findings).unwrap_or_default()));
