@@ -130,7 +130,8 @@ pub enum Work {
 pub struct KernelRun {
     #[serde(skip)]
     pub name: String,
-    /// The size of its code, which tells apart kernels of one name.
+    /// The size of its general form, which tells apart kernels of one name.
+    #[serde(skip)]
     pub operations: u32,
     pub global_size: String,
     pub local_size: String,

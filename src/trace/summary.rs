@@ -24,14 +24,13 @@ impl Total {
     }
 }
 
-/// Each need is the greatest of any launch.
+/// But for the total, all is of the last launch.
 #[derive(Default)]
 struct Kernel {
     total: Total,
     registers: Option<u32>,
     spilled_bytes: u32,
     local_bytes: u32,
-    /// Of the last launch.
     local_size: String,
 }
 
@@ -54,9 +53,8 @@ impl Summary {
             Work::Kernel(run) => {
                 let kernel = self.kernels.entry((run.name.clone(), run.operations)).or_default();
                 kernel.total.add(nanoseconds);
-                kernel.registers = kernel.registers.max(run.registers);
-                kernel.spilled_bytes = kernel.spilled_bytes.max(run.spilled_bytes);
-                kernel.local_bytes = kernel.local_bytes.max(run.local_bytes);
+                (kernel.registers, kernel.spilled_bytes, kernel.local_bytes) =
+                    (run.registers, run.spilled_bytes, run.local_bytes);
                 kernel.local_size.clone_from(&run.local_size);
             }
             Work::Other { name, bytes } => {

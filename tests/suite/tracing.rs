@@ -75,6 +75,7 @@ fn run_finds_the_driver_and_keeps_what_each_process_does() {
     assert_eq!((saved.len(), fs::read(saved[0].join("options")).unwrap()), (1, vec![]));
     let compiled = succeed(pyroclast_command().args(["compile", "--emit", "ir"]).arg(saved[0].join("program.cl")));
     assert!(String::from_utf8_lossy(&compiled.stdout).contains("saxpy"));
+    assert_eq!(run("grep -q libpyroclast_icd.so $OCL_ICD_VENDORS/*.icd"), Some(0), "any loader reads a folder");
     assert_eq!(pyroclast_command().args(["run", "/nowhere"]).output().unwrap().status.code(), Some(3));
 }
 
@@ -94,6 +95,7 @@ fn overrides_change_what_a_device_reports_and_compiles() {
     child.env("PYROCLAST_VENDOR", "amd").env("PYROCLAST_DEVICE_TYPE", "accelerator").run(|_| {
         let cl = Session::open()?;
         assert_eq!(cl.device.info_string(CL_DEVICE_VENDOR)?, "Advanced Micro Devices, Inc.");
+        assert_eq!(cl.device.platform()?.info_string(CL_PLATFORM_VENDOR)?, "Advanced Micro Devices, Inc.");
         assert_eq!(cl.device.info::<u32>(CL_DEVICE_VENDOR_ID)?, 0x1002);
         assert_eq!(cl.device.info::<u64>(CL_DEVICE_TYPE)?, CL_DEVICE_TYPE_ACCELERATOR);
         assert_eq!(cl.device.info::<u64>(CL_DEVICE_DOUBLE_FP_CONFIG)?, 0);

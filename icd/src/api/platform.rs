@@ -39,7 +39,10 @@ pub extern "C" fn clGetPlatformInfo(
             CL_PLATFORM_PROFILE => Answer::text(PROFILE),
             CL_PLATFORM_VERSION => Answer::text(version(OPENCL_VERSION)),
             CL_PLATFORM_NUMERIC_VERSION => Answer::uint(NUMERIC_VERSION),
-            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Answer::text(NAME),
+            CL_PLATFORM_NAME => Answer::text(NAME),
+            CL_PLATFORM_VENDOR => {
+                Answer::text(pyroclast::settings().overrides.vendor.as_ref().map_or(NAME, |vendor| &vendor.name))
+            }
             CL_PLATFORM_EXTENSIONS => Answer::names(&platform.extensions()),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => Answer::name_versions(&platform.extensions()),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::ulong(1),

@@ -1,6 +1,7 @@
 //! `pyroclast run`.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -33,7 +34,7 @@ pub struct Arguments {
     /// Do not offer these extensions.
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     hide_extensions: Vec<String>,
-    /// Report this as the devices' vendor; nvidia, amd and intel stand for those makers' names and ids.
+    /// Report this as the vendor of the platform and its devices; nvidia, amd and intel stand for those makers' names and ids.
     #[arg(long, value_name = "NAME")]
     vendor: Option<String>,
     /// Report this as the devices' type.
@@ -48,7 +49,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let program = Path::new(&arguments.command[0]);
     let mut command = Command::new(program);
-    command.args(&arguments.command[1..]).envs(loader_variables()?);
+    command.args(&arguments.command[1..]).envs(loader_variables()?).env_remove("OCL_ICD_FILENAMES");
     let prepared = |path: &Option<PathBuf>, prepare: fn(&Path) -> std::io::Result<()>| {
         let absolute = |path| prepare(path).and_then(|()| path::absolute(path)).map_err(Failure::with_file(path));
         path.as_deref().map(absolute).transpose().map(|path| path.map(OsString::from))
@@ -70,9 +71,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// What makes Pyroclast the only platform, whichever loader and runtime the program brings.
 fn loader_variables() -> Result<Vec<(&'static str, OsString)>, Failure> {
-    let driver = find_driver()?.into_os_string();
-    // ocl-icd takes a library for its folder of vendors. Khronos's loader finds nothing there, and reads the other.
-    let mut variables = vec![("OCL_ICD_VENDORS", driver.clone()), ("OCL_ICD_FILENAMES", driver)];
+    let driver = find_driver()?;
+    // Every loader reads a folder of vendors. Only some take a library in its place.
+    let mut variables = vec![("OCL_ICD_VENDORS", vendors_folder(&driver).unwrap_or(driver).into())];
     // DPC++ otherwise hides the platforms of other vendors.
     variables.push(("SYCL_DEVICE_ALLOWLIST", env::var_os("SYCL_DEVICE_ALLOWLIST").unwrap_or_default()));
     // A program that conda's DPC++ has built does not know where its runtime is.
@@ -83,6 +84,20 @@ fn loader_variables() -> Result<Vec<(&'static str, OsString)>, Failure> {
         variables.push(("LD_LIBRARY_PATH", folders.join(":".as_ref())));
     }
     Ok(variables)
+}
+
+/// A folder in the cache that lists this driver alone.
+fn vendors_folder(driver: &Path) -> Option<PathBuf> {
+    let name = format!("vendors-{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(driver));
+    let folder = path::absolute(pyroclast::settings().compiler.cache.as_ref()?.prepare().ok()?.join(name)).ok()?;
+    let (file, draft) = (folder.join("pyroclast.icd"), folder.join(std::process::id().to_string()));
+    if !file.exists() {
+        // Other ranks of a job may be reading it.
+        fs::create_dir_all(&folder).ok()?;
+        fs::write(&draft, [driver.as_os_str().as_encoded_bytes(), b"\n"].concat()).ok()?;
+        fs::rename(draft, file).ok()?;
+    }
+    Some(folder)
 }
 
 /// The one that was built or installed with this command, or else the registered one.

@@ -181,7 +181,7 @@ impl Dispatches {
         let text = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..self.shape.dimensions as usize].join("x");
         KernelRun {
             name: kernel.name.clone(),
-            operations: kernel.operations,
+            operations: self.code.module.executable.kernels[self.code.index].descriptor.operations,
             global_size: text(self.shape.global),
             local_size: text(self.shape.local),
             registers: pipeline.report.registers,
