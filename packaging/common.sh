@@ -39,14 +39,14 @@ read_arguments() {
   fi
 }
 
-is_debian_12() {
-  grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release
+is_known_debian() {
+  grep -Eqs '^VERSION_CODENAME=(bookworm|trixie)' /etc/os-release
 }
 
 build_release() {
   [[ -z $build ]] || return 0
   # Package names differ elsewhere; there the build says what is missing.
-  if is_debian_12 && [[ $privileged == as_root || $EUID == 0 ]]; then
+  if is_known_debian && [[ $privileged == as_root || $EUID == 0 ]]; then
     install_driver_packages
   fi
   step "Building"

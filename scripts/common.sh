@@ -32,10 +32,31 @@ install_packages() {
     apt-get -qq -y -o DPkg::Lock::Timeout=600 --no-install-recommends install "${missing[@]}" >/dev/null
 }
 
+# The release's own version of LLVM, or 15 where that is older.
+llvm_version() {
+  local version
+  apt-cache show clang >/dev/null 2>&1 || as_root apt-get -qq -o DPkg::Lock::Timeout=600 update >&2
+  version=$(apt-cache depends clang | sed -n 's/^ *Depends: clang-\([0-9]*\)$/\1/p' | sed -n 1p)
+  echo $((version > 15 ? version : 15))
+}
+
+# Debian 13 has one manifest for all architectures.
+system_lavapipe() {
+  local folder=/usr/share/vulkan/icd.d
+  if [[ -f $folder/lvp_icd.json ]]; then echo $folder/lvp_icd.json; else echo "$folder/lvp_icd.$(uname -m).json"; fi
+}
+
+# Debian 12's lavapipe cuts long loops short.
+has_old_lavapipe() {
+  dpkg --compare-versions "$(dpkg-query -W -f '${Version}\n' mesa-vulkan-drivers | sed -n 1p)" lt 25
+}
+
 # What building and running the driver needs.
 install_driver_packages() {
   command -v cargo >/dev/null || die "cargo is not on PATH; install Rust first"
-  install_packages gcc libc6-dev clang-15 libclc-15 libvulkan1 mesa-vulkan-drivers \
+  local llvm
+  llvm=$(llvm_version)
+  install_packages gcc libc6-dev "clang-$llvm" "libclc-$llvm" libvulkan1 mesa-vulkan-drivers \
     ocl-icd-libopencl1 ocl-icd-opencl-dev clinfo
 }
 
@@ -45,8 +66,8 @@ unpack_lavapipe25() (
   local folder=$1 manifest=$2 privileged=$3 mirror work
   install_packages mesa-vulkan-drivers patchelf
   step "Unpacking lavapipe 25 into $folder"
-  mirror=$(bookworm_mirror)
-  [[ $mirror ]] || { as_root apt-get -qq update && mirror=$(bookworm_mirror); }
+  mirror=$(debian_mirror)
+  [[ $mirror ]] || { as_root apt-get -qq update && mirror=$(debian_mirror); }
   [[ $mirror ]] || die "apt has no source for Debian 12 (bookworm), so lavapipe 25 cannot be fetched"
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
@@ -80,8 +101,8 @@ unpack_packages() (
   local folder=$1 architecture=$2 suites=$3 mirror work suite package
   shift 3
   as_root apt-get -qq update
-  mirror=$(bookworm_mirror)
-  [[ $mirror ]] || die "apt has no source for Debian 12 (bookworm), so $* cannot be fetched"
+  mirror=$(debian_mirror)
+  [[ $mirror ]] || die "apt has no source for Debian 12 or 13, so $* cannot be fetched"
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   cd "$work"
@@ -100,19 +121,18 @@ unpack_packages() (
   mv root "$folder"
 )
 
-bookworm_mirror() {
+debian_mirror() {
   apt-get indextargets --no-release-info --format '$(RELEASE) $(COMPONENT) $(REPO_URI)' |
-    awk '$1 == "bookworm" && $2 == "main" && !found++ { print $3 }'
+    awk '$1 ~ /^(bookworm|trixie)$/ && $2 == "main" && !found++ { print $3 }'
 }
 
 system_lavapipe_manifest=/etc/vulkan/icd.d/pyroclast-lavapipe.json
 
-# Debian 12's own lavapipe cuts long loops short. The driver leaves that one out once Vulkan lists a newer one too.
+# The driver leaves an old lavapipe out once Vulkan lists a newer one too.
 install_system_lavapipe() {
-  local folder=/usr/local/lib/pyroclast/lavapipe mesa
+  local folder=/usr/local/lib/pyroclast/lavapipe
   install_packages mesa-vulkan-drivers
-  mesa=$(dpkg-query -W -f '${Version}\n' mesa-vulkan-drivers | sed -n 1p)
-  if dpkg --compare-versions "$mesa" lt 25 && ! [[ -f $system_lavapipe_manifest && -f $folder/libvulkan_lvp.so ]]; then
+  if has_old_lavapipe && ! [[ -f $system_lavapipe_manifest && -f $folder/libvulkan_lvp.so ]]; then
     unpack_lavapipe25 "$folder" "$system_lavapipe_manifest" as_root
   fi
 }

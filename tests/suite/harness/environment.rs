@@ -94,8 +94,10 @@ pub fn succeed(command: &mut Command) -> Output {
 
 /// A value of `VK_DRIVER_FILES` that adds the system's lavapipe to the device under test. It names a file in `folder`.
 pub fn two_drivers(folder: &Path) -> String {
-    let system = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
+    let manifests = [format!("{}.json", env::consts::ARCH), "json".into()]
+        .map(|end| format!("/usr/share/vulkan/icd.d/lvp_icd.{end}"));
+    let system = manifests.into_iter().find(|path| Path::new(path).exists()).expect("lavapipe is installed");
     let second = folder.join("second.json");
-    std::fs::copy(&system, &second).expect("lavapipe is installed");
+    std::fs::copy(&system, &second).expect("the folder takes a file");
     format!("{}:{}", env::var("VK_DRIVER_FILES").unwrap_or(system), second.display())
 }

@@ -79,7 +79,7 @@ pub fn translate_bitcode(bytes: &[u8]) -> Result<Vec<u32>> {
 impl Job<'_> {
     /// Runs clang once, and again only where the result shows one of its faults.
     fn best_run(&self) -> Result<Run<Module>> {
-        let mut text = self.source.with_prelude(&arguments::prelude(&self.source, self.options, self.target));
+        let mut text = self.source.with_prelude(&arguments::prelude(self.source, self.options, self.target));
         let mut variant = Variant::default();
         let mut best = self.compile(&text, variant)?;
         let mut inlined_headers = Vec::new();

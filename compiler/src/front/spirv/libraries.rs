@@ -27,7 +27,7 @@ pub fn find_libclc(chosen: Option<&Path>) -> Result<PathBuf> {
     };
     candidates.iter().find(|path| path.is_file()).cloned().ok_or_else(|| {
         Error::Toolchain(format!(
-            "the math library {} was not found: install libclc (on Debian, libclc-15), or set PYROCLAST_LIBCLC to \
+            "the math library {} was not found: install libclc (on Debian 12, libclc-15; on 13, libclc-19), or set PYROCLAST_LIBCLC to \
              the path of its {LIBCLC_FILE}",
             candidates[0].display()
         ))
