@@ -96,3 +96,22 @@ fn a_cache_that_cannot_be_written_costs_only_time() {
         Ok(())
     });
 }
+
+#[test]
+fn arithmetic_is_measured_once_and_the_answer_kept() {
+    let cache = tempfile::tempdir().unwrap();
+    let list = || {
+        let child = Child::new().env("XDG_CACHE_HOME", cache.path()).env("PYROCLAST_BACKEND", "vulkan");
+        let printed = child.env("PYROCLAST_LOG", "debug").run(|_| {
+            let device = Device::first()?;
+            let configs =
+                [CL_DEVICE_SINGLE_FP_CONFIG, CL_DEVICE_DOUBLE_FP_CONFIG].map(|query| device.info::<u64>(query));
+            println!("{configs:?}");
+            Ok(())
+        });
+        (printed.stderr.contains("measured the arithmetic"), printed.stdout)
+    };
+    let (was_measured, configs) = list();
+    assert!(was_measured);
+    assert_eq!(list(), (false, configs));
+}

@@ -50,10 +50,8 @@ fn each_offers_what_is_stored() {
     for gpu in &GPUS {
         let printed = gpu.child().env("PYROCLAST_LOG", "1").run(|_| {
             let device = Device::first()?;
-            stored_row(STORED, "gpu")
-                .into_iter()
-                .try_for_each(|heading| Ok(print!("{} ", feature(device, heading)?)))?;
-            println!();
+            let cells = stored_row(STORED, "gpu").into_iter().map(|heading| feature(device, heading));
+            println!("{}", cells.collect::<Result<Vec<_>>>()?.join(" "));
             Ok(())
         });
         assert!(printed.stderr.contains("is not measured"), "{} seemed to execute: {}", gpu.name, printed.stderr);

@@ -27,8 +27,12 @@ fn each_compiles_the_kernels_of_the_tests_and_benchmarks() {
     for gpu in &GPUS {
         let printed = gpu.child().env("PYROCLAST_LOG", "debug").run(|_| {
             let cl = Session::open()?;
-            let has_double = cl.device.has_extension("cl_khr_fp64")?;
-            for (source, options) in programs().iter().filter(|(source, _)| has_double || !source.contains("double")) {
+            let (has_half, has_double) =
+                (cl.device.has_extension("cl_khr_fp16")?, cl.device.has_extension("cl_khr_fp64")?);
+            let fits = |source: &str| {
+                (has_half || !source.contains("cl_khr_fp16")) && (has_double || !source.contains("double"))
+            };
+            for (source, options) in programs().iter().filter(|(source, _)| fits(source)) {
                 let program = cl.build(source, options)?;
                 for name in program.info_string(CL_PROGRAM_KERNEL_NAMES)?.split(';') {
                     make_pipeline(&cl, &program.kernel(name)?)?;

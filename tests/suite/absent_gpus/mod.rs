@@ -114,7 +114,7 @@ fn make_pipeline(cl: &Session, kernel: &Kernel) -> Result {
     let buffer = cl.allocate::<u8>(1 << 16)?;
     let image = cl.rgba8_image(CL_MEM_READ_WRITE, 8, &[[0; 4]; 64])?;
     // The first of these that an argument takes will do.
-    let arguments: [&dyn Arg; 4] = [&buffer, &image, &Local(1024), &0_u32];
+    let arguments: [&dyn Arg; 5] = [&buffer, &image, &Local(1024), &0_u32, &0_u64];
     for index in 0..kernel.info(CL_KERNEL_NUM_ARGS)? {
         assert!(arguments.iter().any(|&argument| kernel.set_arg(index, argument).is_ok()), "argument {index}");
     }
