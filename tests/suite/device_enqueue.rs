@@ -21,7 +21,10 @@ fn a_command_waits_for_all_descendants_of_another() -> Result {
     // The tree's 1,023 commands do not all fit at once.
     let _default = device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 32 << 10)?;
     for program in in_every_form(&cl, SOURCE, OPTIONS)? {
-        assert_eq!(program.info_string(CL_PROGRAM_KERNEL_NAMES)?, "tree;mirror;refusals;gated;images;other_images");
+        assert_eq!(
+            program.info_string(CL_PROGRAM_KERNEL_NAMES)?,
+            "tree;mirror;refusals;gated;images;other_images;deep"
+        );
         let out = cl.buffer(&[0_u32; 1024])?;
         cl.queue.launch(&program.kernel("tree")?, &[&out, &1024_u32], 1)?;
         assert_words(&cl.queue.read(&out)?, &Vec::from_iter((1..=1024).map(|word| word * 3)));
