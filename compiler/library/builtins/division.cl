@@ -60,7 +60,8 @@ HELPER REAL refined_quotient(REAL x, REAL y) {
 // that or as zero.
 HELPER int is_settled(REAL quotient, REAL x, REAL y) {
 #if WIDTH == 32
-    return (fabs(quotient) > 0x1p-125f) & (fabs(x) > 0x1p-78f) & (fabs(y) < 0x1p126f) & (as_uint(y) << 9 < 0xffff0000);
+    int is_moderate = (fabs(y) >= FLT_MIN) & (fabs(y) < 0x1p126f);
+    return (fabs(quotient) > 0x1p-125f) & (fabs(x) > 0x1p-78f) & is_moderate & (as_uint(y) << 9 < 0xffff0000);
 #else
     // In integers, which the options that rule out NaNs leave alone.
     uint least = 2 * HIGH_WORD(0x1p-700);
@@ -83,7 +84,14 @@ HELPER REAL scaled_twice(REAL x, int exponent) {
 
 HELPER int counts_as_finite_nonzero(REAL x) { return (x != 0) & (fabs(x) < REAL_INFINITY); }
 
+// A device that does not keep denormals may yet keep them in some instructions.
+HELPER REAL as_kept(REAL x) {
+    return DEVICE_HAS(keeps_denormals) || MAGNITUDE_BITS(x) >= MIN_NORMAL_BITS ? x : FROM_BITS(TO_BITS(x) & SIGN_BIT);
+}
+
 HELPER REAL quotient_of_any(REAL x, REAL y) {
+    x = as_kept(x);
+    y = as_kept(y);
     if (!(counts_as_finite_nonzero(x) & counts_as_finite_nonzero(y))) {
         // Beside a zero, an infinity or a NaN, only the sign of an ordinary divisor matters.
         return x * rough_reciprocal(counts_as_finite_nonzero(y) ? copysign(R(1), y) : y);

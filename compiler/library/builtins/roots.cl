@@ -92,12 +92,7 @@ double pyro_sqrt_f64(double x) {
 
 double pyro_rsqrt_f64(double x) {
     if (DEVICE_HAS(hardware_transcendentals)) return __pyro_rsqrt_f64(x);
-    if (DEVICE_HAS(exact_sqrt)) {
-        if (!IS_GPU) return 1 / sqrt(x);
-        double estimate = __pyro_rsqrt_f64(x), refined = refined_inverse_root(x, estimate);
-        // The unit sees only the upper word, where a NaN can look like an infinity.
-        return !isnan(refined) ? refined : isnan(x) ? REAL_NAN : estimate;
-    }
+    if (DEVICE_HAS(exact_sqrt) && !IS_GPU) return 1 / sqrt(x);
     Radicand a = radicand(x);
     uint scale = a.class_word < INFINITY_HIGH_WORD ? (2 * BIAS - a.exponent) << 20
                  : a.class_word == INFINITY_HIGH_WORD ? 0 : NAN_HIGH_WORD;

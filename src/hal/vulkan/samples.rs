@@ -130,7 +130,9 @@ impl Samples {
             (scale * spread(index, std::f64::consts::SQRT_2), 16.0 * spread(index, std::f64::consts::LN_2))
         });
         let pairs = [(3.0, 5.0)].into_iter().chain(extremes).chain(hard).chain(ordinary);
-        let all = pairs.take(RECORDS - 1).map(|pair| format.sample(pair)).chain([format.twice_rounded_sample()]);
+        let underflow = Sample { operands: [least_normal, 0.5, 0.0], fused: least_normal / 2.0 };
+        let last = [underflow, format.twice_rounded_sample()];
+        let all = pairs.take(RECORDS - last.len()).map(|pair| format.sample(pair)).chain(last);
         Samples { format, all: all.collect() }
     }
 
@@ -157,8 +159,9 @@ impl Samples {
         let holds = |column: usize, exact: &dyn Fn(&Sample) -> f64, is_near: &dyn Fn(f64, f64) -> bool| {
             results().all(|(sample @ Sample { operands: [x, y, z], .. }, record)| {
                 let involves_denormal = [*x, *y, *z, exact(sample)].into_iter().any(|value| format.is_denormal(value));
-                // A special-function unit need not take denormals even where the rest does.
-                (involves_denormal && (!keeps_denormals || column >= EXP2)) || is_near(record[column], exact(sample))
+                // Neither a special-function unit nor `mad` need take denormals where a product does.
+                (involves_denormal && (!keeps_denormals || [MAD, EXP2, LOG2].contains(&column)))
+                    || is_near(record[column], exact(sample))
             })
         };
         let is_rounded = |got: f64, exact: f64| is_same(got, format.nearest(exact));
@@ -168,8 +171,11 @@ impl Samples {
                 is_rounded(got, exact) || (got - exact).abs() <= ulps * ulp
             }
         };
+        let mad_keeps_denormals = results().all(|(&Sample { operands: [x, y, _], fused }, record)| {
+            x != format.least_normal || y != 0.5 || record[MAD] == fused
+        });
         Some(Findings {
-            keeps_denormals,
+            keeps_denormals: keeps_denormals && mad_keeps_denormals,
             fused_mad: holds(MAD, &|sample| sample.fused, &|got, exact| got == exact || !exact.is_finite()),
             exact_divide: holds(QUOTIENT, &|sample| sample.operands[0] / sample.operands[1], &is_rounded),
             exact_sqrt: holds(ROOT, &|sample| sample.operands[0].sqrt(), &is_rounded),
@@ -220,6 +226,14 @@ mod tests {
             };
             let flushing = with(PRODUCT, |format, [x, y, _]| if format.is_denormal(x * y) { 0.0 } else { x * y });
             assert_eq!(flushing, Some(Findings { keeps_denormals: false, ..BEST }));
+            let flushing_mad = findings(bits, |format, sample| {
+                let mut results = exact(format, sample);
+                let is_flushed =
+                    sample.operands.into_iter().chain([sample.fused]).any(|value| format.is_denormal(value));
+                results[MAD - PRODUCT] = if is_flushed { 0.0 } else { sample.fused };
+                results
+            });
+            assert_eq!(flushing_mad, Some(Findings { keeps_denormals: false, ..BEST }));
             assert_eq!(with(MAD, |_, [x, y, z]| x * y + z), Some(Findings { fused_mad: false, ..BEST }));
             let by_reciprocal = with(QUOTIENT, |format, [x, y, _]| x * format.nearest(1.0 / y));
             assert_eq!(by_reciprocal, Some(Findings { exact_divide: false, ..BEST }));
