@@ -88,7 +88,7 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 
     cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot \
     cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative \
     cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate cl_intel_required_subgroup_size \
-    cl_khr_async_work_group_copy_fence cl_khr_extended_async_copies cl_khr_kernel_clock \
+    cl_khr_extended_async_copies cl_khr_kernel_clock \
     cl_pyroclast_cooperative_matrix cl_ext_float_atomics cl_ext_cxx_for_opencl";
 
 const FEATURES: &str = "int64 fp64 images read_write_images 3d_image_writes generic_address_space \

@@ -44,7 +44,6 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_intel_global_variable_access", V1, true),
         ("cl_intel_unified_shared_memory", make_version(1, 2, 0), true),
         ("cl_khr_3d_image_writes", V1, target.images),
-        ("cl_khr_async_work_group_copy_fence", V1, true),
         ("cl_khr_byte_addressable_store", V1, true),
         ("cl_khr_command_buffer", make_version(0, 9, 8), true),
         ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5), true),

@@ -27,8 +27,6 @@ __PC_CLOCK(sub_group)
         event_t);
 __PC_BOX_COPIES(__local, __global)
 __PC_BOX_COPIES(__global, __local)
-#endif
-#ifdef cl_khr_async_work_group_copy_fence
 void __attribute__((__overloadable__, __convergent__)) async_work_group_copy_fence(cl_mem_fence_flags);
 #endif
 
