@@ -9,6 +9,7 @@ mod clock;
 mod hazards;
 mod host;
 pub mod kernels;
+mod late_flush;
 pub mod layout;
 mod pacing;
 mod position;

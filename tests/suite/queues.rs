@@ -210,3 +210,26 @@ fn commands_run_past_many_that_are_held() -> Result {
     assert_eq!(held[29_999].status()?, CL_COMPLETE);
     Ok(())
 }
+
+#[test]
+fn each_release_of_a_queue_starts_its_commands() -> Result {
+    let cl = Session::open()?;
+    let (kernel, counter) = (
+        cl.build("kernel void k(global uint *n) { ++*n; }", "")?.kernel("k")?,
+        cl.allocate_pointer(Sharing::Host, 4, 0)?,
+    );
+    cl.write_pointer(counter, &[0_u32])?;
+    kernel.set_pointer(0, counter)?;
+    for _ in 0..5 {
+        cl.queue.launch(&kernel, &[], 1)?;
+        // SAFETY: the queue is live, and gives up only the reference that it gets here.
+        unsafe { check(clRetainCommandQueue(cl.queue.raw())).and(check(clReleaseCommandQueue(cl.queue.raw()))) }?;
+    }
+    let began = std::time::Instant::now();
+    // SAFETY: the host may read its own allocation, and the device writes the word whole.
+    while unsafe { std::ptr::with_exposed_provenance::<u32>(counter).read_volatile() } < 5 {
+        assert!(began.elapsed().as_secs() < 60, "the last launches did not start");
+        std::thread::yield_now();
+    }
+    cl.queue.finish().and(cl.free_pointer(counter))
+}

@@ -17,8 +17,8 @@ fn check_loops(seeds: std::ops::Range<u64>) -> Result {
     let cl = Session::open()?;
     for seed in seeds {
         let (random, mut rng) = (Kernel::new(seed), fastrand::Rng::with_seed(!seed));
-        let kernel = cl.build(&random.source(), "")?.kernel("k")?;
-        for shares in [[0, 1, 2], [0, 1, 2], [(); 3].map(|()| rng.usize(..2))] {
+        let kernel = cl.build(random.source(), "")?.kernel("k")?;
+        for shares in [[0, 1, 2], [0, 1, 2], [rng.usize(..2), rng.usize(..2), rng.usize(..2)]] {
             let (n, mut memory) =
                 (rng.u32(..40), [(); 3].map(|()| Vec::from_iter((0..ITEMS * SLICE).map(|_| rng.u32(..)))));
             let buffers = memory.iter().map(|words| cl.buffer(words)).collect::<std::result::Result<Vec<_>, _>>()?;
