@@ -9,7 +9,6 @@ mod clock;
 mod hazards;
 mod host;
 pub mod kernels;
-mod late_flush;
 pub mod layout;
 mod pacing;
 mod position;

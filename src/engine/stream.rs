@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::hazards::Hazards;
-use super::late_flush::LateFlush;
 use super::seat::Seats;
 use super::{Engine, Frontier, Position};
 use crate::Result;
@@ -36,13 +35,12 @@ pub(super) struct Progress {
     /// The serial up to which the monitor retires; `None` before it has started.
     pub watched: Mutex<Option<u64>>,
     pub watched_changed: Condvar,
-    pub late_flush: LateFlush,
 }
 
 impl Progress {
     pub fn new(device: &'static dyn DeviceStream) -> Self {
-        let (submitted, retired, throttled, seats, watched, watched_changed, late_flush) = Default::default();
-        Progress { device, submitted, retired, throttled, seats, watched, watched_changed, late_flush }
+        let (submitted, retired, throttled, seats, watched, watched_changed) = Default::default();
+        Progress { device, submitted, retired, throttled, seats, watched, watched_changed }
     }
 }
 

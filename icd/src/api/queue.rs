@@ -93,7 +93,8 @@ pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
 
 pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
     count("clReleaseCommandQueue", || {
-        queue.get()?.flush_soon();
+        // Every release flushes. A lost device is no reason to keep the queue.
+        let _ = queue.get()?.flush();
         queue.release().map(|last| last.iter().for_each(|queue| queue.abandon()))
     })
 }

@@ -268,12 +268,6 @@ impl Queue {
         self.site.engine().check()
     }
 
-    /// The flush of a release, which the C++ bindings make around every launch.
-    pub fn flush_soon(&self) {
-        let serial = self.state.lock().serial;
-        self.stream().flush_soon(serial);
-    }
-
     pub fn finish(self: &Arc<Self>) -> Result<()> {
         let (verdict, state) = (self.site.faults.verdict(), self.state.lock());
         let issued = (state.held.is_empty() && !state.running).then_some(state.serial);
