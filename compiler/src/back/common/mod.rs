@@ -9,6 +9,7 @@ pub mod checks;
 pub mod chunks;
 pub mod fold_depth;
 pub mod keep_approximations;
+pub mod keep_small_sums;
 pub mod lay_out_payload;
 pub mod local_block;
 pub mod merge_accesses;

@@ -11,8 +11,8 @@ use crate::abi::descriptor::KernelDescriptor;
 use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
-    add_on_multiplier, bind_images, lay_out_payload, optimise_accesses, pair_work_groups, sub_group_size,
-    widen_integers,
+    add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, optimise_accesses, pair_work_groups,
+    sub_group_size, widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
@@ -121,6 +121,7 @@ impl Pipeline<'_> {
     }
 
     fn legalise(&self, function: &mut Function, statements: &mut Statements, runner: &Runner) -> Result<()> {
+        runner.run("keep_small_sums", function, keep_small_sums::run)?;
         let pairs_halves = self.target.architecture >= emit::HALF_ARITHMETIC
             && runner.run("pair_halves", function, |f| pair_halves::run(f, statements))?;
         runner.run("split_accesses", function, split_accesses::run)?;

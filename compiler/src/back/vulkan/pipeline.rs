@@ -7,8 +7,8 @@ use super::legalise::{
 use super::{VulkanTarget, emit, quirks, rules};
 use crate::analysis::CallGraph;
 use crate::back::common::{
-    add_on_multiplier, bind_images, lay_out_payload, merge_accesses, optimise_accesses, pair_work_groups,
-    widen_integers,
+    add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, merge_accesses, optimise_accesses,
+    pair_work_groups, widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
@@ -102,6 +102,9 @@ impl Pipeline<'_> {
 
     fn legalise(&self, function: &mut Function, runner: &mut Runner) -> Result<()> {
         let target = self.target;
+        if target.float_atomic_add && target.single.keeps_denormals {
+            runner.run("keep_small_sums", function, keep_small_sums::run)?;
+        }
         runner.run("split_global_accesses", function, |f| split_global_accesses::run(f, target))?;
         runner.run("widen_integers", function, widen_integers::run)?;
         quirks::run(function, target, runner)?;
