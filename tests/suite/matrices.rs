@@ -125,7 +125,7 @@ fn every_product_is_right_in_every_layout() -> Result {
 #[test]
 fn what_the_device_cannot_do_is_refused_with_what_it_can() -> Result {
     let cl = Session::open()?;
-    let il = il_of(SOURCE, &Product::named("half_half_float_24x24x24").options());
+    let il = il_for(&["--generic"], SOURCE, &Product::named("half_half_float_24x24x24").options());
     let refusal = cl.program_from_il(&il)?.build("").expect_err("no device has that shape").to_string();
     let names = products(&cl)?;
     assert!(

@@ -43,11 +43,16 @@ pub fn compile_for(target: &Target, source: &str, options: &str) -> Arc<Executab
 
 /// A source as Kernel SPIR-V, from the command.
 pub fn il_of(source: &str, options: &str) -> Vec<u8> {
+    il_for(&[], source, options)
+}
+
+/// `target` holds the flags that choose another target than the device.
+pub fn il_for(target: &[&str], source: &str, options: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let (input, output) = (folder.path().join("source.cl"), folder.path().join("module.spv"));
     std::fs::write(&input, source).expect("the folder takes a file");
     let mut command = pyroclast_command();
-    command.args(["compile", "--emit", "kernel-spirv"]).arg(format!("--options={options}"));
+    command.args(["compile", "--emit", "kernel-spirv"]).args(target).arg(format!("--options={options}"));
     succeed(command.arg("-o").arg(&output).arg(input));
     std::fs::read(output).expect("the command's output")
 }
