@@ -16,8 +16,22 @@ REAL BUILTIN(copysign)(REAL x, REAL y) { return FROM_BITS(MAGNITUDE_BITS(x) | (T
 REAL BUILTIN(sign)(REAL x) { return isnan(x) ? R(0) : copysign(x == 0 ? R(0) : R(1), x); }
 REAL AT_WIDTH(pyro_nan_i)(WORD code) { return FROM_BITS(QUIET_NAN_BITS | (code & (MIN_NORMAL_BITS - 1))); }
 
-REAL BUILTIN(fmin)(REAL x, REAL y) { return INTRINSIC(nmin)(x, y); }
-REAL BUILTIN(fmax)(REAL x, REAL y) { return INTRINSIC(nmax)(x, y); }
+// An integer that is ordered as x is, even where the device takes denormals for zero.
+HELPER SIGNED rank(REAL x) { return is_negative(x) ? -(SIGNED)MAGNITUDE_BITS(x) : (SIGNED)TO_BITS(x); }
+
+// A CPU, which has no special-function unit, compares and selects. One that flushes would pick either of two denormals.
+#define MISORDERS_DENORMALS (!DEVICE_HAS(keeps_denormals) && !__pyro_has_hardware_transcendentals_f32())
+
+REAL BUILTIN(fmin)(REAL x, REAL y) {
+    if (MISORDERS_DENORMALS) return isnan(x) | ((rank(y) < rank(x)) & !isnan(y)) ? y : x;
+    return INTRINSIC(nmin)(x, y);
+}
+
+REAL BUILTIN(fmax)(REAL x, REAL y) {
+    if (MISORDERS_DENORMALS) return isnan(x) | ((rank(y) > rank(x)) & !isnan(y)) ? y : x;
+    return INTRINSIC(nmax)(x, y);
+}
+
 REAL BUILTIN(fmin_common)(REAL x, REAL y) { return fmin(x, y); }
 REAL BUILTIN(fmax_common)(REAL x, REAL y) { return fmax(x, y); }
 REAL BUILTIN(fclamp)(REAL x, REAL low, REAL high) { return fmin(fmax(x, low), high); }
@@ -28,9 +42,6 @@ REAL BUILTIN(step)(REAL edge, REAL x) { return x < edge ? R(0) : R(1); }
 HELPER int is_smaller(REAL x, REAL y) { return (MAGNITUDE_BITS(x) < MAGNITUDE_BITS(y)) & !isnan(y); }
 REAL BUILTIN(minmag)(REAL x, REAL y) { return is_smaller(x, y) ? x : is_smaller(y, x) ? y : fmin(x, y); }
 REAL BUILTIN(maxmag)(REAL x, REAL y) { return is_smaller(y, x) ? x : is_smaller(x, y) ? y : fmax(x, y); }
-
-// An integer that is ordered as x is, even where the device takes denormals for zero.
-HELPER SIGNED rank(REAL x) { return is_negative(x) ? -(SIGNED)MAGNITUDE_BITS(x) : (SIGNED)TO_BITS(x); }
 
 REAL BUILTIN(nextafter)(REAL x, REAL y) {
     if (isunordered(x, y)) return REAL_NAN;

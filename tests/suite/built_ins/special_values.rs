@@ -94,6 +94,17 @@ fn magnitudes_of_denormals_are_told_apart() -> Result {
 }
 
 #[test]
+fn the_lesser_and_greater_of_two_denormals_are_right_or_flushed() -> Result {
+    let (low, high) = (0x804d_17b9, 0x801e_83ba);
+    let functions = ["fmin(x, y)".into(), "fmax(x, y)".into()];
+    let results = evaluate("float", &functions, &[[low, high, 0], [high, low, 0]], "")?;
+    for (results, expected) in results.iter().zip([low, high]) {
+        assert!(results.iter().all(|&got| got == expected || got & 0x7fff_ffff == 0), "{results:x?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn atomic_additions_keep_denormals_and_the_signs_of_zeros() -> Result {
     let cl = Session::open()?;
     if cl.device.info::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM == 0 {
