@@ -7,6 +7,8 @@ const WRITE: u64 = 1;
 const READ_WRITE: u64 = 3;
 /// Requests from this number on mean something else to each driver.
 const FIRST_OWN_REQUEST: u64 = 0x40;
+/// Ample, since answers grow with each kernel, and Mesa's shims write them whole whatever room is stated.
+const ANSWER_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hardware {
@@ -67,7 +69,7 @@ impl Node {
         const DEVICE_INFO: u64 = 0x16;
         const COMPUTE_ENGINE: u64 = 1;
         let info = |query: u64, subject: u64| {
-            let mut words = [0_u32; 104];
+            let mut words = [0_u32; ANSWER_BYTES / 4];
             let mut argument = [address_of(&mut words), size_of_val(&words) as u64 | query << 32, subject, 0];
             // SAFETY: this is a `drm_amdgpu_info`, and the driver fills no more than it is given.
             unsafe { self.request(WRITE, FIRST_OWN_REQUEST + 5, &mut argument) }.map(|()| words)
@@ -110,12 +112,12 @@ impl Node {
     }
 
     fn asahi(&self) -> Option<Hardware> {
-        let mut parameters = [0_u64; 5 + 64];
+        let mut parameters = [0_u64; ANSWER_BYTES / 8];
         let mut argument = [0, address_of(&mut parameters), size_of_val(&parameters) as u64];
         // SAFETY: this is a `drm_asahi_get_params`, and the driver fills no more than it is given.
         unsafe { self.request(WRITE, FIRST_OWN_REQUEST, &mut argument) }?;
         let (clusters, kilohertz) = ((parameters[3] >> 32) as usize, (parameters[4] >> 32) as u32);
-        let cores = parameters[5..].iter().take(clusters).map(|mask| mask.count_ones()).sum();
+        let cores = parameters[5..5 + 64].iter().take(clusters).map(|mask| mask.count_ones()).sum();
         Some(Hardware { compute_units: Some(cores), clock_megahertz: Some(kilohertz / 1000), ..Hardware::default() })
     }
 }
