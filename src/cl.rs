@@ -366,3 +366,8 @@ pub const CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR: cl_bitfield 
 pub const fn make_version(major: u32, minor: u32, patch: u32) -> cl_uint {
     major << 22 | minor << 12 | patch
 }
+
+/// The value of a property in a list that has been checked.
+pub fn property(list: &[cl_ulong], name: cl_uint) -> Option<cl_ulong> {
+    list.as_chunks().0.iter().find(|[key, _]| *key == cl_ulong::from(name)).map(|&[_, value]| value)
+}

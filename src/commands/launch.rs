@@ -132,11 +132,7 @@ impl Kernel {
             let (window, _) = &buffers[index];
             let address = window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
             payload.set(kernel.arguments[argument].offset, &address.to_ne_bytes());
-            reaches.push(Reach {
-                argument,
-                pointer: address,
-                within: Some(address..address + window.bounds.end - window.bounds.start),
-            });
+            reaches.push(Reach { argument, pointer: address, within: Some(address..address + window.span()) });
         }
         let (mut allocations, mut follows_pointers) = (SmallVec::new(), kernel.indirect_access || queues.is_some());
         for &(pointer, access, argument) in pointers.iter().filter(|(pointer, ..)| *pointer != 0) {

@@ -138,7 +138,7 @@ impl Command {
         };
         let discards = matches!(self, Command::Fill { .. } | Command::Migrate { .. });
         let is_needed = move |&(window, access): &(&Window, Access)| {
-            access == Access::Read || !(discards || replaced == Some(window.bounds.end - window.bounds.start))
+            access == Access::Read || !(discards || replaced == Some(window.span()))
         };
         self.windows().into_iter().filter(is_needed).map(|(window, _)| window)
     }
@@ -253,7 +253,7 @@ impl Command {
             }
             Command::Fill { target, pattern } => {
                 recorder.access([(target.storage(site), Access::Write)], false);
-                recorder.spend_on_bytes(target.bounds.end - target.bounds.start)?;
+                recorder.spend_on_bytes(target.span())?;
                 service::fill(recorder, &target.storage(site).allocation, &target.bounds, pattern)
             }
             Command::FillPixels { target, extent, pixel } => {

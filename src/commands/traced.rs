@@ -34,11 +34,9 @@ impl Command {
             Command::Transfer(Transfer { direction: Direction::ToHost, extent, .. }) => ("read", volume(*extent)),
             Command::Transfer(Transfer { extent, .. }) => ("write", volume(*extent)),
             Command::Copy { extent, .. } => ("copy", volume(*extent)),
-            Command::Fill { target, .. } => ("fill", target.bounds.end - target.bounds.start),
+            Command::Fill { target, .. } => ("fill", target.span()),
             Command::FillPixels { extent, .. } => ("fill", volume(*extent)),
-            Command::Migrate { windows, .. } => {
-                ("migrate", windows.iter().map(|window| window.bounds.end - window.bounds.start).sum())
-            }
+            Command::Migrate { windows, .. } => ("migrate", windows.iter().map(|window| window.span()).sum()),
             Command::Host(_) => ("work on the host", 0),
             // The commands of a command buffer are traced one by one.
             _ => return None,

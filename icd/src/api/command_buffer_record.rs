@@ -1,7 +1,7 @@
 //! Recording commands into a command buffer. Their own arguments are checked as those of the enqueuing calls are.
 
 use pyroclast::commands::Command;
-use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand, PointerCommand, SyncPoint, property};
+use pyroclast::schedule::command_buffer::{CommandBuffer, MutableCommand, PointerCommand, SyncPoint};
 
 use super::command_buffer::read_properties;
 use super::prelude::*;

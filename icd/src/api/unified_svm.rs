@@ -158,9 +158,7 @@ pub extern "C" fn clGetSVMPointerInfoKHR(
             }
             CL_SVM_INFO_PROPERTIES_KHR => Answer::list(properties),
             CL_SVM_INFO_ACCESS_FLAGS_KHR => {
-                let flags =
-                    properties.chunks_exact(2).find(|pair| pair[0] == cl_ulong::from(CL_SVM_ALLOC_ACCESS_FLAGS_KHR));
-                Answer::ulong(flags.map_or(0, |pair| pair[1]))
+                Answer::ulong(property(properties, CL_SVM_ALLOC_ACCESS_FLAGS_KHR).unwrap_or(0))
             }
             _ => extent_info(region, name)?,
         };

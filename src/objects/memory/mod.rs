@@ -266,6 +266,11 @@ pub struct Window {
 }
 
 impl Window {
+    /// The bytes from its first to its last, gaps included.
+    pub(crate) fn span(&self) -> u64 {
+        self.bounds.end - self.bounds.start
+    }
+
     pub(crate) fn contents(&self) -> &Contents {
         self.memory.contents()
     }

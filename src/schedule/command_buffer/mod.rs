@@ -69,11 +69,6 @@ impl State {
     }
 }
 
-/// The value of a property in a list that has been checked.
-pub fn property(list: &[cl_ulong], name: cl_uint) -> Option<cl_ulong> {
-    list.as_chunks().0.iter().find(|[key, _]| *key == cl_ulong::from(name)).map(|&[_, value]| value)
-}
-
 impl CommandBuffer {
     pub fn new(queue: Arc<Queue>, properties: Vec<cl_ulong>) -> Arc<Self> {
         Arc::new(CommandBuffer {

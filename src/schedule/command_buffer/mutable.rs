@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::{CommandBuffer, Entry, SyncPoint, property};
+use super::{CommandBuffer, Entry, SyncPoint};
 use crate::cl::*;
 use crate::engine::kernels::{NdRange, Reuse};
 use crate::objects::header::{Header, ObjectKind};

@@ -87,7 +87,7 @@ impl Queue {
         properties: Vec<cl_queue_properties>,
     ) -> Result<Arc<Self>> {
         let site = Site::new(context, device, hints::read(&properties, flags)?)?;
-        let size = properties.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_SIZE)).map(|pair| pair[1]);
+        let size = property(&properties, CL_QUEUE_SIZE);
         let on_device = (flags & CL_QUEUE_ON_DEVICE != 0).then(|| DeviceQueue::new(device, flags, size)).transpose()?;
         let (header, flags, (state, changed)) = (Header::new(ObjectKind::Queue), flags.into(), Default::default());
         Ok(Arc::new(Queue { header, site, flags, properties, on_device, state, changed }))
