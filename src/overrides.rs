@@ -8,6 +8,7 @@ use crate::cl::*;
 pub struct Overrides {
     pub hidden_extensions: Vec<String>,
     pub vendor: Option<Vendor>,
+    pub device_name: Option<String>,
     pub device_type: Option<DeviceType>,
 }
 

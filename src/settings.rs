@@ -156,6 +156,7 @@ fn read() -> Settings {
         overrides: Overrides {
             hidden_extensions: list("PYROCLAST_HIDE_EXTENSIONS"),
             vendor: parsed("PYROCLAST_VENDOR"),
+            device_name: text("PYROCLAST_DEVICE_NAME"),
             device_type: parsed("PYROCLAST_DEVICE_TYPE"),
         },
         local_rank: LOCAL_RANK_VARIABLES.into_iter().find_map(parsed),

@@ -30,3 +30,9 @@ kernel void atomics(global atomic_int *word, local atomic_long *wide, global ato
   work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);
   printf("%d %s\n", atomic_or(flags, 1), "flags");
 }
+
+__attribute__((intel_reqd_sub_group_size(16))) kernel void half_warps(global uint *v) {
+  uint g = get_global_id(0), x = v[g];
+  if (get_sub_group_id() % 2) x = sub_group_reduce_add(x) + sub_group_scan_exclusive_max(x);
+  v[g] = work_group_reduce_add(x) + sub_group_shuffle_xor(x, 1) + sub_group_ballot(x & 1).x;
+}

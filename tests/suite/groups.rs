@@ -38,17 +38,31 @@ const RAGGED: [usize; 3] = [7, 5, 3];
 /// Two work-groups of whole sub-groups.
 const WHOLE: [usize; 3] = [64, 2, 1];
 
-/// Runs each expression, which sees the work-item's input `x`, its index `i` and its `lane`, in two work-groups.
+/// Runs each expression, which sees the work-item's input `x`, its index `i` and its `lane`, in two work-groups, with
+/// sub-groups of every size.
 #[track_caller]
 fn assert_cases(local: [usize; 3], cases: &[Case]) -> Result {
-    let (cl, size) = (Session::open()?, local.iter().product::<usize>());
-    let lanes = cl.device.info::<usize>(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?;
+    let cl = Session::open()?;
+    let default = cl.device.info::<usize>(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?;
+    assert_cases_with(&cl, ("", default), local, cases)?;
+    for lanes in cl.device.info_list::<usize>(CL_DEVICE_SUB_GROUP_SIZES_INTEL)? {
+        if lanes != default {
+            let attribute = format!("__attribute__((intel_reqd_sub_group_size({lanes})))");
+            assert_cases_with(&cl, (&attribute, lanes), local, cases)?;
+        }
+    }
+    Ok(())
+}
+
+#[track_caller]
+fn assert_cases_with(cl: &Session, (attribute, lanes): (&str, usize), local: [usize; 3], cases: &[Case]) -> Result {
+    let size = local.iter().product::<usize>();
     let store = |(row, case): (usize, &Case)| format!("out[{row} * {} + i] = {};\n", 2 * size, case.0);
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         #define ACROSS(type, name, x) ({{ \\
             type __attribute__((overloadable)) work_group_##name(type); work_group_##name(x); }})
-        kernel void run(global uint *out, global const uint *in) {{
+        {attribute} kernel void run(global uint *out, global const uint *in) {{
             uint i = get_global_linear_id(), x = in[i], lane = get_sub_group_local_id();\n{}}}",
         cases.iter().enumerate().map(store).collect::<String>()
     );
@@ -60,7 +74,7 @@ fn assert_cases(local: [usize; 3], cases: &[Case]) -> Result {
             let group = index / size * size..(index / size + 1) * size;
             let first = index - index % size % lanes;
             let item = Item { index, sub_group: first..group.end.min(first + lanes), group, lanes };
-            assert_eq!(got, expected(&item), "{expression} in work-item {index}");
+            assert_eq!(got, expected(&item), "{expression} in work-item {index}, with {lanes} lanes");
         }
     }
     Ok(())
@@ -169,6 +183,48 @@ fn only_active_work_items_take_part() -> Result {
         }),
     ];
     assert_cases(RAGGED, &cases)
+}
+
+#[test]
+fn sub_groups_go_their_own_ways() -> Result {
+    let in_a_loop = "({ uint s = 0; for (uint n = 0; n <= get_sub_group_id(); n++) s += sub_group_reduce_add(x); s; })";
+    let in_a_branch = "get_sub_group_id() % 2 ? sub_group_scan_inclusive_add(x) : sub_group_broadcast(x, 0)";
+    fn id(it: &Item) -> u32 {
+        ((it.index - it.group.start) / it.lanes) as u32
+    }
+    assert_cases(
+        RAGGED,
+        &[
+            (in_a_loop, |it| sum(values(&it.sub_group)).wrapping_mul(id(it) + 1)),
+            (in_a_branch, |it| match id(it) % 2 {
+                0 => it.of_lane(0),
+                _ => sum(values(&(it.sub_group.start..it.index + 1))),
+            }),
+            ("sub_group_ballot(x & 1).x", |it| {
+                values(&it.sub_group).take(32).zip(0..).map(|(x, lane)| (x & 1) << lane).sum()
+            }),
+        ],
+    )
+}
+
+/// With vectors of 512 bits lavapipe has 16 lanes, so sub-groups of 8 are halves of those. Version 26 crashes with
+/// such vectors, and Mesa's cache does not tell the widths apart.
+#[test]
+fn sub_groups_smaller_than_the_hardwares_work_alike() -> Result {
+    if lavapipe_version(Device::first()?)? != Some(25) {
+        return Ok(());
+    }
+    Child::new().env("LP_NATIVE_VECTOR_WIDTH", "512").env("MESA_SHADER_CACHE_DISABLE", "true").run(|_| {
+        assert_eq!(Device::first()?.info_list::<usize>(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?, [8, 16]);
+        only_the_last_sub_group_is_partial()?;
+        work_groups_reduce_scan_and_broadcast()?;
+        sub_groups_reduce_and_scan_every_width()?;
+        only_active_work_items_take_part()?;
+        sub_groups_go_their_own_ways()?;
+        masks_name_lanes()?;
+        shuffles_move_values_between_lanes()
+    });
+    Ok(())
 }
 
 #[test]

@@ -92,10 +92,12 @@ fn a_file_that_holds_something_else_is_left_alone() {
 #[test]
 fn overrides_change_what_a_device_reports_and_compiles() {
     let child = Child::new().env("PYROCLAST_HIDE_EXTENSIONS", "cl_khr_fp64,cl_khr_3d_image_writes,cl_khr_icd");
+    let child = child.env("PYROCLAST_DEVICE_NAME", "Intel, or so");
     child.env("PYROCLAST_VENDOR", "amd").env("PYROCLAST_DEVICE_TYPE", "accelerator").run(|_| {
         let cl = Session::open()?;
         assert_eq!(cl.device.info_string(CL_DEVICE_VENDOR)?, "Advanced Micro Devices, Inc.");
         assert_eq!(cl.device.platform()?.info_string(CL_PLATFORM_VENDOR)?, "Advanced Micro Devices, Inc.");
+        assert_eq!(cl.device.info_string(CL_DEVICE_NAME)?, "Intel, or so");
         assert_eq!(cl.device.info::<u32>(CL_DEVICE_VENDOR_ID)?, 0x1002);
         assert_eq!(cl.device.info::<u64>(CL_DEVICE_TYPE)?, CL_DEVICE_TYPE_ACCELERATOR);
         assert_eq!(cl.device.info::<u64>(CL_DEVICE_DOUBLE_FP_CONFIG)?, 0);

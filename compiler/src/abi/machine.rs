@@ -18,7 +18,7 @@ pub struct Machine {
     pub int64_atomics: bool,
     /// Adding to a double atomically is an instruction.
     pub double_atomic_add: bool,
-    /// The sizes that a kernel can require, the default first. Empty where sub-groups are not offered.
+    /// The sizes of the hardware's sub-groups, the default first. Empty where sub-groups are not offered.
     pub sub_group_sizes: Vec<u32>,
     /// Sub-groups reduce and scan values of 32 and 64 bits, in clusters too. Elsewhere shuffles do that.
     pub sub_group_arithmetic: bool,
@@ -46,7 +46,28 @@ pub struct MatrixUnits {
     pub repeats_factors: bool,
 }
 
+/// The sizes of Intel's GPUs, which programs require without asking. Larger sub-groups are split into them.
+const USUAL_SUB_GROUP_SIZES: [u32; 3] = [8, 16, 32];
+
 impl Machine {
+    /// In ascending order.
+    pub fn requirable_sub_group_sizes(&self) -> Vec<u32> {
+        let least = self.sub_group_sizes.iter().copied().min().unwrap_or(0);
+        let mut sizes = self.sub_group_sizes.clone();
+        sizes.extend(USUAL_SUB_GROUP_SIZES.into_iter().filter(|&size| size < least));
+        sizes.sort_unstable();
+        sizes
+    }
+
+    /// That of the hardware's sub-groups on which a kernel with this requirement runs.
+    pub fn hardware_sub_group_size(&self, required: Option<u32>) -> Option<u32> {
+        let mut sizes = self.sub_group_sizes.iter().copied();
+        match required {
+            Some(required) => sizes.filter(|&size| size >= required).min(),
+            None => sizes.next(),
+        }
+    }
+
     /// The most elements of a matrix that a work-item holds.
     pub fn matrix_length(&self, matrix: Matrix) -> usize {
         match matrix.usage {

@@ -51,10 +51,11 @@ pub extern "C" fn clGetDeviceInfo(
 }
 
 fn overridden(_: &Device, name: cl_device_info) -> Option<Answer> {
-    let vendor = pyroclast::settings().overrides.vendor.as_ref()?;
+    let overrides = &pyroclast::settings().overrides;
     match name {
-        CL_DEVICE_VENDOR => Some(Answer::text(&vendor.name)),
-        CL_DEVICE_VENDOR_ID => Some(Answer::uint(vendor.id.unwrap_or(VENDOR_ID))),
+        CL_DEVICE_NAME => Some(Answer::text(overrides.device_name.as_ref()?)),
+        CL_DEVICE_VENDOR => Some(Answer::text(&overrides.vendor.as_ref()?.name)),
+        CL_DEVICE_VENDOR_ID => Some(Answer::uint(overrides.vendor.as_ref()?.id.unwrap_or(VENDOR_ID))),
         _ => None,
     }
 }
@@ -178,8 +179,8 @@ fn execution(device: &Device, name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Answer::size(capabilities.max_work_group_size),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Answer::size(capabilities.lanes),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            let smallest = device.target.sub_group_sizes.iter().min();
-            Answer::uint(smallest.map_or(0, |&size| capabilities.max_work_group_size.div_ceil(size)))
+            let smallest = device.target.requirable_sub_group_sizes().first().copied();
+            Answer::uint(smallest.map_or(0, |size| capabilities.max_work_group_size.div_ceil(size)))
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Answer::boolean(device.offers("cl_khr_subgroups")),
         CL_DEVICE_MAX_PARAMETER_SIZE => Answer::size(1024u32),

@@ -1,6 +1,5 @@
 //! The device queries that extensions of the kernel language bring.
 
-use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use pyroclast::objects::device::spirv;
@@ -35,7 +34,7 @@ pub fn query(device: &Device, name: cl_device_info) -> Option<Answer> {
         // That of `-cl-std=CLC++`.
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Answer::uint(make_version(1, 0, 0)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.offers("cl_intel_required_subgroup_size") => {
-            Answer::sizes(device.target.sub_group_sizes.iter().copied().collect::<BTreeSet<_>>())
+            Answer::sizes(device.target.requirable_sub_group_sizes())
         }
         _ => return None,
     })

@@ -37,6 +37,9 @@ pub struct Arguments {
     /// Report this as the vendor of the platform and its devices; nvidia, amd and intel stand for those makers' names and ids.
     #[arg(long, value_name = "NAME")]
     vendor: Option<String>,
+    /// Report this as the devices' name.
+    #[arg(long, value_name = "NAME")]
+    device_name: Option<String>,
     /// Report this as the devices' type.
     #[arg(long, value_name = "TYPE", value_parser = DeviceType::NAMES)]
     device_type: Option<String>,
@@ -63,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         ("PYROCLAST_DEVICES", arguments.devices.clone().map(Into::into)),
         ("PYROCLAST_HIDE_EXTENSIONS", (!hidden.is_empty()).then(|| hidden.join(",").into())),
         ("PYROCLAST_VENDOR", arguments.vendor.clone().map(Into::into)),
+        ("PYROCLAST_DEVICE_NAME", arguments.device_name.clone().map(Into::into)),
         ("PYROCLAST_DEVICE_TYPE", arguments.device_type.clone().map(Into::into)),
     ];
     command.envs(settings.into_iter().filter_map(|(name, value)| Some((name, value?))));

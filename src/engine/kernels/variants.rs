@@ -250,7 +250,10 @@ impl Code {
             target: engine.target,
             form,
             modes: &images.modes,
-            sub_group_size: self.sub_group_size().filter(|_| self.descriptor().uses_sub_groups),
+            sub_group_size: engine
+                .target
+                .hardware_sub_group_size(self.sub_group_size())
+                .filter(|_| self.descriptor().uses_sub_groups),
             descriptors: &images.descriptors,
             cache: settings().compiler.cache.as_ref(),
         })

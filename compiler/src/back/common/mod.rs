@@ -14,6 +14,7 @@ pub mod lay_out_payload;
 pub mod local_block;
 pub mod merge_accesses;
 pub mod pair_work_groups;
+pub mod split_sub_groups;
 pub mod widen_integers;
 
 use crate::abi::descriptor::KernelDescriptor;
@@ -31,14 +32,14 @@ pub fn opaque_zero(builder: &mut Builder) -> Value {
 
 /// The size of the kernel's sub-groups, or `None` where the device has none.
 pub fn sub_group_size(descriptor: &KernelDescriptor, machine: &Machine) -> Result<Option<u32>> {
-    let (required, offered) = (descriptor.attributes.required_sub_group_size, &machine.sub_group_sizes);
+    let (required, offered) = (descriptor.attributes.required_sub_group_size, machine.requirable_sub_group_sizes());
     if let Some(size) = required.filter(|size| !offered.contains(size)) {
         return Err(Error::Program(format!(
             "the kernel `{}` requires sub-groups of {size} work-items, but this device has the sizes {offered:?}",
             descriptor.name
         )));
     }
-    Ok(required.or(offered.first().copied()))
+    Ok(required.or(machine.sub_group_sizes.first().copied()))
 }
 
 /// Notes in the descriptor whether the kernel works on matrices, whose elements were shared out for the default size.

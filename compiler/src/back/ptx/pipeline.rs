@@ -12,7 +12,7 @@ use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
     add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, optimise_accesses, pair_work_groups,
-    sub_group_size, widen_integers,
+    split_sub_groups, sub_group_size, widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
@@ -98,6 +98,7 @@ impl Pipeline<'_> {
     fn callee(&self, callee: Callee, kernel: &KernelDescriptor, statements: &mut Statements) -> Result<Function> {
         let (mut function, runner) =
             (self.module.functions[callee].clone(), &Runner::new(self.plan, &self.module.data));
+        runner.run("split_sub_groups", &mut function, |f| split_sub_groups::run(f, kernel, self.target))?;
         fix_sizes(&mut function, kernel, runner)?;
         runner.run("resolve_spaces", &mut function, |f| {
             resolve_spaces::run(f, &Default::default(), Ambiguous::LeftGeneric)
@@ -112,6 +113,7 @@ impl Pipeline<'_> {
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
         let TranslatedKernel { function, descriptor, .. } = kernel;
         clean_up(function, runner)?;
+        runner.run("split_sub_groups", function, |f| split_sub_groups::run(f, descriptor, self.target))?;
         fix_sizes(function, descriptor, runner)?;
         optimise(function, runner, Short::All)?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;

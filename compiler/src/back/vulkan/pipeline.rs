@@ -8,7 +8,7 @@ use super::{VulkanTarget, emit, quirks, rules};
 use crate::analysis::CallGraph;
 use crate::back::common::{
     add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, merge_accesses, optimise_accesses,
-    pair_work_groups, widen_integers,
+    pair_work_groups, split_sub_groups, widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
@@ -72,6 +72,7 @@ impl Pipeline<'_> {
         let TranslatedKernel { function, descriptor, .. } = kernel;
         clean_up(function, runner)?;
         runner.try_run("form_sub_groups", function, |f| form_sub_groups::run(f, descriptor, self.target))?;
+        runner.run("split_sub_groups", function, |f| split_sub_groups::run(f, descriptor, self.target))?;
         if descriptor.uses_sub_groups {
             clean_up(function, runner)?;
         }

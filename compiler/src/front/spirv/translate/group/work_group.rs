@@ -4,7 +4,7 @@
 //! barriers the first sub-group alone replaces each total by what that sub-group needs, so all work-items get the same
 //! rounding. Outside them a slot belongs to its first lane, so the next collective can reuse the slots at once.
 
-use spirv::{MemorySemantics, Scope};
+use spirv::{ExecutionMode, MemorySemantics, Scope};
 
 use super::Translator;
 use crate::Result;
@@ -109,8 +109,15 @@ impl Translator<'_, '_> {
         self.builder.block = after;
     }
 
+    /// Of any kernel of the program, as they share functions.
     fn fewest_lanes(&self) -> u32 {
-        self.linker.target.sub_group_sizes.iter().copied().min().unwrap_or(1)
+        let (target, modules) = (self.linker.target, self.linker.symbols.units.iter().map(|unit| &unit.module));
+        let required = modules.flat_map(|module| {
+            let size = move |function| module.execution_mode(function, ExecutionMode::SubgroupSize)?.word(0).ok();
+            module.entry_points.iter().filter_map(move |entry| size(entry.function))
+        });
+        let offered = target.requirable_sub_group_sizes();
+        required.filter(|size| offered.contains(size)).chain(target.sub_group_sizes.iter().copied()).min().unwrap_or(1)
     }
 
     fn most_sub_groups(&self) -> u32 {
