@@ -72,14 +72,9 @@ HELPER int is_settled(REAL quotient, REAL x, REAL y) {
 // A finite nonzero |x| as a number in [1, 2) and an exponent.
 HELPER REAL split(REAL x, private int *exponent) {
     int is_denormal = fabs(x) < FROM_BITS(MIN_NORMAL_BITS);
-    x *= is_denormal ? R(MIN_NORMAL_BITS) : R(1);
+    x *= FROM_HIGH_WORD(is_denormal ? HIGH_WORD(R(MIN_NORMAL_BITS)) : HIGH_WORD(R(1)));
     *exponent = stored_exponent(x) - (is_denormal ? FRACTION_BITS : 0);
     return FROM_BITS((TO_BITS(x) & (MIN_NORMAL_BITS - 1)) | ONE_BITS);
-}
-
-// x * 2^exponent, rounded once, for an exponent of up to twice the format's.
-HELPER REAL scaled_twice(REAL x, int exponent) {
-    return x * POWER_OF_TWO(exponent >> 1) * POWER_OF_TWO(exponent - (exponent >> 1));
 }
 
 HELPER int counts_as_finite_nonzero(REAL x) { return (x != 0) & (fabs(x) < REAL_INFINITY); }
@@ -99,13 +94,17 @@ HELPER REAL quotient_of_any(REAL x, REAL y) {
     int x_exponent, y_exponent, limit = BIAS + FRACTION_BITS + 8;
     REAL dividend = split(x, &x_exponent), divisor = split(y, &y_exponent);
     int exponent = clamp(x_exponent - y_exponent, -limit, limit);
+    // The scale, with the quotient's sign, is in two factors that are normal numbers. So are their reciprocals.
+    uint sign = (HIGH_WORD(x) ^ HIGH_WORD(y)) & 1u << 31, one = HIGH_WORD(R(1));
+    uint near = one + ((uint)(exponent >> 1) << HIGH_FRACTION_BITS) | sign;
+    uint far = one + ((uint)(exponent - (exponent >> 1)) << HIGH_FRACTION_BITS);
+    REAL near_back = FROM_HIGH_WORD(2 * one - near), far_back = FROM_HIGH_WORD(2 * one - far);
     // This is off by one place at most, also where it was rounded again into a denormal. The remainders tell.
-    REAL first = scaled_twice(refined_quotient(dividend, divisor), exponent);
-    REAL first_rest = fma(-divisor, scaled_twice(first, -exponent), dividend);
-    REAL second = FROM_BITS(TO_BITS(first) + (first_rest > 0 ? 1 : -1));
-    REAL second_rest = fma(-divisor, scaled_twice(second, -exponent), dividend);
-    REAL magnitude = (fabs(second_rest) < fabs(first_rest)) & (first < REAL_INFINITY) ? second : first;
-    return times_sign_of(times_sign_of(magnitude, x), y);
+    REAL first = corrected_quotient(dividend, divisor, moderate_reciprocal(divisor)) * FROM_HIGH_WORD(near) * FROM_HIGH_WORD(far);
+    REAL first_rest = fma(-divisor, first * far_back * near_back, dividend);
+    REAL second = FROM_BITS(TO_BITS(first) + ((int)HIGH_WORD(first_rest) >> 31 | 1));
+    REAL second_rest = fma(-divisor, second * far_back * near_back, dividend);
+    return (fabs(second_rest) < fabs(first_rest)) & (fabs(first) < REAL_INFINITY) ? second : first;
 }
 
 HELPER REAL correctly_rounded_quotient(REAL x, REAL y) {

@@ -47,7 +47,7 @@ typedef struct {
     uint exponent;
     // Below 1 / sqrt(reduced), by between 2^-22 and 2^-19 of that.
     double estimate;
-    // The high word of a number that has the sign of x, and is zero, infinite or a NaN where x is.
+    // The high word of x where that is zero or infinite, and of a NaN where it has no root.
     uint class_word;
 } Radicand;
 
@@ -55,7 +55,8 @@ HELPER Radicand radicand(double x) {
     // The factor is an odd power of two, so that the exponent's lowest bit tells the halves of the reduced range apart.
     // These two leave constants that fit into an instruction.
     int is_tiny = x < 0x1p-900;
-    uint2 words = as_uint2(x * FROM_HIGH_WORD(is_tiny ? HIGH_WORD(0x1p919) : HIGH_WORD(0x1p-15)));
+    uint factor = is_tiny ? HIGH_WORD(0x1p919) : HIGH_WORD(0x1p-15);
+    uint2 words = as_uint2(x * FROM_HIGH_WORD(x < 0 ? NAN_HIGH_WORD : factor));
     uint leading = words.hi & 0x1fffff;
     // Three more in the last of these places outweigh the two ulps that the instruction may be off by.
     float above = as_float((leading << 3) + (((BIAS_32 + 104) << 23) + (3 << 3)));
@@ -69,14 +70,13 @@ HELPER Radicand radicand(double x) {
 
 HELPER double refined_root(double x) {
     Radicand a = radicand(x);
+    // Where x is a special case, so is the scale. A negative zero is above the NaNs, and a positive one has no exponent.
+    uint scale = a.class_word >= INFINITY_HIGH_WORD ? a.class_word : a.exponent << 20;
     // From below, Newton's steps stay below, so the root is right or one short. The remainder tells which.
     double root = a.reduced * a.estimate, slope = 0.5 * a.estimate;
     root = fma(fma(-root, root, a.reduced), slope, root);
     root = fma(fma(-root, root, a.reduced), slope, root);
     root += clamp(fma(-root, root, a.reduced) - root, 0.0, 1.0);
-    // Where x is a special case, so is the scale. All that is negative is above the NaN.
-    uint scale = a.class_word >= INFINITY_HIGH_WORD ? min(a.class_word, NAN_HIGH_WORD) : a.exponent << 20;
-    scale = x == 0 ? a.class_word : scale;
     return root * FROM_HIGH_WORD(scale);
 }
 
