@@ -20,6 +20,12 @@ pub fn page_size() -> u64 {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }
 
+/// The power of two below which the process has its memory: 2^47 on x86-64, but as little as 2^39 on aarch64.
+pub fn end() -> u64 {
+    // SAFETY: the call only reads a number. This one is an address at the top of the first stack.
+    unsafe { libc::getauxval(libc::AT_RANDOM) }.next_power_of_two()
+}
+
 /// What a claimed range shows.
 #[derive(Clone, Copy)]
 pub enum Backing<'a> {

@@ -12,23 +12,24 @@ use wgpu_hal::vulkan;
 use crate::Result;
 use crate::hal::cuda::NVIDIA_PCI_ID;
 use crate::hal::{DeviceKind, Profile};
+use crate::os::address_space;
 use crate::settings::{Forced, settings};
 
 /// Unless it asks for them, a process gets no addresses from here up.
 pub const HOST_ADDRESS_LIMIT: u64 = 1 << 47;
-/// Pointers are moved to about here, far above the heaps of programs, virtual machines and sanitizers, and far below
-/// the libraries and stacks.
-const QUIET_ADDRESS: u64 = 1 << 45;
 
 /// The upper half of the bias. Kernels are right with any; it decides only whether the host can have their pointers.
 pub fn bias(adapter: &vulkan::Adapter, kind: DeviceKind, driver_uuid: &[u8; 16]) -> u32 {
     let is_forced = settings().forces(Forced::HighAddresses);
+    let end = address_space::end().min(HOST_ADDRESS_LIMIT);
+    // Far above the heaps of programs, virtual machines and sanitizers, and far below the libraries and stacks.
+    let quiet = end / 4;
     let bias = match kind {
         // Its addresses are the host's, among the libraries.
-        DeviceKind::Cpu => 2 * QUIET_ADDRESS * u64::from(is_forced),
+        DeviceKind::Cpu => 2 * quiet * u64::from(is_forced),
         _ => known_address(adapter, driver_uuid)
-            .filter(|&address| is_forced || address >= HOST_ADDRESS_LIMIT)
-            .map_or(0, |address| (address - address % (QUIET_ADDRESS / 2)).wrapping_sub(QUIET_ADDRESS)),
+            .filter(|&address| is_forced || address >= end)
+            .map_or(0, |address| (address - address % (quiet / 2)).wrapping_sub(quiet)),
     };
     (bias >> 32) as u32
 }
