@@ -4,6 +4,15 @@ use std::str::FromStr;
 
 use crate::cl::*;
 
+/// The starts of the names of OpenCL C's features that go when an extension does.
+const FEATURES_OF_EXTENSIONS: [(&str, &str); 5] = [
+    ("__opencl_c_3d_image_writes", "cl_khr_3d_image_writes"),
+    ("__opencl_c_coop_mat_", "cl_pyroclast_cooperative_matrix"),
+    ("__opencl_c_ext_fp", "cl_ext_float_atomics"),
+    ("__opencl_c_integer_dot_product_", "cl_khr_integer_dot_product"),
+    ("__opencl_c_kernel_clock_", "cl_khr_kernel_clock"),
+];
+
 #[derive(Debug)]
 pub struct Overrides {
     pub hidden_extensions: Vec<String>,
@@ -18,9 +27,10 @@ impl Overrides {
         match name {
             // The loader would pass over the platform.
             "cl_khr_icd" => false,
-            // clang refuses one of these without the other.
-            "__opencl_c_3d_image_writes" => self.hides("cl_khr_3d_image_writes"),
-            _ => name.starts_with("cl_") && self.hidden_extensions.iter().any(|hidden| hidden == name),
+            _ => match FEATURES_OF_EXTENSIONS.iter().find(|(prefix, _)| name.starts_with(prefix)) {
+                Some((_, extension)) => self.hides(extension),
+                None => name.starts_with("cl_") && self.hidden_extensions.iter().any(|hidden| hidden == name),
+            },
         }
     }
 }

@@ -1,12 +1,18 @@
 //! File descriptors that pass between the application, us and a GPU's driver.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::time::Duration;
 
 use crate::cl::*;
 use crate::{Error, Result, error};
+
+/// The descriptor that a property's value names, with or without its sign extended. One that is never open for any other.
+pub fn descriptor_in(value: u64) -> RawFd {
+    let extended = RawFd::try_from(value.cast_signed());
+    extended.or(u32::try_from(value).map(u32::cast_signed)).unwrap_or(RawFd::MIN)
+}
 
 /// One that the application has named, and keeps unless the call succeeds.
 pub struct Offered(RawFd);
@@ -19,6 +25,12 @@ impl Offered {
 
     pub fn size(&self) -> u64 {
         status(self.0).map_or(0, |status| status.st_size as u64)
+    }
+
+    /// Whether reading it may wait for ever, as a driver that looks for its memory's header would.
+    pub fn is_stream(&self) -> bool {
+        let kind = status(self.0).map(|status| status.st_mode & libc::S_IFMT);
+        matches!(kind, Some(libc::S_IFIFO | libc::S_IFSOCK)) || self.borrow().is_terminal()
     }
 
     pub fn borrow(&self) -> BorrowedFd<'_> {

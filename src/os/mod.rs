@@ -6,7 +6,7 @@ pub mod clock;
 pub(crate) mod drm;
 pub(crate) mod exit;
 mod exit_order;
-pub(crate) mod files;
+pub mod files;
 mod float_mode;
 pub(crate) mod fork;
 pub(crate) mod libraries;

@@ -44,6 +44,8 @@ fn a_refused_descriptor_stays_the_applications() -> Result {
     assert_eq!(import(file.as_raw_fd(), 0, 4096), CL_INVALID_VALUE);
     assert_eq!(import(file.as_raw_fd(), 0, 0), CL_INVALID_BUFFER_SIZE);
     assert_eq!(import(file.as_raw_fd(), CL_MEM_ALLOC_HOST_PTR, 4096), CL_INVALID_VALUE);
+    let (silent, _writer) = std::io::pipe().expect("a pipe");
+    assert_eq!(import(silent.as_raw_fd(), 0, 4096), CL_INVALID_VALUE);
     assert!(file.metadata().is_ok());
     Ok(())
 }

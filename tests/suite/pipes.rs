@@ -6,7 +6,7 @@ use crate::harness::*;
 
 const SOURCE: &str = include_str!("../ptx/pipes.cl");
 
-fn pipe(cl: &Session, packet_bytes: u32, capacity: u32) -> Result<Memory> {
+pub fn pipe(cl: &Session, packet_bytes: u32, capacity: u32) -> Result<Memory> {
     // SAFETY: the context is live, there are no properties, and the new reference passes to the wrapper.
     unsafe {
         create(|status| clCreatePipe(cl.raw(), 0, packet_bytes, capacity, null(), status))
@@ -58,6 +58,12 @@ fn what_does_not_fit_is_refused() -> Result {
     cl.queue.launch(&kernel, &[&pipe(&cl, 2, 5)?, &results], 1)?;
     assert_eq!(cl.queue.read(&results)?, [5, 0, 0, -1, -1, -1, 0]);
 
+    let (queue, unmappable, none) = (cl.queue.raw(), pipe(&cl, 4, 1)?, std::ptr::null_mut());
+    // SAFETY: the handles are live, and no mapping results.
+    let mapped = create(|status| unsafe {
+        clEnqueueMapBuffer(queue, unmappable.raw(), CL_TRUE, CL_MAP_READ, 0, 4, 0, null(), none, status)
+    });
+    assert_eq!(mapped.unwrap_err().code, CL_INVALID_MEM_OBJECT);
     assert_eq!(kernel.set_arg(0, &results).unwrap_err().code, CL_INVALID_MEM_OBJECT);
     assert_eq!(kernel.set_arg(1, &pipe(&cl, 4, 1)?).unwrap_err().code, CL_INVALID_MEM_OBJECT);
     assert_eq!(

@@ -113,7 +113,9 @@ fn a_wait_for_an_imported_file_ends_when_that_is_signalled() -> Result {
     // SAFETY: the descriptor is ours.
     assert_eq!(unsafe { [libc::eventfd_write(counter, 1), libc::close(counter)] }, [0, 0]);
     wait.wait()?;
-    assert_eq!(Semaphore::new(&cl, &[SYNC_FILE, 1 << 30]).err().map(|error| error.code), Some(CL_INVALID_PROPERTY));
+    for closed in [1 << 30, 1 << 32 | 1] {
+        assert_eq!(Semaphore::new(&cl, &[SYNC_FILE, closed]).err().map(|error| error.code), Some(CL_INVALID_PROPERTY));
+    }
     Ok(())
 }
 

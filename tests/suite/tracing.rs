@@ -91,8 +91,8 @@ fn a_file_that_holds_something_else_is_left_alone() {
 
 #[test]
 fn overrides_change_what_a_device_reports_and_compiles() {
-    let child = Child::new().env("PYROCLAST_HIDE_EXTENSIONS", "cl_khr_fp64,cl_khr_3d_image_writes,cl_khr_icd");
-    let child = child.env("PYROCLAST_DEVICE_NAME", "Intel, or so");
+    let hidden = "cl_khr_fp64,cl_khr_3d_image_writes,cl_khr_icd,cl_khr_kernel_clock";
+    let child = Child::new().env("PYROCLAST_HIDE_EXTENSIONS", hidden).env("PYROCLAST_DEVICE_NAME", "Intel, or so");
     child.env("PYROCLAST_VENDOR", "amd").env("PYROCLAST_DEVICE_TYPE", "accelerator").run(|_| {
         let cl = Session::open()?;
         assert_eq!(cl.device.info_string(CL_DEVICE_VENDOR)?, "Advanced Micro Devices, Inc.");
@@ -103,6 +103,8 @@ fn overrides_change_what_a_device_reports_and_compiles() {
         assert_eq!(cl.device.info::<u64>(CL_DEVICE_DOUBLE_FP_CONFIG)?, 0);
         assert!(!cl.device.info_string(CL_DEVICE_EXTENSIONS)?.contains("cl_khr_3d_image_writes"));
         let source = "#if defined cl_khr_fp64 || defined __opencl_c_fp64 || defined cl_khr_3d_image_writes
+            #error
+            #elif defined __opencl_c_kernel_clock_scope_sub_group
             #error
             #endif
             kernel void k() {}";

@@ -7,6 +7,8 @@ use crate::harness::*;
 
 const TYPES: cl_uint = 0x1077;
 const ASSOCIATED_DEVICE: u64 = 0x2078;
+const ACCESS_FLAGS: u64 = 0x2079;
+const DEVICE_NOWRITE: u64 = 1 << 9;
 const ALIGNMENT: u64 = 0x207A;
 const TYPE_INDEX: cl_uint = 0x2088;
 const CAPABILITIES: cl_uint = 0x2089;
@@ -118,4 +120,16 @@ fn host_and_kernel_count_together_exactly_where_svm_atomics_are_reported() -> Re
     }
     assert_eq!(count.load(SeqCst), own + (1 << 20));
     Ok(())
+}
+
+#[test]
+fn a_checked_kernel_cannot_write_what_its_properties_forbid() {
+    let printed = Child::new().env("PYROCLAST_CHECK", "1").run(|_| {
+        let cl = Session::open()?;
+        let kernel = cl.build("kernel void k(global uint *data) { *data = 1; }", "")?.kernel("k")?;
+        kernel.set_pointer(0, allocate(&cl, &[ACCESS_FLAGS, DEVICE_NOWRITE], 3, 4)?)?;
+        assert!(cl.queue.launch_after(&kernel, &[], 1, &[])?.wait().is_err());
+        Ok(())
+    });
+    assert!(printed.stderr.contains("read-only memory"), "{}", printed.stderr);
 }

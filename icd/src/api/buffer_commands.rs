@@ -305,6 +305,7 @@ pub extern "C" fn clEnqueueMapBuffer(
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?.blocking(blocking);
         let buffer = enqueue.memory(&buffer)?;
         ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
+        buffer.as_buffer()?;
         check_map_flags(&buffer, flags)?;
         let (address, event) = buffer.range(offset, size)?.map(
             &enqueue.queue,

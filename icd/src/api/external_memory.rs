@@ -1,10 +1,9 @@
 //! `cl_khr_external_memory`, and the other properties of memory objects.
 
-use std::os::fd::RawFd;
-
 use pyroclast::commands::{Command, External};
 use pyroclast::hal::{MemoryHandle, Passage};
 use pyroclast::objects::memory::Import;
+use pyroclast::os::files::descriptor_in;
 
 use super::device;
 use super::enqueue::{Enqueue, NewEvent, WaitList};
@@ -39,7 +38,7 @@ pub fn read_properties(
             ensure!(!values.is_empty(), CL_INVALID_DEVICE, "the list of devices is empty");
             devices = Some(values.iter().map(|&value| device::named_in(context, value)).collect::<Result<_>>()?);
         } else if let Some((_, kind)) = HANDLE_TYPES.into_iter().find(|row| cl_ulong::from(row.0) == name) {
-            let is_first = handle.replace((kind, values[0] as RawFd)).is_none();
+            let is_first = handle.replace((kind, descriptor_in(values[0]))).is_none();
             ensure!(is_first, CL_INVALID_PROPERTY, "there is more than one handle");
         } else {
             let value = values[0];

@@ -2,6 +2,7 @@
 
 use std::os::fd::{IntoRawFd, RawFd};
 
+use pyroclast::os::files::descriptor_in;
 use pyroclast::schedule::queue::Request;
 use pyroclast::schedule::semaphore::{HandleKind, Origin, Semaphore};
 
@@ -61,7 +62,7 @@ fn new_semaphore(context: &Arc<Context>, properties: Properties<cl_ulong>) -> Re
                 bail!(CL_INVALID_VALUE, "a semaphore is exported in one way")
             }
             _ => {
-                let handle = (kind_of(name).ok_or_else(unsupported)?, values[0] as RawFd);
+                let handle = (kind_of(name).ok_or_else(unsupported)?, descriptor_in(values[0]));
                 ensure!(imported.replace(handle).is_none(), CL_INVALID_PROPERTY, "there is more than one handle");
             }
         }

@@ -64,7 +64,7 @@ pub extern "C" fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, 
 }
 
 pub extern "C" fn clSVMFree(context: Handle<Context>, address: u64) {
-    count("clSVMFree", || if address == 0 { Ok(()) } else { context.get()?.shared.free(address) });
+    count("clSVMFree", || context.get()?.shared.free(address));
 }
 
 pub extern "C" fn clEnqueueSVMFree(

@@ -124,7 +124,7 @@ pub extern "C" fn clSVMFreeWithPropertiesKHR(
         let context = context.get()?;
         properties.read_none()?;
         ensure!(flags == 0, CL_INVALID_VALUE, "the flags {flags:#x} are unknown");
-        if address == 0 { Ok(()) } else { context.shared.free(address) }
+        context.shared.free(address)
     })
 }
 

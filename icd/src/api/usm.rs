@@ -95,16 +95,13 @@ pub extern "C" fn clSharedMemAllocINTEL(
 }
 
 pub extern "C" fn clMemFreeINTEL(context: Handle<Context>, address: u64) -> cl_int {
-    count("clMemFreeINTEL", || {
-        let context = context.get()?;
-        if address == 0 { Ok(()) } else { context.shared.free(address) }
-    })
+    count("clMemFreeINTEL", || context.get()?.shared.free(address))
 }
 
 pub extern "C" fn clMemBlockingFreeINTEL(context: Handle<Context>, address: u64) -> cl_int {
     call("clMemBlockingFreeINTEL", || {
         let context = context.get()?;
-        if address == 0 { Ok(()) } else { context.shared.free(address).and_then(|()| context.drain()) }
+        context.shared.free(address).and_then(|()| context.drain())
     })
 }
 

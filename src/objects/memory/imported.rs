@@ -40,6 +40,7 @@ impl Import {
             );
         }
         let file = Offered::new(self.descriptor, CL_INVALID_VALUE)?;
+        ensure!(!file.is_stream(), CL_INVALID_VALUE, "the descriptor is a pipe, a socket or a terminal");
         let fits = self.kind == MemoryHandle::Opaque || size <= file.size();
         ensure!(fits, CL_INVALID_BUFFER_SIZE, "the dma-buf has {} bytes, not {size}", file.size());
         let import = |device: &'static Device| {

@@ -42,7 +42,9 @@ impl Extent {
     }
 
     fn of_region(region: &Region, kind: ExtentKind) -> Self {
-        let is_read_only = region.kind.is_svm() && region.flags & CL_MEM_READ_ONLY != 0;
+        let access = region.properties.get().and_then(|properties| property(properties, CL_SVM_ALLOC_ACCESS_FLAGS_KHR));
+        let is_read_only = region.kind.is_svm() && region.flags & CL_MEM_READ_ONLY != 0
+            || access.is_some_and(|flags| flags & CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR != 0);
         Extent { start: region.address, size: region.size, is_read_only, kind }
     }
 

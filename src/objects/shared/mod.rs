@@ -74,8 +74,11 @@ impl SharedMemory {
         region.ok_or_else(|| error!(CL_INVALID_VALUE, "no allocation of this context starts at {address:#x}"))
     }
 
-    /// The memory itself goes once the commands that were enqueued before are done with it.
+    /// The memory itself goes once the commands that were enqueued before are done with it. Null is ignored.
     pub fn free(&self, address: u64) -> Result<()> {
+        if address == 0 {
+            return Ok(());
+        }
         let region = self.allocated_at(address)?;
         self.regions.write().remove(&address);
         region.storage.release();
