@@ -25,6 +25,7 @@ mod integers;
 mod kernel_files;
 mod kernel_memory;
 mod language_extensions;
+mod large_arguments;
 mod layout;
 mod lesser_devices;
 mod lifetimes;

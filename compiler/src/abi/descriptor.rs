@@ -97,6 +97,14 @@ impl KernelDescriptor {
         self.attributes.required_work_group_size.filter(|_| self.uniform_work_groups)
     }
 
+    /// Whether this offset of the payload lies in an argument that is passed by value.
+    pub(crate) fn is_by_value(&self, offset: u32) -> bool {
+        let after = self.arguments.partition_point(|argument| argument.offset <= offset);
+        let holds =
+            |argument: &Argument| argument.kind == ArgumentKind::Value && offset - argument.offset < argument.size;
+        self.arguments[..after].last().is_some_and(holds)
+    }
+
     pub(crate) fn pointer_arguments(&self) -> PointerArguments {
         let pointer = |argument: &Argument| match argument.kind {
             ArgumentKind::Global { .. } | ArgumentKind::Constant | ArgumentKind::Pipe { .. } => {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::descriptor::{ArgumentKind, KernelDescriptor};
+use super::descriptor::KernelDescriptor;
 use crate::ir::{Cast, Cfg, Def, Function, Op, Value};
 
 /// The runtime looks at each of them for every launch.
@@ -57,7 +57,7 @@ pub fn find(function: &Function, descriptor: &KernelDescriptor) -> Option<Vec<Nu
                     cfg.incoming[block].iter().map(|&(from, edge)| &function.blocks[from].terminator.edges[edge]);
                 pending.extend(edges.filter_map(|edge| Some((edge.args[index?], false))));
             }
-            (_, Some((Op::Payload(offset), _))) if is_by_value(descriptor, offset) => {
+            (_, Some((Op::Payload(offset), _))) if descriptor.is_by_value(offset) => {
                 numbers.insert(Number { offset, is_wide: ty.bytes() == 8, is_float });
             }
             (_, Some((op, args))) if op.is_pure() => {
@@ -67,9 +67,4 @@ pub fn find(function: &Function, descriptor: &KernelDescriptor) -> Option<Vec<Nu
         }
     }
     Some(numbers.into_iter().take(MAX_NUMBERS).collect())
-}
-
-fn is_by_value(descriptor: &KernelDescriptor, offset: u32) -> bool {
-    let mut values = descriptor.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Value);
-    values.any(|argument| (argument.offset..argument.offset + argument.size).contains(&offset))
 }

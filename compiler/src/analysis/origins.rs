@@ -60,6 +60,7 @@ impl Origins {
                     let data = &function.insts[inst];
                     let origin = match data.op {
                         Op::Payload(offset) => of_payload(offset, arguments),
+                        Op::PayloadAt => Origin { object: None, kinds: FROM_HOST },
                         Op::Implicit(value) if value.is_address() => {
                             Origin { object: Some(Object::Implicit), kinds: GLOBAL }
                         }

@@ -1,6 +1,8 @@
 //! Gives each kernel of a program to its target's back end.
 
-use super::common::{assume, checks, fold_depth, keep_approximations, require_full_sub_groups};
+use super::common::{
+    assume, checks, fold_depth, keep_approximations, read_arguments_in_place, require_full_sub_groups,
+};
 use super::executable::{Kernel, Tailored};
 use super::{Target, ptx, vulkan};
 use crate::Result;
@@ -26,6 +28,7 @@ impl<'a> Pipeline<'a> {
 
     pub fn compile(&self, mut kernel: TranslatedKernel) -> Result<Kernel> {
         let Self { module, plan, .. } = *self;
+        kernel.indexes_payload = self.target.indexes_payload(&kernel.descriptor);
         require_full_sub_groups(&kernel.function, &mut kernel.descriptor, module, self.target)?;
         checks::add(&mut kernel, module, self.target, plan)?;
         fold_depth::run(&mut kernel, module);
@@ -44,6 +47,9 @@ impl<'a> Pipeline<'a> {
         clean_up(&mut kernel.function, &runner)?;
         let short = if let Target::Ptx(_) = self.target { Short::All } else { Short::Intricate };
         unroll_loops(&mut kernel.function, &mut runner, short)?;
+        // A copy of an argument would be filled with constants, and have to stay.
+        kernel.indexes_payload = self.target.indexes_payload(&kernel.descriptor);
+        read_arguments_in_place(&mut kernel, &runner)?;
         runner.run("keep_approximations", &mut kernel.function, keep_approximations::run)?;
         let facts = assume::run(&mut kernel, facts);
         runner.note_end("assume", &kernel.function)?;
@@ -57,6 +63,7 @@ impl<'a> Pipeline<'a> {
     /// Runs the passes, and gives the IR that would be emitted.
     pub fn print(&self, kernel: &mut TranslatedKernel) -> Result<String> {
         let Self { module, plan, .. } = *self;
+        kernel.indexes_payload = self.target.indexes_payload(&kernel.descriptor);
         checks::add(kernel, module, self.target, plan)?;
         let paired = match self.target {
             Target::Vulkan(target) => vulkan::Pipeline { target, module, plan }.run_passes(kernel)?.paired,

@@ -8,6 +8,7 @@ use super::executable::Kernel;
 use super::ptx::PtxTarget;
 use super::vulkan::VulkanTarget;
 use crate::abi::Machine;
+use crate::abi::descriptor::KernelDescriptor;
 use crate::opt::Calls;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,6 +38,14 @@ impl Target {
             Self::Vulkan(target) if target.keeps_calls => Calls::KeptOnValues,
             Self::Vulkan(_) => Calls::Inlined,
             Self::Ptx(_) => Calls::Kept,
+        }
+    }
+
+    /// Whether work-items can read this kernel's payload, each at an offset of its own. Push constants do not allow that.
+    pub(crate) fn indexes_payload(&self, kernel: &KernelDescriptor) -> bool {
+        match self {
+            Self::Vulkan(target) => kernel.payload_size > target.push_constant_bytes,
+            Self::Ptx(_) => true,
         }
     }
 

@@ -34,6 +34,8 @@ pub enum Op {
     Implicit(Implicit),
     /// The 4 or 8 bytes at this offset of the payload.
     Payload(u32),
+    /// `(I32 offset)`: the same, at a multiple of the size that is known only as the kernel runs.
+    PayloadAt,
     /// `(address)`, giving one or more consecutive scalars of one type.
     Load(Access),
     /// `(address, scalars...)`.

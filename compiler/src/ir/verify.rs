@@ -139,7 +139,7 @@ pub fn has_right_types(function: &Function, op: Op, args: &[Value], ty: Type, co
         (Op::Image(op), _) => op.has_types(&types, ty, count),
         (Op::Implicit(_), []) => ty == I64,
         (Op::Clock(_), []) => ty == I64 && count == 1,
-        (Op::Payload(_), []) => ty.bytes() >= 4,
+        (Op::Payload(_), []) | (Op::PayloadAt, [I32]) => ty.bytes() >= 4,
         (Op::Load(_), [_]) => count > 0 && ty != Bool,
         (Op::Store(_), [_, first, rest @ ..]) => *first != Bool && rest.iter().all(|other| other == first),
         (Op::Atomic(op, _), [_, I32, I32, operands @ ..]) => {

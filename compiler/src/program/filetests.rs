@@ -88,6 +88,7 @@ impl Case<'_> {
             restricted,
             aligned,
             overlaps_rounds: self.list("run").any(|pass| pass == "overlap_rounds"),
+            indexes_payload: false,
             math: MathMode::default(),
         }
     }

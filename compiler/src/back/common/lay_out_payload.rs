@@ -33,20 +33,21 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, direct_by
 pub fn read(function: &mut Function, descriptor: &KernelDescriptor) {
     rewrite_all(function, |builder, inst| {
         let ty = builder.function.result_type(inst);
-        let offset = match (builder.function.insts[inst].op, descriptor.payload_route) {
-            (Op::Implicit(value), _) => {
-                descriptor.implicit_arguments.iter().find(|implicit| implicit.value == value)?.offset
+        let is_direct = descriptor.payload_route == PayloadRoute::Direct;
+        let offset = match builder.function.insts[inst].op {
+            Op::Implicit(value) => {
+                let offset = descriptor.implicit_arguments.iter().find(|implicit| implicit.value == value)?.offset;
+                if is_direct {
+                    return Some(Values::from_elem(builder.op(Op::Payload(offset), &[], ty), 1));
+                }
+                builder.word(offset)
             }
-            (Op::Payload(offset), PayloadRoute::Buffer) => offset,
+            Op::Payload(offset) if !is_direct => builder.word(offset),
+            Op::PayloadAt if !is_direct => builder.function.insts[inst].args[0],
             _ => return None,
         };
-        Some(match descriptor.payload_route {
-            PayloadRoute::Direct => Values::from_elem(builder.op(Op::Payload(offset), &[], ty), 1),
-            PayloadRoute::Buffer => {
-                let payload = builder.op(Op::Payload(0), &[], Type::I64);
-                let address = builder.offset_by(payload, offset.into());
-                builder.load(Access { invariant: true, ..Access::plain(Space::Global, ty.bytes()) }, address, ty, 1)
-            }
-        })
+        let (payload, offset) = (builder.op(Op::Payload(0), &[], Type::I64), builder.unsigned(offset, Type::I64));
+        let address = builder.offset(payload, offset);
+        Some(builder.load(Access { invariant: true, ..Access::plain(Space::Global, ty.bytes()) }, address, ty, 1))
     });
 }

@@ -8,6 +8,7 @@ pub mod bind_images;
 pub mod checks;
 pub mod chunks;
 pub mod fold_depth;
+mod index_payload;
 pub mod keep_approximations;
 pub mod keep_small_sums;
 pub mod lay_out_payload;
@@ -65,8 +66,18 @@ pub fn require_full_sub_groups(
     }
 }
 
+/// Does nothing unless the kernel's target can.
+pub fn read_arguments_in_place(kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
+    let TranslatedKernel { function, descriptor, indexes_payload, .. } = kernel;
+    if *indexes_payload && runner.run("index_payload", function, |f| index_payload::run(f, descriptor))? {
+        clean_up(function, runner)?;
+    }
+    Ok(())
+}
+
 /// Marks what is read-only, and then spares the accesses that this and the rest of the function make needless.
 pub fn optimise_accesses(kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
+    read_arguments_in_place(kernel, runner)?;
     let TranslatedKernel { function, descriptor, restricted, aligned, overlaps_rounds, .. } = kernel;
     runner.run("trim_stores", function, trim_stores::run)?;
     clean_up(function, runner)?;

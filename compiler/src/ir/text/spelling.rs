@@ -82,8 +82,8 @@ macro_rules! spell {
 
 spell! {
     Op: Int(op), NoWrap(op), Offset, IntTest(test), Float { op; exact }, FloatTest(test), Math(op), BitCount, BitReverse,
-        PackedDot { signed; }, Cast(cast), Concat, Select, Input(input), Implicit(value), Payload(offset), Load(access),
-        Store(access), Atomic(op, place), Barrier, Fence, Clock(scope), SubGroup(op),
+        PackedDot { signed; }, Cast(cast), Concat, Select, Input(input), Implicit(value), Payload(offset), PayloadAt,
+        Load(access), Store(access), Atomic(op, place), Barrier, Fence, Clock(scope), SubGroup(op),
         Matrix(op), Image(op), ImageFact(fact), Mode(argument),
         Call(callee), CallIndirect, Assembly(index, purity);
     ClockScope: SubGroup, WorkGroup, Device;

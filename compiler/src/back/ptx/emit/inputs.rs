@@ -60,6 +60,14 @@ impl Emitter<'_> {
         put!(self, "ld.param.{ty} {to}, [payload+{offset}]");
     }
 
+    pub(super) fn payload_at(&mut self, offset: Value, result: Value) {
+        let (to, ty, offset) = (self.home(result), register_type(self.function.ty(result)), self.operand(offset));
+        let place = self.registers.fresh(Type::I32);
+        put!(self, "mov.u32 {place}, payload");
+        put!(self, "add.u32 {place}, {place}, {offset}");
+        put!(self, "ld.param.{ty} {to}, [{place}]");
+    }
+
     pub(super) fn mode(&mut self, argument: u32, result: Value) {
         let to = self.home(result);
         self.modes.insert(argument);

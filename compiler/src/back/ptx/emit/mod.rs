@@ -184,6 +184,7 @@ impl<'a> Emitter<'a> {
         match op {
             Op::Input(input) => self.input(input, result),
             Op::Payload(offset) => self.payload(offset, result),
+            Op::PayloadAt => self.payload_at(args[0], result),
             Op::Mode(argument) => self.mode(argument, result),
             Op::Int(_) | Op::NoWrap(_) | Op::Offset => self.integer(op.int_op()?, [args[0], args[1]], result)?,
             Op::IntTest(test) => self.integer_test(test, args, result)?,

@@ -34,6 +34,8 @@ pub struct TranslatedKernel {
     pub aligned: Vec<u32>,
     /// Whether loops are to run several rounds at a time.
     pub overlaps_rounds: bool,
+    /// Whether it may read its payload at offsets that are not constant.
+    pub indexes_payload: bool,
     pub math: MathMode,
 }
 
@@ -91,6 +93,7 @@ impl Linker<'_> {
             restricted,
             aligned: Vec::new(),
             overlaps_rounds: false,
+            indexes_payload: false,
             math: MathMode { rounded_divide_sqrt, ..unit.math },
         })
     }

@@ -1,0 +1,38 @@
+//! Structs that are passed by value and indexed as the kernel runs.
+
+use crate::harness::*;
+
+/// The host gives the same bytes in a buffer, and each work-item compares members of every width and alignment.
+const SOURCE: &str = "
+    typedef struct __attribute__((packed)) { uchar tag; uint value; ushort pair[2]; } Odd;
+    typedef struct { uint count; uchar bytes[N * 4]; ushort shorts[N * 2]; ulong longs[N]; uint4 rows[N]; Odd odd[N]; } Table;
+    #define DIFFERS(member) (t.member != same->member)
+    kernel void k(global uint *out, uint before, Table t, global const Table *same) {
+        uint g = get_global_id(0), i = g % N;
+        out[g] = DIFFERS(count) | DIFFERS(bytes[g % (N * 4)]) << 1 | DIFFERS(shorts[g % (N * 2)]) << 2
+            | DIFFERS(longs[i]) << 3 | any(DIFFERS(rows[i])) << 4 | DIFFERS(odd[i].value) << 5
+            | DIFFERS(odd[i].pair[g & 1]) << 6 | DIFFERS(odd[N - 1].pair[1]) << 7 | (before != 7) << 8;
+    }";
+
+fn compare<const BYTES: usize>(cl: &Session, rows: usize) -> Result {
+    let bytes: [u8; BYTES] = std::array::from_fn(|index| (index * 31 % 251) as u8);
+    let (kernel, out) = (cl.build(SOURCE, &format!("-DN={rows}"))?.kernel("k")?, cl.buffer(&[1_u32; 512])?);
+    // SAFETY: the kernel is live, and the array has this size.
+    check(unsafe { clSetKernelArg(kernel.raw(), 2, BYTES, bytes.as_ptr().cast()) })?;
+    let same = cl.buffer(&bytes)?;
+    kernel.set_args(&[&out, &7_u32]).and_then(|()| kernel.set_arg(3, &same))?;
+    cl.queue.launch(&kernel, &[], 512)?;
+    assert_words(&cl.queue.read(&out)?, &[0; 512]);
+    assert_eq!(kernel.group_info::<u64>(cl.device, CL_KERNEL_PRIVATE_MEM_SIZE)?, 0, "the argument is not copied");
+    Ok(())
+}
+
+#[test]
+fn a_large_struct_is_read_in_place() {
+    for profile in ["", "gpu-tuning", "high-addresses,no-int64"] {
+        Child::new().env("PYROCLAST_PROFILE", profile).run(|_| {
+            let cl = Session::open()?;
+            compare::<672>(&cl, 16).and_then(|()| compare::<5264>(&cl, 128))
+        });
+    }
+}
