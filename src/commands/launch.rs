@@ -41,7 +41,7 @@ pub struct Launch {
     /// The constructors of the program's variables, unless they had run when this was enqueued.
     initialisers: Vec<Launch>,
     /// Present if the kernel checks itself.
-    checked: Option<Arc<Checked>>,
+    pub(super) checked: Option<Arc<Checked>>,
     trial: Option<Arc<Trial>>,
 }
 
@@ -214,7 +214,7 @@ impl Launch {
     }
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
-        self.record_as(&self.dispatches, self.payload.clone(), None, site, recorder)
+        self.record_as(&self.dispatches, self.payload.clone(), self.checked.as_ref(), None, site, recorder)
     }
 
     /// Records the launch itself, or a descendant, which may touch all that it does. `queues` is the device queues' memory.
@@ -222,6 +222,7 @@ impl Launch {
         &self,
         dispatches: &Dispatches,
         mut payload: Payload,
+        checked: Option<&Arc<Checked>>,
         queues: Option<&Arc<Storage>>,
         site: &Site,
         recorder: &mut Recorder,
@@ -262,7 +263,7 @@ impl Launch {
             Implicit::AssertionRecord => assertion,
             _ => None,
         });
-        self.checked.iter().try_for_each(|checked| checked.record(site, recorder, &mut payload))?;
+        checked.iter().try_for_each(|checked| checked.record(site, recorder, &mut payload))?;
         if let Some(trial) = &self.trial {
             recorder.start_timer()?;
             recorder.on_timed_completion(trial.clone());

@@ -21,11 +21,16 @@ impl Completion for Traced {
     }
 }
 
+/// What is to be told the times of some work, while commands are traced.
+#[inline]
+pub(super) fn tracer(site: &Site, work: impl FnOnce() -> Option<Work>) -> Option<Arc<dyn Completion>> {
+    Some(Arc::new(Traced { track: site.track?, work: work()? }))
+}
+
 impl Command {
-    /// What is to be told its times, while commands are traced.
     #[inline]
     pub(crate) fn tracer(&self, site: &Site) -> Option<Arc<dyn Completion>> {
-        Some(Arc::new(Traced { track: site.track?, work: self.work()? }))
+        tracer(site, || self.work())
     }
 
     fn work(&self) -> Option<Work> {

@@ -107,16 +107,13 @@ impl Kernel {
             buffer.as_buffer()?;
             let is_ours = Arc::ptr_eq(&buffer.context, &self.program.context);
             ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the buffer belongs to another context");
-            if buffer.is_immutable() {
-                let Argument { kind, info, .. } = self.argument(index)?;
-                let is_written =
-                    *kind == ArgumentKind::Global { written: true } && !info.as_ref().is_some_and(|it| it.is_const);
-                ensure!(
-                    !is_written,
-                    CL_INVALID_ARG_VALUE,
-                    "the buffer is immutable, and the kernel writes argument {index}"
-                );
-            }
+            let is_refused =
+                buffer.is_immutable() && self.descriptor().stored_to.contains(&self.argument(index)?.offset);
+            ensure!(
+                !is_refused,
+                CL_INVALID_ARG_VALUE,
+                "the buffer is immutable, and the kernel writes argument {index}"
+            );
         }
         self.set(index, is_pointer, Value::Buffer(buffer.map(Arc::downgrade)))
     }

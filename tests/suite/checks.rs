@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use crate::device_enqueue::device_queue;
 use crate::harness::*;
 
 /// The line of the statement under test.
@@ -84,8 +85,37 @@ fn an_access_outside_any_kind_of_memory_is_named() {
                 "int *p[] = {own, shared, out}; p[g % 3][last * 999] = 1;",
                 &[PLACE, "[127, 0, 0]", "of a local variable"],
             ),
+            (
+                "*(global int4 *)(out + last) = 1;",
+                &[PLACE, "misaligned access", "multiple of 16 at offset 4 of argument 0"],
+            ),
+            ("*(local long *)(tile + last) = 1;", &[PLACE, "multiple of 8 at offset 4 of the local variable k.tile"]),
+            ("async_work_group_copy_2D2D(shared, 0, in, 101, 4, 4, 4, 8, 4, 0);", &[PLACE, "offset 512 of argument 1"]),
             ("*(global int *)(ulong)(one * 64) = 1;", &[PLACE, "wild pointer", "0x40, which is in no allocation"]),
         ])
+    });
+}
+
+#[test]
+fn kernels_that_enqueue_and_their_blocks_are_checked() {
+    checked().run(|_| {
+        let cl = Session::open()?;
+        let _default = device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?;
+        let enqueue = |block| format!("if (last) enqueue_kernel(get_default_queue(), 0, ndrange_1D(8, 8), {block});");
+        let ([out, next], id) = ([cl.buffer(&[0; 128])?, cl.buffer(&[0; 128])?], "get_global_id(0)");
+        for (statement, words) in [
+            (enqueue("^{ *out = 1; }".into()) + "in[g + one] = 1;", &[PLACE, "offset 512 of argument 1 (in)"]),
+            (enqueue(format!("^{{ out[121 + {id}] = 1; }}")), &[PLACE, "offset 512 of a buffer of 512 bytes"]),
+            (
+                enqueue(format!("^(local void *p) {{ ((local int *)p)[{id}] = 1; }}, 28u")),
+                &[PLACE, "28 bytes of local"],
+            ),
+        ] {
+            let kernel = kernel(&cl, &statement)?;
+            kernel.set_args(&[&out, &next, &Local(4), &1])?;
+            assert_fault(&cl, &kernel, words)?;
+        }
+        Ok(())
     });
 }
 
@@ -188,7 +218,14 @@ fn shared_allocations_are_checked_by_argument_and_through_stored_pointers() {
 
 #[test]
 fn sound_kernels_give_the_same_results() {
-    let topics = ["::source", "kernel_memory::a", "random_kernels::with_generic", "sycl_modules::"];
+    let topics = [
+        "::source",
+        "kernel_memory::a",
+        "random_kernels::with_generic",
+        "sycl_modules::",
+        "device_enqueue::a_block",
+        "pipes::",
+    ];
     let mut suite = Command::new(std::env::current_exe().expect("the test executable has a path"));
     let driver = std::env::var_os("OCL_ICD_VENDORS").expect("the harness has chosen the driver");
     let output = succeed(suite.args(topics).env("PYROCLAST_CHECK", "1").env("PYROCLAST_TEST_DRIVER", driver));

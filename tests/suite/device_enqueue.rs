@@ -5,7 +5,7 @@ use crate::harness::*;
 const SOURCE: &str = include_str!("../ptx/device_enqueue.cl");
 const OPTIONS: &str = "-cl-std=CL3.0";
 
-fn device_queue(cl: &Session, flags: cl_command_queue_properties, size: u64) -> Result<Queue> {
+pub fn device_queue(cl: &Session, flags: cl_command_queue_properties, size: u64) -> Result<Queue> {
     let flags = flags | CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     let properties = [CL_QUEUE_PROPERTIES.into(), flags, CL_QUEUE_SIZE.into(), size, 0];
     // SAFETY: the handles are live, the list has its end, and the new reference passes to the wrapper.
@@ -77,6 +77,57 @@ fn a_block_may_be_deeper_than_the_devices_work_groups() -> Result {
     });
     assert_words(&cl.queue.read(&out)?, &Vec::from_iter(expected));
     Ok(())
+}
+
+#[test]
+fn a_block_gets_local_memory_that_is_aligned_and_fits_beside_its_own() -> Result {
+    let source = "kernel void own(global uint *out) {
+            local volatile uchar bytes[1000];
+            bytes[*out] = 1;
+        }
+        kernel void k(global uint *out, uint size) {
+            out[1] = enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^(local void *a, local void *b) {
+                own(out);
+                out[2] = 128 + ((size_t)a | (size_t)b) % 128;
+            }, 4u, size);
+        }";
+    let cl = Session::open()?;
+    let _default = device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?;
+    let (kernel, room) =
+        (cl.build(source, "-cl-std=CL3.0 -g")?.kernel("k")?, cl.device.info::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?);
+    for (size, expected) in [(room - 1152, [0, 0, 128]), (room - 1151, [0, CL_OUT_OF_RESOURCES, 0])] {
+        let out = cl.buffer(&[0; 3])?;
+        cl.queue.launch(&kernel, &[&out, &(size as u32)], 1)?;
+        assert_eq!(cl.queue.read(&out)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_block_can_use_a_captured_pipe() -> Result {
+    let source = "kernel void k(write_only pipe uint to, read_only pipe uint from, global uint *out) {
+        uint value = 5;
+        write_pipe(to, &value);
+        enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ read_pipe(from, out); });
+    }";
+    let cl = Session::open()?;
+    let (_default, pipe) = (device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?, crate::pipes::pipe(&cl, 4, 1)?);
+    let out = cl.buffer(&[0_u32])?;
+    cl.queue.launch(&cl.build(source, OPTIONS)?.kernel("k")?, &[&pipe, &pipe, &out], 1)?;
+    assert_eq!(cl.queue.read(&out)?, [5]);
+    Ok(())
+}
+
+#[test]
+fn each_block_has_its_row_in_the_summary() {
+    let printed = Child::new().env("PYROCLAST_SUMMARY", "1").run(|_| {
+        let cl = Session::open()?;
+        let (_default, out) = (device_queue(&cl, CL_QUEUE_ON_DEVICE_DEFAULT, 4096)?, cl.buffer(&[0_u32; 8])?);
+        cl.queue.launch(&cl.build(SOURCE, OPTIONS)?.kernel("tree")?, &[&out, &8_u32], 1)?;
+        cl.queue.finish()
+    });
+    let row = printed.stderr.lines().find(|line| line.contains("divide_block"));
+    assert_eq!(row.and_then(|row| row.split_whitespace().next()), Some("7"), "{}", printed.stderr);
 }
 
 #[test]

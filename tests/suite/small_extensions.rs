@@ -29,7 +29,7 @@ fn a_box_is_copied_at_any_alignment() -> Result {
     let source = "kernel void k(global uchar *out, global const uchar *in, uint size) {
         local uint tile[64];
         event_t event = async_work_group_copy_3D3D(tile, 0, in, 1, size, 3, 2, 4, 5, 11, 3, 6, 0);
-        async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE);
+        async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE * cl_khr_async_work_group_copy_fence);
         event = async_work_group_copy_2D2D(out, 0, tile, 0, size, 6, 4, 6, 7, event);
         wait_group_events(1, &event);
     }";
@@ -65,6 +65,9 @@ fn an_immutable_buffer_can_lie_in_read_only_memory_and_refuses_writes() -> Resul
     cl.queue.launch(&kernel, &[&copy, &constant], 4)?;
     assert_eq!(cl.queue.read(&copy)?, CONSTANT);
     assert_eq!(kernel.set_arg(0, &constant).unwrap_err().code, CL_INVALID_ARG_VALUE);
+    let either = "kernel void k(global uint *to, global uint *from) { to[0] = (to[1] ? from : to)[2]; }";
+    cl.queue.launch(&cl.build(either, "")?.kernel("k")?, &[&copy, &constant], 1)?;
+    assert_eq!(cl.queue.read(&copy)?, [3, 2, 3, 4]);
     for write in [cl.queue.write(&constant, 0, &[0]), cl.queue.fill(&constant, 0), cl.queue.copy(&copy, &constant)] {
         assert_eq!(write.unwrap_err().code, CL_INVALID_OPERATION);
     }

@@ -26,6 +26,10 @@ pub enum Action {
     Write {
         bytes: u64,
     },
+    /// Either of those, within its object but at an address that is no multiple of this.
+    Misaligned {
+        alignment: u64,
+    },
     Barrier,
 }
 

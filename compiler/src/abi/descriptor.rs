@@ -1,5 +1,7 @@
 //! The kernel descriptor: the whole contract between the compiler and the runtime.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::abi::checks::Checks;
@@ -56,11 +58,14 @@ pub struct KernelDescriptor {
     pub paired_axis: Option<u8>,
     /// Whether the kernel may reach global memory through addresses that are not based on an argument.
     pub indirect_access: bool,
+    /// The payload offsets of the arguments that it plainly writes through. It may write through others too.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub stored_to: BTreeSet<u32>,
     /// The calls of `printf`, indexed by the first word of a record in the printf buffer.
     pub printf_calls: Vec<PrintfCall>,
     /// Descriptor set 0, by binding number. Only kernels that reach an image have one.
     pub bindings: Vec<Binding>,
-    /// Present if it was compiled to check itself, and has anything to check.
+    /// Present if it was compiled to check itself, and has anything to check or enqueues others.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checks: Option<Checks>,
 }
@@ -87,9 +92,7 @@ impl KernelDescriptor {
 
     /// Whether it has to do with device queues, their events or blocks. See [`crate::enqueue`].
     pub fn enqueues(&self) -> bool {
-        use Implicit::{BlockGroupSize, DefaultQueue, DeviceEvents};
-        let is_needed = |value| matches!(value, DefaultQueue | DeviceEvents | BlockGroupSize(_));
-        self.implicit_arguments.iter().any(|argument| is_needed(argument.value))
+        self.implicit_arguments.iter().any(|argument| argument.value.concerns_queues())
     }
 
     /// The size of every work-group, where that is known. The last of a range may be smaller than is required.

@@ -10,6 +10,8 @@ pub const MAX_EVENTS: u32 = 16_384;
 pub const MARKER: u32 = u32::MAX;
 /// Commands are made of words of this size.
 pub const WORD_BYTES: u64 = 8;
+/// A block's local arguments are `void` pointers, so they are aligned for every type.
+pub const LOCAL_ALIGNMENT: u32 = 128;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]

@@ -20,6 +20,9 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricte
             origins.is_indirect(function, address) || (class == origins.class(Object::Implicit) && !is_constant);
         if !matches!(data_of.op, Op::Load(_) | Op::Atomic(AtomicOp::Load, _) | Op::Matrix(MatrixOp::Load(_))) {
             written.insert(class);
+            if let Some((Op::Payload(offset), _)) = function.source(function.address_root(address)) {
+                descriptor.stored_to.insert(offset);
+            }
         }
     }
     for data in function.placed_insts().map(|inst| &function.insts[inst]).filter(|data| data.op.is_opaque()) {

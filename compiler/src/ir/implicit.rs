@@ -38,6 +38,8 @@ pub enum Implicit {
     Launch,
     /// The most work-items in a work-group of the block of this number.
     BlockGroupSize(u32),
+    /// The local memory that its variables leave for its arguments.
+    BlockLocalBytes(u32),
     /// The second size of this dispatch's work-groups, before their depth is folded into it.
     GroupHeight,
     /// The device address of the memory that stands in for the private memory that the device cannot hold.
@@ -66,6 +68,11 @@ pub enum Implicit {
 }
 
 impl Implicit {
+    /// Whether a kernel that reads it has to do with device queues, their events or blocks.
+    pub fn concerns_queues(self) -> bool {
+        matches!(self, Self::DefaultQueue | Self::DeviceEvents | Self::BlockGroupSize(_))
+    }
+
     pub fn is_address(self) -> bool {
         matches!(
             self,

@@ -33,6 +33,16 @@ fn named(kind: &str, name: &str, size: u64) -> String {
     if name.is_empty() { format!("a {kind} of {size} bytes") } else { format!("the {kind} {name}, of {size} bytes") }
 }
 
+fn deed(action: Option<Action>) -> String {
+    let moves = |verb, bytes| format!("{verb} {bytes} byte{}", if bytes == 1 { "" } else { "s" });
+    match action {
+        Some(Action::Write { bytes }) => moves("writes", bytes),
+        Some(Action::Read { bytes }) => moves("reads", bytes),
+        Some(Action::Misaligned { alignment }) => format!("needs an address that is a multiple of {alignment}"),
+        _ => "accesses memory".into(),
+    }
+}
+
 fn target_in(extent: Extent, subject: &str) -> Target {
     let Extent { start, size, is_read_only, kind } = extent;
     let text = match kind {
@@ -52,26 +62,19 @@ impl Run {
     /// Gives the place, and the whole message.
     pub(super) fn describe_access(&self, fault: &Fault) -> (String, String) {
         let (point, offset) = (self.point(fault.point), fault.offset);
-        let (verb, bytes) = match point.map(|point| point.action) {
-            Some(Action::Write { bytes }) => ("writes", bytes),
-            Some(Action::Read { bytes }) => ("reads", bytes),
-            _ => ("accesses", 0),
-        };
-        let (problem, aim) = match self.target(fault) {
-            Target::Memory(text, true) if verb == "writes" => {
-                ("read-only memory", format!("offset {offset} of {text}"))
+        let action = point.map(|point| point.action);
+        let (problem, aim) = match (self.target(fault), action) {
+            (Target::Memory(text, _), Some(Action::Misaligned { .. })) => ("misaligned access", text),
+            (Target::Memory(text, true), Some(Action::Write { .. })) => ("read-only memory", text),
+            (Target::Memory(text, _), _) => ("out of bounds", text),
+            (Target::Freed(text), _) => ("use after free", text),
+            (Target::Null(text), _) => ("null pointer", text),
+            (Target::Wild(address), _) => {
+                let deed = format!("{} at {address:#x}, which is in no allocation", deed(action));
+                return self.describe(point, "wild pointer", &deed, fault);
             }
-            Target::Memory(text, _) => ("out of bounds", format!("offset {offset} of {text}")),
-            Target::Freed(text) => ("use after free", format!("offset {offset} of {text}")),
-            Target::Null(text) => ("null pointer", format!("offset {offset} of {text}")),
-            Target::Wild(address) => ("wild pointer", format!("{address:#x}, which is in no allocation")),
         };
-        self.describe(
-            point,
-            problem,
-            &format!("{verb} {bytes} byte{} at {aim}", if bytes == 1 { "" } else { "s" }),
-            fault,
-        )
+        self.describe(point, problem, &format!("{} at offset {offset} of {aim}", deed(action)), fault)
     }
 
     pub(super) fn describe_barrier(&self, fault: &Fault) -> (String, String) {

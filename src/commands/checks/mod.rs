@@ -4,7 +4,7 @@ mod message;
 mod table;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pyroclast_compiler::checks::Fault;
@@ -17,6 +17,7 @@ use crate::engine::kernels::{Code, Payload};
 use crate::engine::{Completion, Recorder, Scratch, Times};
 use crate::objects::faults::Faults;
 use crate::objects::kernel::{Kernel, Value};
+use crate::objects::memory::Memory;
 use crate::objects::program::Program;
 use crate::objects::shared::{Extent, ExtentKind};
 use crate::objects::site::Site;
@@ -31,16 +32,27 @@ pub struct Checked {
     extents: Vec<Extent>,
 }
 
+/// That of a pipe takes in its header.
+fn buffer_extent(buffer: &Arc<Memory>, site: &Site) -> Result<Extent> {
+    let window = buffer.whole()?;
+    let start = window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
+    Ok(Extent { size: window.span(), ..Extent::of_buffer(buffer, start) })
+}
+
+fn local_extent(size: u64) -> Extent {
+    Extent { start: 0, size, is_read_only: false, kind: ExtentKind::Local }
+}
+
 impl Checked {
     /// The caller has checked the arguments, and holds no lock.
     pub fn new(kernel: &Kernel, code: &Code, site: &Site, payload: &mut Payload) -> Result<Arc<Self>> {
         let (descriptor, values) = (code.descriptor(), kernel.values.lock().clone());
         let pointer =
             |index: usize| if let Value::Pointer(address @ 1..) = values[index] { Some(address) } else { None };
-        let needs_extents =
-            reads(code, Implicit::ExtentTable) || (0..values.len()).any(|index| pointer(index).is_some());
+        let reads = |value| reads(code, value) || descriptor.enqueues();
+        let needs_extents = reads(Implicit::ExtentTable) || (0..values.len()).any(|index| pointer(index).is_some());
         let mut extents = if needs_extents { site.context.shared.extents(site.device_index) } else { Vec::new() };
-        if needs_extents && reads(code, Implicit::ProgramData) {
+        if needs_extents && reads(Implicit::ProgramData) {
             let (start, size) = (code.module.data()?.address, code.module.executable.data.size);
             extents.push(Extent { start, size, is_read_only: false, kind: ExtentKind::ProgramData });
         }
@@ -48,34 +60,38 @@ impl Checked {
         for (index, value) in values.iter().enumerate() {
             arguments.push(match value {
                 Value::Buffer(buffer) => {
-                    buffer.as_ref().and_then(|buffer| buffer.upgrade()).map_or(Ok(None), |buffer| {
-                        let window = buffer.whole()?;
-                        let start =
-                            window.contents().allocate(site.device_index)?.allocation.address() + window.layout.offset;
-                        extents.push(Extent::of_buffer(&buffer, start));
-                        Ok::<_, Error>(extents.last().copied())
-                    })?
+                    let buffer = buffer.as_ref().and_then(Weak::upgrade);
+                    let extent = buffer.map(|buffer| buffer_extent(&buffer, site)).transpose()?;
+                    extents.extend(extent);
+                    extent
                 }
-                &Value::Local(size) => Some(Extent { start: 0, size, is_read_only: false, kind: ExtentKind::Local }),
+                &Value::Local(size) => Some(local_extent(size)),
                 _ => pointer(index).and_then(|address| table.nearest(address)),
             });
         }
-        payload.set_implicit(descriptor, |value| {
-            let extent = |index: u32| *arguments.get(index as usize)?;
-            let is_constant = |index: u32| descriptor.arguments[index as usize].kind == ArgumentKind::Constant;
-            match value {
-                Implicit::ArgumentOffset(index) => {
-                    let start = extent(index)?.start;
-                    Some(pointer(index as usize)?.wrapping_sub(start))
-                }
-                Implicit::ReadableBytes(index) => extent(index).map(table::readable_bytes),
-                Implicit::WritableBytes(index) => {
-                    extent(index).filter(|_| !is_constant(index)).map(table::writable_bytes)
-                }
-                _ => None,
-            }
+        Ok(Checked { code: code.clone(), program: kernel.program.clone(), arguments, extents }.tell(payload, pointer))
+    }
+
+    /// For a block that descends from this launch. `local_sizes` are those of its last arguments.
+    pub fn of_block(&self, code: &Code, local_sizes: &[u64], payload: &mut Payload) -> Arc<Self> {
+        let mut arguments = vec![None; code.descriptor().arguments.len() - local_sizes.len()];
+        arguments.extend(local_sizes.iter().map(|&size| Some(local_extent(size))));
+        let (program, extents) = (self.program.clone(), self.extents.clone());
+        Checked { code: code.clone(), program, arguments, extents }.tell(payload, |_| None)
+    }
+
+    /// Puts the bounds of the arguments into the payload. `pointer` gives those that were set as addresses.
+    fn tell(self, payload: &mut Payload, pointer: impl Fn(usize) -> Option<u64>) -> Arc<Self> {
+        let descriptor = self.code.descriptor();
+        let extent = |index: u32| *self.arguments.get(index as usize)?;
+        let is_constant = |index: u32| descriptor.arguments[index as usize].kind == ArgumentKind::Constant;
+        payload.set_implicit(descriptor, |value| match value {
+            Implicit::ArgumentOffset(index) => Some(pointer(index as usize)?.wrapping_sub(extent(index)?.start)),
+            Implicit::ReadableBytes(index) => extent(index).map(table::readable_bytes),
+            Implicit::WritableBytes(index) => extent(index).filter(|_| !is_constant(index)).map(table::writable_bytes),
+            _ => None,
         });
-        Ok(Arc::new(Checked { code: code.clone(), program: kernel.program.clone(), arguments, extents }))
+        Arc::new(self)
     }
 
     pub fn record(self: &Arc<Self>, site: &Site, recorder: &mut Recorder, payload: &mut Payload) -> Result<()> {

@@ -13,11 +13,13 @@ use family::{Child, Family, Member};
 use memory::QueueMemory;
 use parking_lot::Mutex;
 use pyroclast_compiler::descriptor::{ArgumentKind, Implicit};
-use pyroclast_compiler::enqueue::WORD_BYTES;
+use pyroclast_compiler::enqueue::{Command, LOCAL_ALIGNMENT, WORD_BYTES};
 use rustc_hash::FxHashMap;
 
+use super::checks::Checked;
 use super::images::ImageArguments;
 use super::launch::{Launch, local_block_size};
+use super::traced;
 use crate::cl::*;
 use crate::engine::kernels::{Code, Dispatches, NdRange, Payload, Reuse};
 use crate::engine::{Completion, Times, service};
@@ -26,6 +28,7 @@ use crate::objects::kernel::place_local;
 use crate::objects::site::Site;
 use crate::os::clock;
 use crate::os::exit::Permit;
+use crate::trace::Work;
 use crate::{Error, Result, error};
 
 const MAX_ROUND: usize = 4096;
@@ -96,6 +99,14 @@ fn damaged() -> Error {
     error!(CL_OUT_OF_RESOURCES, "a kernel has overwritten a device queue")
 }
 
+fn range_of(&Command { dimensions, offset, global, local, .. }: &Command) -> NdRange {
+    let cut = |sizes: [u64; 3], beyond| {
+        std::array::from_fn(|axis| if (axis as u32) < dimensions { sizes[axis] } else { beyond })
+    };
+    let local = Some(cut(local, 1)).filter(|local| !local.contains(&0));
+    NdRange { dimensions, offset: cut(offset, 0), global: cut(global, 1), local }
+}
+
 impl Rounds<'_> {
     fn run(&mut self) -> Result<Times> {
         let (timer, mut payload) = (Arc::new(Timer::default()), self.root.payload.clone());
@@ -103,7 +114,7 @@ impl Rounds<'_> {
             payload.set(offset, &self.memory.queue_address(index).to_ne_bytes());
         }
         self.memory.store(&self.family)?;
-        self.launch(Family::ROOT, &self.root.dispatches, payload, Some(timer.clone()))?;
+        self.launch(Family::ROOT, &self.root.dispatches, payload, self.root.checked.as_ref(), Some(timer.clone()))?;
         loop {
             self.end_round()?;
             let room = self.family.least_room() * WORD_BYTES;
@@ -136,27 +147,20 @@ impl Rounds<'_> {
     }
 
     fn launch_child(&mut self, child: &Child) -> Result<()> {
-        let (command, code) = (child.command, self.blocks.get(&child.command.block).ok_or_else(damaged)?);
-        let cut = |sizes: [u64; 3], beyond| {
-            std::array::from_fn(|axis| if (axis as u32) < command.dimensions { sizes[axis] } else { beyond })
-        };
-        let local = Some(cut(command.local, 1)).filter(|local| !local.contains(&0));
-        let range = NdRange {
-            dimensions: command.dimensions,
-            offset: cut(command.offset, 0),
-            global: cut(command.global, 1),
-            local,
-        };
+        let code = self.blocks.get(&child.command.block).ok_or_else(damaged)?;
+        let range = range_of(&child.command);
         if range.global.contains(&0) {
             self.running.push((child.member, None));
             return Ok(());
         }
         let (kernel, mut words) = (code.descriptor(), &child.arguments[..]);
         let (mut payload, mut local_bytes) = (Payload::new(kernel), kernel.local_memory_size.into());
+        let mut local_sizes = Vec::new();
         for argument in &kernel.arguments {
             let given = words.split_off(..argument.size.div_ceil(WORD_BYTES as u32) as usize).ok_or_else(damaged)?;
             match (argument.kind, given) {
                 (ArgumentKind::Local { .. }, &[size]) => {
+                    local_sizes.push(size);
                     let offset = place_local(&mut local_bytes, argument.kind, size);
                     payload.set(argument.offset, &(offset as u32).to_ne_bytes());
                 }
@@ -167,7 +171,9 @@ impl Rounds<'_> {
         let local_bytes = local_block_size(self.site, kernel, local_bytes)?;
         let images = self.queues.images.clone().resolve(self.site, kernel, &mut payload)?;
         let dispatches = Dispatches::new(code.clone(), shape, local_bytes, images, Reuse::Once)?;
-        self.launch(child.member, &dispatches, payload, child.is_timed.then(Arc::default))
+        let checked = kernel.checks.as_ref().and(self.root.checked.as_ref());
+        let checked = checked.map(|root| root.of_block(code, &local_sizes, &mut payload));
+        self.launch(child.member, &dispatches, payload, checked.as_ref(), child.is_timed.then(Arc::default))
     }
 
     fn launch(
@@ -175,6 +181,7 @@ impl Rounds<'_> {
         member: Member,
         dispatches: &Dispatches,
         mut payload: Payload,
+        checked: Option<&Arc<Checked>>,
         timer: Option<Arc<Timer>>,
     ) -> Result<()> {
         let kernel = dispatches.code.descriptor();
@@ -183,14 +190,21 @@ impl Rounds<'_> {
             Implicit::DeviceEvents => Some(self.memory.events_address()),
             Implicit::Launch => Some(member.into()),
             Implicit::BlockGroupSize(block) => Some(self.blocks.get(&block)?.max_group_size().into()),
+            Implicit::BlockLocalBytes(block) => {
+                let taken = self.blocks.get(&block)?.descriptor().local_memory_size.next_multiple_of(LOCAL_ALIGNMENT);
+                Some(self.site.device.target.local_memory_bytes.saturating_sub(taken).into())
+            }
             _ => None,
         });
         let mut recorder = self.site.stream().record()?;
-        if timer.is_some() {
+        // The queue traces the first launch itself.
+        let tracer = kernel.block.and_then(|_| traced::tracer(self.site, || Some(Work::Kernel(dispatches.traced()))));
+        if timer.is_some() || tracer.is_some() {
             recorder.start_timer()?;
         }
         let queues = kernel.enqueues().then(|| self.memory.lend());
-        self.root.record_as(dispatches, payload, queues, self.site, &mut recorder)?;
+        self.root.record_as(dispatches, payload, checked, queues, self.site, &mut recorder)?;
+        tracer.into_iter().for_each(|tracer| recorder.on_timed_completion(tracer));
         self.serial = recorder.finish(timer.clone().map(|timer| timer as Arc<dyn Completion>), false)?;
         self.site.stream().throttle();
         self.running.push((member, timer));

@@ -37,6 +37,11 @@ enum Shadow {
     Pinned(Arc<Memory>),
 }
 
+/// A kernel that checks itself cannot tell buffers apart where one starts at the end of another, so they get a gap.
+fn new_storage(device: &'static Device, size: u64) -> Result<Arc<Storage>> {
+    Storage::new(device.engine(), size + u64::from(crate::settings().check))
+}
+
 impl Contents {
     pub fn new(devices: &[&'static Device], size: u64) -> Self {
         Contents {
@@ -50,7 +55,7 @@ impl Contents {
 
     /// Of a buffer for the parts of one device, which all work on the same memory. The caller must hold no lock.
     pub fn among_kin(devices: &[&'static Device], size: u64) -> Result<Self> {
-        let first = Storage::new(devices[0].engine(), size)?;
+        let first = new_storage(devices[0], size)?;
         // SAFETY: a command holds the contents, which hold the storage of every device.
         let others = devices[1..].iter().map(|&device| (device, Some(unsafe { first.alias(device.engine()) })));
         Ok(Self::in_place_on([(devices[0], Some(first.clone()))].into_iter().chain(others), size))
@@ -94,7 +99,7 @@ impl Contents {
         let new = match (storage.get(), self.texture) {
             (Some(storage), _) => return Ok(storage),
             (None, Some(spec)) => Storage::of_texture(device.engine(), self.size, spec)?,
-            (None, None) => Storage::new(device.engine(), self.size)?,
+            (None, None) => new_storage(device, self.size)?,
         };
         Ok(storage.get_or_init(|| new))
     }

@@ -1,15 +1,13 @@
 //! Makes one wide access of neighbouring ones whose alignment is known: in local variables, and through the arguments that a
 //! kernel is tailored to.
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address::{Stem, stem_of};
-use super::local_block::{Locals, alignment_of};
+use super::local_block::Locals;
+use super::zeros::Zeros;
 use crate::abi::facts::ALIGNMENT;
-use crate::ir::{Access, Base, Block, Builder, Cast, Cfg, Def, Function, Inst, IntOp, Op, Place, Space, Value, Values};
-
-const MOST_ZEROS: u32 = ALIGNMENT.ilog2();
+use crate::ir::{Access, Block, Builder, Cfg, Function, Inst, Op, Place, Space, Values};
 
 /// An access, at a distance from the others of its group.
 #[derive(Clone, Copy)]
@@ -50,55 +48,6 @@ pub fn run(function: &mut Function, space: Space, aligned: &[u32], locals: &Loca
         }
     }
     function.resolve_aliases();
-}
-
-/// How many of each integer's lowest bits are zero, as far as that matters. It counts those that may not be.
-struct Zeros<'a>(SecondaryMap<Value, u32>, &'a Locals);
-
-impl<'a> Zeros<'a> {
-    fn get(&self, function: &Function, value: Value) -> u32 {
-        match function.def(value) {
-            Def::Const(bits) => bits.trailing_zeros().min(MOST_ZEROS),
-            Def::Address(Base::Local(variable), at) => {
-                (self.1.get(variable).copied().map_or(1, alignment_of) | at as u32).trailing_zeros().min(MOST_ZEROS)
-            }
-            Def::Param(block) if block != Function::ENTRY => MOST_ZEROS - self.0[value],
-            Def::Result(_) => MOST_ZEROS - self.0[value],
-            _ => 0,
-        }
-    }
-
-    fn of(function: &Function, cfg: &Cfg, aligned: &[u32], locals: &'a Locals) -> Self {
-        let (mut zeros, mut changed) = (Zeros(SecondaryMap::new(), locals), true);
-        while std::mem::take(&mut changed) {
-            for &block in &cfg.order {
-                for data in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
-                    let of = |index: usize| zeros.get(function, data.args[index]);
-                    let known = match (data.op, data.op.int_op()) {
-                        (Op::Payload(offset), _) if aligned.contains(&offset) => MOST_ZEROS,
-                        (Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend), _) => of(0),
-                        (Op::Select, _) => of(1).min(of(2)),
-                        (_, Some(IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor)) => of(0).min(of(1)),
-                        (_, Some(IntOp::And)) => of(0).max(of(1)),
-                        (_, Some(IntOp::Mul)) => of(0) + of(1),
-                        (_, Some(IntOp::Shl)) => {
-                            of(0) + function.bits(data.args[1]).filter(|&it| it < 32).unwrap_or(0) as u32
-                        }
-                        _ => 0,
-                    };
-                    data.results().for_each(|result| zeros.0[result] = MOST_ZEROS.saturating_sub(known));
-                }
-                for edge in &function.blocks[block].terminator.edges {
-                    for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
-                        let unknown = MOST_ZEROS - zeros.get(function, arg);
-                        changed |= unknown > zeros.0[param] && cfg.retreats(block, edge.target);
-                        zeros.0[param] = zeros.0[param].max(unknown);
-                    }
-                }
-            }
-        }
-        zeros
-    }
 }
 
 /// The sets of a block's loads, or of its stores, that lie constants apart and can be made at one time.

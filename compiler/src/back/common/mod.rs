@@ -17,6 +17,7 @@ pub mod merge_accesses;
 pub mod pair_work_groups;
 pub mod split_sub_groups;
 pub mod widen_integers;
+mod zeros;
 
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::{Machine, steering, written_arguments};

@@ -27,6 +27,8 @@ __PC_CLOCK(sub_group)
         event_t);
 __PC_BOX_COPIES(__local, __global)
 __PC_BOX_COPIES(__global, __local)
+// Devices do not list this one: the CTS fails any that does, as its list of Khronos's extensions lacks the name.
+#define cl_khr_async_work_group_copy_fence 1
 void __attribute__((__overloadable__, __convergent__)) async_work_group_copy_fence(cl_mem_fence_flags);
 #endif
 

@@ -101,7 +101,7 @@ spell! {
     Input: GlobalId(axis), GroupId(axis), LocalId(axis), LocalSize(axis), LocalIndex, Tiled, SubGroupLane, SubGroupSize;
     Implicit: WorkDimension, GlobalOffset(axis), GlobalSize(axis), GroupCount(axis), EnqueuedLocalSize(axis),
         FirstGroup(axis), FirstGlobalId(axis), Tiles, TiledLocalSize, ProgramData, PrintfBuffer, LoopBudgetFlag,
-        DefaultQueue, DeviceEvents, Launch, BlockGroupSize(block), GroupHeight,
+        DefaultQueue, DeviceEvents, Launch, BlockGroupSize(block), BlockLocalBytes(block), GroupHeight,
         FaultRecords, ExtentTable, ArgumentOffset(argument), ReadableBytes(argument), WritableBytes(argument),
         AssertionRecord, SpillBuffer, SpillStrides, Zero, ImageWidthAndHeight(argument), ImageDepthAndPitch(argument),
         ImageHandle(argument, handle), ImageSlicePitch(argument);

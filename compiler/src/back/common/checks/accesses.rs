@@ -1,4 +1,4 @@
-//! Puts each access behind a test of its bounds. One that fails is left out, and gives zeros.
+//! Puts each access behind a test of its bounds and its alignment. One that fails is left out, and gives zeros.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,9 @@ use super::report::Report;
 use super::variance::Variance;
 use crate::Result;
 use crate::abi::checks::Action;
+use crate::abi::facts::ALIGNMENT;
 use crate::analysis::{Loops, Origins};
+use crate::back::common::zeros::Zeros;
 use crate::ir::{
     AtomicOp, Block, Builder, Cfg, Def, Dominators, Exit, Function, Inst, IntOp, IntTest, Op, Place, Space, Type,
     Value, Values,
@@ -25,6 +27,7 @@ struct Checker<'a, 'f, 'm> {
     scene: Scene<'a>,
     report: &'a mut Report<'m>,
     lookup: Lookup<'a>,
+    zeros: Zeros<'a>,
     pointers: Pointers,
     /// Of the results and parameters among those.
     bounds: FxHashMap<Value, Bounds>,
@@ -36,8 +39,9 @@ pub fn run(function: &mut Function, scene: Scene, report: &mut Report) -> Result
     let cfg = Cfg::new(function);
     let (exits, pointers) = (exits_that_follow_data(function, &cfg)?, pointers(function, &cfg, scene));
     let (lookup, (bounds, pointer_params)) = (Lookup::new(function, scene), Default::default());
+    let zeros = Zeros::of(function, &cfg, &[], &scene.module.locals);
     let builder = Builder::new(function, Function::ENTRY);
-    let mut checker = Checker { builder, scene, report, lookup, pointers, bounds, pointer_params };
+    let mut checker = Checker { builder, scene, report, lookup, zeros, pointers, bounds, pointer_params };
     cfg.order.iter().for_each(|&block| checker.add_params(block));
     cfg.order.iter().for_each(|&block| checker.rewrite(block, exits.get(&block).copied()));
     function.resolve_aliases();
@@ -158,6 +162,19 @@ impl Checker<'_, '_, '_> {
         }
     }
 
+    /// The alignment that an access rests on, unless its address is known to have it. A GPU faults without it.
+    fn doubtful_alignment(&self, inst: Inst) -> Option<u64> {
+        let (function, data) = (&*self.builder.function, &self.builder.function.insts[inst]);
+        let (address, widest) = (data.args[0], ALIGNMENT.min(1 << function.accessed_bytes(inst).ilog2()));
+        let alignment = match data.op {
+            Op::Load(access) | Op::Store(access) => widest.min(access.align.into()),
+            _ => widest,
+        };
+        // To look at the address of a private variable would keep that out of registers.
+        let is_shared = self.pointers.get(&address).is_some_and(|spaces| !spaces.contains(&Space::Private));
+        (is_shared && alignment > 1 << self.zeros.get(function, address)).then_some(alignment)
+    }
+
     /// Returns whether the access needs a test, and so has been replaced.
     fn guard(&mut self, inst: Inst) -> bool {
         let (data, bytes) = (self.builder.function.insts[inst].clone(), self.builder.function.accessed_bytes(inst));
@@ -166,18 +183,30 @@ impl Checker<'_, '_, '_> {
             Op::Load(_) | Op::Atomic(AtomicOp::Load, _) => (readable, Action::Read { bytes }),
             _ => (writable, Action::Write { bytes }),
         };
-        let builder = &mut self.builder;
+        let (alignment, builder) = (self.doubtful_alignment(inst), &mut self.builder);
         let end = || greatest(builder.function, offset, self.scene.greatest_local_size()).saturating_add(bytes);
-        if builder.function.bits(size).is_some_and(|size| size == Bounds::ENDLESS || end() <= size) {
+        if builder
+            .function
+            .bits(size)
+            .is_some_and(|size| size == Bounds::ENDLESS || alignment.is_none() && end() <= size)
+        {
             return false;
         }
         let too_near_the_end = builder.int_with(IntOp::UMin, size, bytes - 1);
         let starts = builder.int(IntOp::Sub, size, too_near_the_end);
         let is_inside = builder.test(IntTest::ULess, offset, starts);
-        let point = builder.word(self.report.point(data.site, action));
+        let (mut is_sound, mut point) = (is_inside, builder.word(self.report.point(data.site, action)));
+        if let Some(alignment) = alignment {
+            let low_word = builder.unsigned(data.args[0], Type::I32);
+            let excess = builder.int_with(IntOp::And, low_word, alignment - 1);
+            let is_aligned = builder.test_with(IntTest::Equal, excess, 0);
+            let misaligned = builder.word(self.report.point(data.site, Action::Misaligned { alignment }));
+            (is_sound, point) =
+                (builder.int(IntOp::And, is_inside, is_aligned), builder.select(is_inside, misaligned, point));
+        }
         let (ty, count) = (builder.function.result_type(inst), data.results().len());
-        let results = builder.if_else(is_inside, |builder, is_inside| {
-            if is_inside {
+        let results = builder.if_else(is_sound, |builder, is_sound| {
+            if is_sound {
                 return builder.effect(data.op, &data.args, ty, count);
             }
             self.report.note(builder, [point, object, offset]);

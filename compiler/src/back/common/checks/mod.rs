@@ -13,7 +13,7 @@ use report::Report;
 use crate::Result;
 use crate::abi::Machine;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Implicit, Module, Op};
+use crate::ir::{Module, Op};
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, trim_stores, unroll_loops};
 
@@ -21,9 +21,8 @@ use crate::opt::{Plan, Runner, clean_up, trim_stores, unroll_loops};
 pub fn add(kernel: &mut TranslatedKernel, module: &Module, machine: &Machine, plan: &Plan) -> Result<()> {
     let TranslatedKernel { function, descriptor, .. } = kernel;
     let Some(map) = &module.source_map else { return Ok(()) };
-    // Only a launch by the application tells a kernel its bounds, and the device's queues are in no table.
-    let enqueues = function.placed_insts().any(|inst| function.insts[inst].op == Op::Implicit(Implicit::DeviceEvents));
-    if descriptor.is_initialiser || descriptor.block.is_some() || enqueues {
+    // The runtime gives an initialiser no bounds.
+    if descriptor.is_initialiser {
         return Ok(());
     }
     // Checks would keep variables out of registers, and a store from the load that it is trimmed by.
@@ -41,6 +40,9 @@ pub fn add(kernel: &mut TranslatedKernel, module: &Module, machine: &Machine, pl
         runner.run("check_barriers", function, |function| barriers::run(function, &mut report))?;
     }
     runner.run("report_faults", function, |function| report.complete(function))?;
-    descriptor.checks = Some(report.checks).filter(|checks| !checks.points.is_empty());
+    // Blocks get their bounds from the launch that they descend from.
+    let concerns_queues = |op| matches!(op, Op::Implicit(value) if value.concerns_queues());
+    let enqueues = function.placed_insts().any(|inst| concerns_queues(function.insts[inst].op));
+    descriptor.checks = Some(report.checks).filter(|checks| enqueues || !checks.points.is_empty());
     Ok(())
 }

@@ -32,8 +32,6 @@ struct Code<'t, 'm> {
     /// What each promoted variable holds, and what the stores in the dominating blocks replaced.
     current: Vec<Option<Value>>,
     replaced: Vec<(usize, Option<Value>)>,
-    /// The line that is in force in the block.
-    marked: Option<&'m Location>,
 }
 
 impl<'m> Translator<'m> {
@@ -75,7 +73,7 @@ impl<'t, 'm> Code<'t, 'm> {
             }
         }
         let current = vec![None; promotion.variables.len()];
-        Self { translator, flow, promotion, blocks, phi_operands, current, replaced: Vec::new(), marked: None }
+        Self { translator, flow, promotion, blocks, phi_operands, current, replaced: Vec::new() }
     }
 
     fn out(&mut self) -> &mut Writer {
@@ -115,7 +113,6 @@ impl<'t, 'm> Code<'t, 'm> {
         if block != 0 {
             self.out().start_block(label);
         }
-        self.marked = None;
         for (result, ty) in self.own_phis(block) {
             self.translator.values[result] = Some(self.phi(block, ty)?);
         }
@@ -182,14 +179,8 @@ impl<'t, 'm> Code<'t, 'm> {
     fn mark_line(&mut self, instruction: &'m Instruction) {
         let is_wanted = self.translator.lines == Lines::OfAll || self.translator.may_be_refused(&instruction.operation);
         let location = instruction.location.as_ref().filter(|_| is_wanted);
-        match (std::mem::replace(&mut self.marked, location), location) {
-            (before, _) if before == location => {}
-            (_, Some(Location { file, line, column })) => {
-                let file = self.out().string(file);
-                self.out().statement(Op::Line, &[file, *line, *column]);
-            }
-            (_, None) => self.out().statement(Op::NoLine, &[]),
-        }
+        let line = location.map(|Location { file, line, column }| [self.out().string(file), *line, *column]);
+        self.out().mark_line(line);
     }
 
     fn variable(&mut self, ty: TypeIndex, alignment: u32, count: ValueIndex) -> Result<Value> {

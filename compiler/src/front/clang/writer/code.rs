@@ -47,8 +47,24 @@ impl Writer {
     }
 
     pub fn start_block(&mut self, label: Id) {
-        self.label = label;
+        (self.label, self.line) = (label, None);
         self.statement(Op::Label, &[label]);
+    }
+
+    /// Holds to the end of the block.
+    pub fn mark_line(&mut self, line: Option<[u32; 3]>) {
+        match line {
+            _ if line == self.line => {}
+            Some(operands) => self.statement(Op::Line, &operands),
+            None => self.statement(Op::NoLine, &[]),
+        }
+        self.line = line;
+    }
+
+    /// Starts a block that is part of the same line of the source.
+    fn continue_in(&mut self, label: Id, line: Option<[u32; 3]>) {
+        self.start_block(label);
+        self.mark_line(line);
     }
 
     pub fn label(&self) -> Id {
@@ -208,28 +224,28 @@ impl Writer {
     }
 
     pub fn unless(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
-        let [inside, after] = [self.id(), self.id()];
+        let (line, [inside, after]) = (self.line, [self.id(), self.id()]);
         self.statement(Op::BranchConditional, &[condition.id, after, inside]);
-        self.start_block(inside);
+        self.continue_in(inside, line);
         body(self);
         self.statement(Op::Branch, &[after]);
-        self.start_block(after);
+        self.continue_in(after, line);
     }
 
     /// Runs `body` with each index below `count`.
     pub fn count_up(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
-        let (before, [head, inside, after]) = (self.label, [self.id(), self.id(), self.id()]);
+        let (before, line, [head, inside, after]) = (self.label, self.line, [self.id(), self.id(), self.id()]);
         self.statement(Op::Branch, &[head]);
         self.start_block(head);
         let (index, phi) = self.phi(count.ty, 2);
         let goes_on = self.test(Op::ULessThan, index, count);
         self.statement(Op::BranchConditional, &[goes_on.id, inside, after]);
-        self.start_block(inside);
+        self.continue_in(inside, line);
         body(self, index);
         let (first, next) = (self.constant(count.ty, 0), self.binary_with(Op::IAdd, index, 1));
         self.set_incoming(phi, 0, first.id, before);
         self.set_incoming(phi, 1, next.id, self.label);
         self.statement(Op::Branch, &[head]);
-        self.start_block(after);
+        self.continue_in(after, line);
     }
 }

@@ -58,6 +58,8 @@ pub struct Writer {
     instruction_set: Option<Id>,
     /// The block that is being written.
     label: Id,
+    /// The file, line and column that are in force in that block.
+    line: Option<[u32; 3]>,
     /// Makes each operation a constant instead of an instruction.
     pub is_constant: bool,
     /// The variables and functions that were named since this was last emptied.

@@ -4,7 +4,7 @@ use spirv::Op;
 
 use super::Translator;
 use super::types::{Ty, TypeKind};
-use crate::abi::enqueue::{MARKER, WORD_BYTES};
+use crate::abi::enqueue::{LOCAL_ALIGNMENT, MARKER, WORD_BYTES};
 use crate::front::spirv::reader::{Id, Instruction};
 use crate::front::spirv::symbols::Symbol;
 use crate::ir::{Access, Implicit, IntOp, IntTest, Space, Type, Value, Values};
@@ -187,7 +187,7 @@ impl Translator<'_, '_> {
             return Err(operands.malformed());
         }
 
-        let refusal = self.check_local_sizes(&sizes);
+        let refusal = self.check_local_sizes(block, &sizes);
         let args =
             [range, self.largest_group(of_block)?, self.builder.word(function.source.uniform_work_groups.into())];
         let is_valid = self.call_library("range_is_valid", &args, &[Type::I32])?[0];
@@ -205,11 +205,14 @@ impl Translator<'_, '_> {
                 Access::plain(Space::Global, WORD),
                 this.call_library("queue_word", &[queue, outcome], &[Type::I64])?[0],
             );
+            // A device queue is in none of the tables by which kernels check their accesses.
+            let site = this.builder.site.take();
             this.copy_bytes((access, start), (pointer.access(alignment), literal), size);
             if !sizes.is_empty() {
                 let after = this.builder.offset_by(start, literal_words * WORD_BYTES);
                 this.builder.store(access, after, &sizes);
             }
+            this.builder.site = site.into();
             Ok(Values::from_elem(success, 1))
         });
         Ok(status?[0])
@@ -221,16 +224,21 @@ impl Translator<'_, '_> {
         Ok(self.builder.load(pointer.access(WORD), address, Type::I64, 1)[0])
     }
 
-    fn check_local_sizes(&mut self, sizes: &[Value]) -> Value {
-        let room = u64::from(self.linker.target.local_memory_bytes);
+    fn check_local_sizes(&mut self, block: u32, sizes: &[Value]) -> Value {
         let (mut refusal, mut total) = (self.builder.word(0), self.builder.constant(Type::I64, 0));
+        if sizes.is_empty() {
+            return refusal;
+        }
         for &size in sizes {
             let is_empty = self.builder.test_with(IntTest::Equal, size, 0);
             refusal = self.error_if(is_empty, INVALID_ARG_SIZE, refusal);
-            let bounded = self.builder.int_with(IntOp::UMin, size, room + 1);
-            total = self.builder.int(IntOp::Add, total, bounded);
+            let (builder, padding) = (&mut self.builder, u64::from(LOCAL_ALIGNMENT) - 1);
+            let padded = builder.int_with(IntOp::Add, total, padding);
+            let start = builder.int_with(IntOp::And, padded, !padding);
+            let bounded = builder.int_with(IntOp::UMin, size, u32::MAX.into());
+            total = builder.int(IntOp::Add, start, bounded);
         }
-        let room = self.builder.constant(Type::I64, room);
+        let room = self.implicit(Implicit::BlockLocalBytes(block));
         let is_too_much = self.builder.test(IntTest::ULess, room, total);
         self.error_if(is_too_much, OUT_OF_RESOURCES, refusal)
     }

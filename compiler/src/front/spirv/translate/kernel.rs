@@ -11,6 +11,7 @@ use super::linker::Linker;
 use super::types::{Ty, TypeKind};
 use crate::abi::MathMode;
 use crate::abi::descriptor::{Argument, ArgumentInfo, ArgumentKind, Attributes, KernelDescriptor};
+use crate::abi::enqueue::LOCAL_ALIGNMENT;
 use crate::abi::image::ImageType;
 use crate::front::clang::built_ins::BLOCK_MARK;
 use crate::front::spirv::reader::{EntryPoint, Id, Module, invalid};
@@ -67,12 +68,18 @@ impl Linker<'_> {
         images.iter().for_each(|&(index, ty)| arguments[index].kind = ArgumentKind::Image(ty));
         let (first_local, start) =
             (arguments.len() + 1, KernelDescriptor { block: Some(number), arguments, ..KernelDescriptor::default() });
-        let kernel = self.kernel(&function.source, &entry, &ArgumentNotes::default(), (start, Some(literal_bytes)))?;
-        let is_local = |argument: &Argument| matches!(argument.kind, ArgumentKind::Local { .. });
-        match kernel.descriptor.arguments.iter().skip(first_local).all(is_local) {
-            true => Ok(kernel),
-            false => Err(invalid(format!("the block `{}` takes more than its literal and local pointers", entry.name))),
+        let mut kernel =
+            self.kernel(&function.source, &entry, &ArgumentNotes::default(), (start, Some(literal_bytes)))?;
+        for argument in kernel.descriptor.arguments.iter_mut().skip(first_local) {
+            let ArgumentKind::Local { alignment } = &mut argument.kind else {
+                return Err(invalid(format!(
+                    "the block `{}` takes more than its literal and local pointers",
+                    entry.name
+                )));
+            };
+            *alignment = LOCAL_ALIGNMENT;
         }
+        Ok(kernel)
     }
 
     fn kernel(
