@@ -66,6 +66,11 @@ impl Context {
         self.devices.iter().position(|&own| own == device)
     }
 
+    /// The same, for a device that the application has named.
+    pub fn require(&self, device: &Device) -> Result<usize> {
+        self.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))
+    }
+
     pub fn notify(&self, message: &str) {
         if let Some(listener) = &self.listener {
             listener(message);

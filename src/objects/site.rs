@@ -5,10 +5,9 @@ use std::sync::Arc;
 use super::context::Context;
 use super::device::Device;
 use super::faults::Faults;
-use crate::cl::*;
+use crate::Result;
 use crate::engine::{Engine, Hints, Seat, Stream};
 use crate::trace::Track;
-use crate::{Result, error};
 
 /// All that a command needs to know of its queue.
 pub struct Site {
@@ -24,8 +23,7 @@ pub struct Site {
 
 impl Site {
     pub(crate) fn new(context: Arc<Context>, device: &'static Device, hints: Hints) -> Result<Self> {
-        let device_index =
-            context.index_of(device).ok_or_else(|| error!(CL_INVALID_DEVICE, "the device is not in the context"))?;
+        let device_index = context.require(device)?;
         let (seat, track) = (context.engines[device_index].take_seat(hints), Track::for_queue(device.name()));
         Ok(Site { context, device, device_index, seat, faults: Arc::default(), track })
     }

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::process::Command;
 use std::ptr::null_mut;
 
@@ -12,15 +11,7 @@ use crate::harness::*;
 #[test]
 fn the_example_shares_a_buffer_and_an_image_with_vulkan() {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/vulkan_sharing.c");
-    let program = folder.path().join("vulkan_sharing");
-    succeed(
-        Command::new("cc")
-            .args(["-Wall", "-Wextra", "-Werror"])
-            .arg(source)
-            .args(["-lOpenCL", "-lvulkan", "-o"])
-            .arg(&program),
-    );
+    let program = build_example("vulkan_sharing", folder.path(), &["-lvulkan"]);
     for profile in PROFILES {
         let printed = succeed(Command::new(&program).env("PYROCLAST_PROFILE", profile)).stdout;
         assert!(printed.starts_with(b"6000 pixels are right"));

@@ -1,6 +1,5 @@
 //! Cooperative matrices, in every product that the device offers.
 
-use std::path::Path;
 use std::process::Command;
 
 use spirv::Op;
@@ -144,15 +143,7 @@ fn what_the_device_cannot_do_is_refused_with_what_it_can() -> Result {
 #[test]
 fn the_example_is_right() -> Result {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let (source, program) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/gemm.c"), folder.path().join("gemm"));
-    succeed(
-        Command::new("cc")
-            .args(["-Wall", "-Wextra", "-Werror"])
-            .arg(source)
-            .args(["-lOpenCL", "-lm", "-o"])
-            .arg(&program),
-    );
+    let program = build_example("gemm", folder.path(), &["-lm"]);
     if !products(&Session::open()?)?.is_empty() {
         succeed(Command::new(program).arg("256"));
     }

@@ -1,8 +1,7 @@
 //! `pyroclast run`, and what it shows of a program: the timeline, the summary and the saved programs.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -13,12 +12,6 @@ const SOURCE: &str = "kernel void twice(global uint *v, local uint *l) { l[0] = 
 fn slices(file: &Path, category: &str) -> Vec<Value> {
     let events: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).expect("the trace is whole JSON");
     events.into_iter().filter(|event| event["cat"] == category).collect()
-}
-
-fn saxpy(folder: &Path) -> PathBuf {
-    let (source, program) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/saxpy.c"), folder.join("saxpy"));
-    succeed(Command::new("cc").arg(source).arg("-lOpenCL").arg("-o").arg(&program));
-    program
 }
 
 #[test]
@@ -64,7 +57,7 @@ fn run_finds_the_driver_and_keeps_what_each_process_does() {
         let mut command = pyroclast_command();
         command.current_dir(&folder).env("OCL_ICD_VENDORS", "/nowhere").env("PYROCLAST_CACHE_DIR", folder.path());
         command.args(["run", "--trace", "trace.json", "--save-programs", "saved", "--", "sh", "-c", script]);
-        command.arg(saxpy(folder.path())).output().unwrap().status.code()
+        command.arg(build_example("saxpy", folder.path(), &[])).output().unwrap().status.code()
     };
     assert_eq!(run("cd / && $0 && $0 && exit 7"), Some(7));
     let names = || slices(&folder.path().join("trace.json"), "build").into_iter().map(|slice| slice["name"].clone());

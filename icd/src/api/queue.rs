@@ -74,7 +74,7 @@ pub extern "C" fn clSetDefaultDeviceCommandQueue(
 ) -> cl_int {
     call("clSetDefaultDeviceCommandQueue", || {
         let (context, device) = (context.get()?, device.lasting()?);
-        ensure!(context.index_of(device).is_some(), CL_INVALID_DEVICE, "the device is not in the context");
+        context.require(device)?;
         let queue = queue.get()?;
         let is_theirs = Arc::ptr_eq(&queue.site.context, &context) && queue.site.device == device;
         ensure!(is_theirs, CL_INVALID_COMMAND_QUEUE, "the queue is of another context or device");

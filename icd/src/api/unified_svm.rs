@@ -140,8 +140,7 @@ pub extern "C" fn clGetSVMPointerInfoKHR(
     call("clGetSVMPointerInfoKHR", || {
         let context = context.get()?;
         let device = (!device.is_null()).then(|| device.lasting()).transpose()?;
-        let is_ours = device.is_none_or(|device| context.index_of(device).is_some());
-        ensure!(is_ours, CL_INVALID_DEVICE, "the device is not in the context");
+        device.map(|device| context.require(device)).transpose()?;
         let region = context.shared.find(address);
         let region = region.as_deref();
         let properties = region.and_then(|region| region.properties.get()).map_or(&[][..], Vec::as_slice);

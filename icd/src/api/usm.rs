@@ -37,8 +37,7 @@ fn allocate(
 ) -> Result<u64> {
     let context = context.get()?;
     let device = (kind == AllocationKind::Device || !device.is_null()).then(|| device.lasting()).transpose()?;
-    let is_ours = device.is_none_or(|device| context.index_of(device).is_some());
-    ensure!(is_ours, CL_INVALID_DEVICE, "the device is not in the context");
+    device.map(|device| context.require(device)).transpose()?;
     let mut flags = 0;
     properties.read(CL_INVALID_PROPERTY, |name, value| {
         ensure!(

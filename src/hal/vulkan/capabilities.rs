@@ -9,7 +9,7 @@ use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
 use super::floats::Floats;
-use super::makers::Make;
+use super::makers::{Make, properties};
 use super::memory::{caches_host_memory, memory_type};
 use super::queues::Queues;
 use super::quirks::{self, Driver};
@@ -47,6 +47,12 @@ pub struct Details {
     pub queues: Queues,
 }
 
+struct Sizes {
+    memory_bytes: u64,
+    max_block_bytes: u64,
+    max_allocation_bytes: u64,
+}
+
 #[derive(Default)]
 struct Properties {
     core: vk::PhysicalDeviceProperties,
@@ -66,23 +72,14 @@ impl Properties {
         let offers = |name| adapter.physical_device_capabilities().supports_extension(name);
         let mut this = Properties::default();
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut this.v11).push_next(&mut this.v12);
-        if offers(ext::subgroup_size_control::NAME) {
-            chain = chain.push_next(&mut this.size_control);
-        }
-        if offers(khr::maintenance4::NAME) {
-            chain = chain.push_next(&mut this.maintenance4);
-        }
-        if offers(khr::shader_integer_dot_product::NAME) {
-            chain = chain.push_next(&mut this.dot_product);
-        }
-        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
-        if offers(ext::pci_bus_info::NAME) {
-            chain = chain.push_next(&mut pci);
-        }
         let instance = adapter.shared_instance().raw_instance();
-        // SAFETY: the chain holds only structures of Vulkan 1.2 and of extensions that the device offers.
+        // SAFETY: the chain holds only structures of Vulkan 1.2.
         unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut chain) };
         this.core = chain.properties;
+        this.size_control = properties(adapter, ext::subgroup_size_control::NAME);
+        this.maintenance4 = properties(adapter, khr::maintenance4::NAME);
+        this.dot_product = properties(adapter, khr::shader_integer_dot_product::NAME);
+        let pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT = properties(adapter, ext::pci_bus_info::NAME);
         this.pci_address = offers(ext::pci_bus_info::NAME).then_some(PciAddress {
             domain: pci.pci_domain,
             bus: pci.pci_bus,
@@ -112,13 +109,42 @@ impl Properties {
         quirks::of_driver(self.v12.driver_id, &text(self.v12.driver_info_as_c_str().ok()))
     }
 
-    fn target(&self, features: &Features, floats: &Floats, images: Option<&ImageSupport>) -> VulkanTarget {
-        let Features { core, v11, v12, workgroup_layout: layout, atomic_float, .. } = features;
-        let (driver, sub_groups) = (self.driver(), self.sub_groups(features));
+    fn sizes(&self, memory: &vk::PhysicalDeviceMemoryProperties, unified_memory: bool, binds_sparsely: bool) -> Sizes {
+        let heap_bytes = |placement| {
+            let heap =
+                memory_type(memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
+            memory.memory_heaps[heap as usize].size
+        };
+        let memory_bytes = heap_bytes(Placement::Device);
+        let buffer_heap_bytes = if unified_memory { heap_bytes(Placement::Unified) } else { memory_bytes };
+        let max_buffer_bytes = Some(self.maintenance4.max_buffer_size).filter(|&limit| limit > 0);
+        let max_block_bytes = match settings().fault {
+            Some(Fault::LimitBlock { bytes }) => bytes,
+            _ => buffer_heap_bytes.min(self.v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
+        };
+        // OpenCL's drivers customarily stop at a quarter of the memory, and applications size their work by that.
+        let customary = (memory_bytes / 4 + GRANULE).min(self.core.limits.sparse_address_space_size);
+        let sparse = max_buffer_bytes.filter(|_| binds_sparsely).map_or(0, |limit| limit.min(customary));
+        // A block is padded and rounded up, which must not take it past the limit.
+        let max_allocation_bytes = (max_block_bytes.max(sparse) / GRANULE).saturating_sub(1) * GRANULE;
+        Sizes { memory_bytes, max_block_bytes, max_allocation_bytes }
+    }
+
+    fn fast_dot_products(&self) -> [bool; 3] {
+        [
+            self.dot_product.integer_dot_product4x8_bit_packed_signed_accelerated,
+            self.dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+            self.dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+        ]
+        .map(|accelerated| all([accelerated]))
+    }
+
+    fn machine(&self, features: &Features, floats: &Floats, images: Option<&ImageSupport>) -> Machine {
+        let (Features { core, v11, v12, .. }, sub_groups) = (features, self.sub_groups(features));
         let narrow_integers =
             all([v12.shader_int8, core.shader_int16, v12.storage_buffer8_bit_access, v11.storage_buffer16_bit_access]);
         let [half, single, double] = floats.support;
-        let machine = Machine {
+        Machine {
             language: Language::default(),
             half: half.filter(|_| narrow_integers),
             single: single.unwrap_or_default(),
@@ -137,9 +163,13 @@ impl Properties {
             read_write_images: images.is_some_and(|images| images.read_write),
             local_memory_bytes: self.core.limits.max_compute_shared_memory_size,
             checks: false,
-        };
+        }
+    }
+
+    fn target(&self, features: &Features, floats: &Floats, images: Option<&ImageSupport>) -> VulkanTarget {
+        let (Features { core, v12, workgroup_layout: layout, atomic_float, .. }, driver) = (features, self.driver());
         VulkanTarget {
-            machine,
+            machine: self.machine(features, floats, images),
             float_atomic_add: all([
                 atomic_float.shader_buffer_float32_atomic_add,
                 atomic_float.shader_shared_float32_atomic_add,
@@ -184,7 +214,7 @@ fn text(name: Option<&CStr>) -> String {
 /// `None` if the device has no queue that can serve.
 pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile, Details)> {
     let properties = Properties::query(adapter);
-    let Properties { core, v11, v12, dot_product, .. } = &properties;
+    let Properties { core, v11, v12, .. } = &properties;
     let instance = adapter.shared_instance().raw_instance();
     // SAFETY: the physical device came from this instance.
     let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
@@ -193,24 +223,11 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
     let families = unsafe { instance.get_physical_device_queue_family_properties(adapter.raw_physical_device()) };
     let queues = Queues::choose(&families, unified_memory)?;
     let family = &families[queues.main_family() as usize];
-    let heap_bytes = |placement| {
-        let heap = memory_type(&memory, placement, u32::MAX).map_or(0, |index| memory.memory_types[index].heap_index);
-        memory.memory_heaps[heap as usize].size
-    };
-    let memory_bytes = heap_bytes(Placement::Device);
-    let buffer_heap_bytes = if unified_memory { heap_bytes(Placement::Unified) } else { memory_bytes };
-    let max_buffer_bytes = Some(properties.maintenance4.max_buffer_size).filter(|&limit| limit > 0);
-    let max_block_bytes = match settings().fault {
-        Some(Fault::LimitBlock { bytes }) => bytes,
-        _ => buffer_heap_bytes.min(v11.max_memory_allocation_size).min(max_buffer_bytes.unwrap_or(u64::MAX)),
-    };
     let binds_sparsely = !unified_memory
         && all([features.core.sparse_binding])
         && family.queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
-    // OpenCL's drivers customarily stop at a quarter of the memory, and applications size their work by that.
-    let customary = (memory_bytes / 4 + GRANULE).min(core.limits.sparse_address_space_size);
-    let sparse = max_buffer_bytes.filter(|_| binds_sparsely).map_or(0, |limit| limit.min(customary));
-    let largest = max_block_bytes.max(sparse);
+    let Sizes { memory_bytes, max_block_bytes, max_allocation_bytes } =
+        properties.sizes(&memory, unified_memory, binds_sparsely);
     let images = image_support::query(adapter, features, &core.limits);
     let is_gpu = properties.kind() != DeviceKind::Cpu;
     let floats = Floats::query(adapter, core, v12, features);
@@ -233,8 +250,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         compute_units: properties.make.compute_units(),
         can_be_partitioned: false,
         memory_bytes,
-        // A block is padded and rounded up, which must not take it past the limit.
-        max_allocation_bytes: (largest / GRANULE).saturating_sub(1) * GRANULE,
+        max_allocation_bytes,
         unified_memory,
         uses_host_pointers: unified_memory && features.extensions.contains(&ext::external_memory_host::NAME),
         shares_atomics_with_host: properties.kind() == DeviceKind::Cpu && unified_memory,
@@ -243,12 +259,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         max_group_count: core.limits.max_compute_work_group_count,
         lanes: v11.subgroup_size.max(1),
         independent_sub_groups: properties.driver().independent_sub_groups,
-        fast_dot_products: [
-            dot_product.integer_dot_product4x8_bit_packed_signed_accelerated,
-            dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated,
-            dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
-        ]
-        .map(|accelerated| all([accelerated])),
+        fast_dot_products: properties.fast_dot_products(),
         watchdog: Some(properties.make.watchdog(properties.kind())),
         reopens: true,
         timestamp_period: core.limits.timestamp_period.into(),

@@ -6,10 +6,9 @@ use pyroclast_compiler::back::vulkan::Ties;
 use wgpu_hal::vulkan;
 
 use super::features::{Features, all};
+use crate::hal::AMD_PCI_ID;
+use crate::hal::cuda::NVIDIA_PCI_ID;
 use crate::settings::{Forced, settings};
-
-const AMD: u32 = 0x1002;
-const NVIDIA: u32 = 0x10de;
 
 pub const WIDTHS: [u32; 3] = [16, 32, 64];
 
@@ -78,8 +77,8 @@ impl Floats {
                 sqrt_of_denormals: is_radv,
                 hardware_transcendentals: is_float && !is_cpu,
                 // AMD documents 1 ulp for both. NVIDIA documents 2 for one, and an absolute error for the other.
-                accurate_exp2: is_float && [AMD, NVIDIA].contains(&core.vendor_id),
-                accurate_log2: is_float && core.vendor_id == AMD,
+                accurate_exp2: is_float && [AMD_PCI_ID, NVIDIA_PCI_ID].contains(&core.vendor_id),
+                accurate_log2: is_float && core.vendor_id == AMD_PCI_ID,
                 can_preserve_denormals,
                 can_preserve_specials: all([specials[index]]),
                 can_round_to_nearest: can_ask(nearest, rounding_ties),

@@ -100,7 +100,7 @@ impl Make {
 }
 
 /// Those of an extension, or zeros where the device lacks it.
-fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(
+pub fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(
     adapter: &vulkan::Adapter,
     extension: &std::ffi::CStr,
 ) -> T {

@@ -92,6 +92,14 @@ pub fn succeed(command: &mut Command) -> Output {
     output
 }
 
+/// Compiles `examples/NAME.c` into `folder`, and gives the program.
+pub fn build_example(name: &str, folder: &Path, libraries: &[&str]) -> PathBuf {
+    let (source, program) = (format!("{}/../examples/{name}.c", env!("CARGO_MANIFEST_DIR")), folder.join(name));
+    let options = ["-Wall", "-Wextra", "-Werror", &source, "-lOpenCL"];
+    succeed(Command::new("cc").args(options).args(libraries).arg("-o").arg(&program));
+    program
+}
+
 /// A value of `VK_DRIVER_FILES` that adds the system's lavapipe to the device under test. It names a file in `folder`.
 pub fn two_drivers(folder: &Path) -> String {
     let manifests = [format!("{}.json", env::consts::ARCH), "json".into()]

@@ -13,7 +13,7 @@ use pyroclast_compiler::{Executable, Target};
 pub use child::{Child, is_child};
 pub use cl_client::sys::*;
 pub use cl_client::*;
-pub use environment::{pyroclast_command, succeed, two_drivers};
+pub use environment::{build_example, pyroclast_command, succeed, two_drivers};
 pub use standard_kernel::{INPUT, assert_kernel, assert_words, run_standard_kernel};
 
 /// The value of `PYROCLAST_PROFILE` that makes any device take the paths of a discrete GPU.

@@ -65,7 +65,6 @@ impl Deref for PtxTarget {
 
 impl PtxTarget {
     pub const OLDEST_ARCHITECTURE: u32 = ARCHITECTURES[0].0;
-    pub const OLDEST_DRIVER: u32 = VERSIONS[0].0;
 
     /// `compute_capability` is 90 for 9.0, and `driver` 12040 for CUDA 12.4. The language is left empty.
     pub fn new(compute_capability: u32, driver: u32, local_memory_bytes: u32) -> Self {

@@ -71,6 +71,12 @@ pub struct Run {
 }
 
 impl Ty {
+    fn array(element: Rc<Ty>, length: u64) -> Self {
+        let (size, scalars) = (element.size.saturating_mul(length), element.scalars.saturating_mul(length));
+        let (align, depth) = (element.align, element.depth + 1);
+        Self { size, scalars, align, depth, ..Self::handle(TypeKind::Array(element, length)) }
+    }
+
     fn vector(lane: Type, count: u32) -> Self {
         let size = lane.bytes() * count.next_power_of_two();
         Self {
@@ -176,29 +182,9 @@ impl Translator<'_, '_> {
         let definition = self.module.definition(id)?;
         let unsupported = |what: String| Err(Error::Unsupported(what));
         Ok(match definition.op() {
-            Some(Op::TypeVoid | Op::TypeOpaque) => Ty {
-                kind: TypeKind::Empty,
-                size: 0,
-                align: 1,
-                scalars: 0,
-                odd_bits: None,
-                wide_bits: None,
-                matrix: None,
-                depth: 0,
-            },
+            Some(Op::TypeVoid | Op::TypeOpaque) => Ty { size: 0, align: 1, scalars: 0, ..Ty::handle(TypeKind::Empty) },
             Some(Op::TypeBool) => Ty::vector(Type::Bool, 1),
-            Some(Op::TypeInt) => match definition.word(1)? {
-                bits @ (8 | 16 | 32 | 64) => Ty::vector(Type::int(bits / 8), 1),
-                bits @ 1..64 => {
-                    Ty { odd_bits: Some(bits), ..Ty::vector(Type::int(bits.div_ceil(8).next_power_of_two()), 1) }
-                }
-                0 => return Err(definition.malformed()),
-                bits => {
-                    limits::INTEGER_BITS.check(bits)?;
-                    let words = bits.div_ceil(64);
-                    Ty { wide_bits: Some(bits), size: u64::from(words) * 8, align: 8, ..Ty::vector(Type::I64, words) }
-                }
-            },
+            Some(Op::TypeInt) => integer_type(definition)?,
             Some(Op::TypeFloat) => match definition.words_from(1) {
                 [16] => Ty::vector(Type::F16, 1),
                 // Only conversions and matrices take a bfloat16, so it is held as its bits.
@@ -216,20 +202,7 @@ impl Translator<'_, '_> {
                 }
                 _ => return Err(definition.malformed()),
             },
-            Some(Op::TypeArray) => {
-                let (element, length) = (self.ty(definition.word(1)?)?, self.constant_bits(definition.word(2)?)?);
-                let (size, scalars) = (element.size.saturating_mul(length), element.scalars.saturating_mul(length));
-                Ty {
-                    size,
-                    scalars,
-                    odd_bits: None,
-                    wide_bits: None,
-                    matrix: None,
-                    align: element.align,
-                    depth: element.depth + 1,
-                    kind: TypeKind::Array(element, length),
-                }
-            }
+            Some(Op::TypeArray) => Ty::array(self.ty(definition.word(1)?)?, self.constant_bits(definition.word(2)?)?),
             Some(Op::TypeStruct) => self.struct_type(id, definition.words_from(1))?,
             Some(op @ (Op::TypePointer | Op::TypeUntypedPointerKHR)) => {
                 let pointee = if op == Op::TypePointer { Some(definition.word(2)?) } else { None };
@@ -298,4 +271,17 @@ pub fn storage_class(number: u32) -> Result<(StorageClass, Space)> {
         Some(class) => Err(Error::Unsupported(format!("the storage class {class:?}"))),
         None => Err(Error::Unsupported(format!("storage class {number}"))),
     }
+}
+
+fn integer_type(definition: Instruction) -> Result<Ty> {
+    Ok(match definition.word(1)? {
+        bits @ (8 | 16 | 32 | 64) => Ty::vector(Type::int(bits / 8), 1),
+        bits @ 1..64 => Ty { odd_bits: Some(bits), ..Ty::vector(Type::int(bits.div_ceil(8).next_power_of_two()), 1) },
+        0 => return Err(definition.malformed()),
+        bits => {
+            limits::INTEGER_BITS.check(bits)?;
+            let words = bits.div_ceil(64);
+            Ty { wide_bits: Some(bits), size: u64::from(words) * 8, align: 8, ..Ty::vector(Type::I64, words) }
+        }
+    })
 }
