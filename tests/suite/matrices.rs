@@ -141,6 +141,27 @@ fn what_the_device_cannot_do_is_refused_with_what_it_can() -> Result {
 }
 
 #[test]
+fn a_checked_kernel_keeps_its_matrices_within_their_buffers() {
+    Child::new().env("PYROCLAST_CHECK", "1").run(|_| {
+        let cl = Session::open()?;
+        let Some(product) = products(&cl)?.first().map(|name| Product::named(name)) else { return Ok(()) };
+        let program = cl.build(SOURCE, &product.options())?;
+        check_product(&cl, &program, &product, 5)?;
+        let (kernel, operand) = (program.kernel("product")?, cl.allocate::<u32>(2 * AREA)?);
+        let lanes = kernel.group_info::<usize>(cl.device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?;
+        let short = cl.allocate::<u8>(STRIDE * 4)?;
+        let launch = cl.queue.launch_after(
+            &kernel,
+            &[&operand, &operand, &operand, &short, &0],
+            Range::new([lanes], [lanes]),
+            &[],
+        )?;
+        assert!(launch.wait().is_err() && cl.messages().contains("<source>:33:"), "{}", cl.messages());
+        Ok(())
+    });
+}
+
+#[test]
 fn the_example_is_right() -> Result {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let program = build_example("gemm", folder.path(), &["-lm"]);

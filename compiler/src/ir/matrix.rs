@@ -95,9 +95,15 @@ impl Matrix {
 }
 
 impl Transfer {
-    pub fn alignment(self) -> u32 {
+    /// How many rows or columns lie a stride apart, and the bytes of each.
+    pub fn lines(self) -> (u32, u32) {
         let Matrix { element, rows, columns, .. } = self.matrix;
-        (u32::from(if self.by_columns { rows } else { columns }) * element.ty().bytes()).min(16)
+        let (count, length) = if self.by_columns { (columns, rows) } else { (rows, columns) };
+        (count.into(), u32::from(length) * element.ty().bytes())
+    }
+
+    pub fn alignment(self) -> u32 {
+        self.lines().1.min(16)
     }
 }
 

@@ -15,8 +15,8 @@ use crate::abi::facts::ALIGNMENT;
 use crate::analysis::{Loops, Origins};
 use crate::back::common::zeros::Zeros;
 use crate::ir::{
-    AtomicOp, Block, Builder, Cfg, Def, Dominators, Exit, Function, Inst, IntOp, IntTest, Op, Place, Space, Type,
-    Value, Values,
+    AtomicOp, Block, Builder, Cfg, Def, Dominators, Exit, Function, Inst, InstData, IntOp, IntTest, MatrixOp, Op,
+    Place, Space, Transfer, Type, Value, Values,
 };
 
 /// The values that checked addresses are derived from, each with the spaces that it may be in.
@@ -50,7 +50,7 @@ pub fn run(function: &mut Function, scene: Scene, report: &mut Report) -> Result
 
 fn is_checked(function: &Function, inst: Inst) -> bool {
     let data = &function.insts[inst];
-    matches!(data.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..)) && data.site.is_some()
+    data.op.place().is_some() && data.site.is_some()
 }
 
 fn pointers(function: &Function, cfg: &Cfg, scene: Scene) -> Pointers {
@@ -99,6 +99,18 @@ fn exits_that_follow_data(function: &Function, cfg: &Cfg) -> Result<FxHashMap<Bl
         (terminator.exit == Exit::Branch && data.varies(terminator.args[0])).then_some((block, leaving))
     };
     Ok(cfg.order.iter().filter_map(exit).collect())
+}
+
+fn matrix_transfer(op: Op) -> Option<Transfer> {
+    if let Op::Matrix(op) = op { op.transfer() } else { None }
+}
+
+/// The offset of a matrix's last line, or of its first if that lies before its object.
+fn furthest_line(builder: &mut Builder, first: Value, stride: Value, transfer: Transfer) -> Value {
+    let stride = builder.unsigned(stride, Type::I64);
+    let span = builder.int_with(IntOp::Mul, stride, (transfer.lines().0 - 1).into());
+    let last = builder.int(IntOp::Add, first, span);
+    builder.int(IntOp::UMax, first, last)
 }
 
 impl Checker<'_, '_, '_> {
@@ -162,33 +174,50 @@ impl Checker<'_, '_, '_> {
         }
     }
 
-    /// The alignment that an access rests on, unless its address is known to have it. A GPU faults without it.
-    fn doubtful_alignment(&self, inst: Inst) -> Option<u64> {
-        let (function, data) = (&*self.builder.function, &self.builder.function.insts[inst]);
-        let (address, widest) = (data.args[0], ALIGNMENT.min(1 << function.accessed_bytes(inst).ilog2()));
-        let alignment = match data.op {
-            Op::Load(access) | Op::Store(access) => widest.min(access.align.into()),
-            _ => widest,
-        };
+    /// The bytes of an access, or of each line of a matrix, and the alignment that a GPU faults without.
+    fn shape(&self, inst: Inst) -> (u64, u64) {
+        let (function, op) = (&*self.builder.function, self.builder.function.insts[inst].op);
+        if let Some(transfer) = matrix_transfer(op) {
+            return (transfer.lines().1.into(), transfer.alignment().into());
+        }
+        let bytes = function.accessed_bytes(inst);
+        let stated = if let Op::Load(access) | Op::Store(access) = op { access.align.into() } else { bytes };
+        (bytes, stated.min(ALIGNMENT).min(1 << bytes.ilog2()))
+    }
+
+    /// Whether the address, and a matrix's stride, have that alignment. `None` if that needs no test.
+    fn is_aligned(&mut self, data: &InstData, alignment: u64) -> Option<Value> {
         // To look at the address of a private variable would keep that out of registers.
-        let is_shared = self.pointers.get(&address).is_some_and(|spaces| !spaces.contains(&Space::Private));
-        (is_shared && alignment > 1 << self.zeros.get(function, address)).then_some(alignment)
+        self.pointers.get(&data.args[0]).filter(|spaces| !spaces.contains(&Space::Private))?;
+        let (parts, builder) = (&data.args[..1 + usize::from(matrix_transfer(data.op).is_some())], &mut self.builder);
+        if parts.iter().all(|&part| alignment <= 1 << self.zeros.get(builder.function, part)) {
+            return None;
+        }
+        let words: Values = parts.iter().map(|&part| builder.unsigned(part, Type::I32)).collect();
+        let bits = words.into_iter().reduce(|bits, word| builder.int(IntOp::Or, bits, word))?;
+        let excess = builder.int_with(IntOp::And, bits, alignment - 1);
+        Some(builder.test_with(IntTest::Equal, excess, 0))
     }
 
     /// Returns whether the access needs a test, and so has been replaced.
     fn guard(&mut self, inst: Inst) -> bool {
-        let (data, bytes) = (self.builder.function.insts[inst].clone(), self.builder.function.accessed_bytes(inst));
-        let Bounds { offset, readable, writable, object } = self.bounds_of(data.args[0]);
+        let (data, (bytes, alignment)) = (self.builder.function.insts[inst].clone(), self.shape(inst));
+        let Bounds { mut offset, readable, writable, object } = self.bounds_of(data.args[0]);
         let (size, action) = match data.op {
-            Op::Load(_) | Op::Atomic(AtomicOp::Load, _) => (readable, Action::Read { bytes }),
+            Op::Load(_) | Op::Atomic(AtomicOp::Load, _) | Op::Matrix(MatrixOp::Load(_)) => {
+                (readable, Action::Read { bytes })
+            }
             _ => (writable, Action::Write { bytes }),
         };
-        let (alignment, builder) = (self.doubtful_alignment(inst), &mut self.builder);
+        let (is_aligned, builder) = (self.is_aligned(&data, alignment), &mut self.builder);
+        if let Some(transfer) = matrix_transfer(data.op) {
+            offset = furthest_line(builder, offset, data.args[1], transfer);
+        }
         let end = || greatest(builder.function, offset, self.scene.greatest_local_size()).saturating_add(bytes);
         if builder
             .function
             .bits(size)
-            .is_some_and(|size| size == Bounds::ENDLESS || alignment.is_none() && end() <= size)
+            .is_some_and(|size| size == Bounds::ENDLESS || is_aligned.is_none() && end() <= size)
         {
             return false;
         }
@@ -196,10 +225,7 @@ impl Checker<'_, '_, '_> {
         let starts = builder.int(IntOp::Sub, size, too_near_the_end);
         let is_inside = builder.test(IntTest::ULess, offset, starts);
         let (mut is_sound, mut point) = (is_inside, builder.word(self.report.point(data.site, action)));
-        if let Some(alignment) = alignment {
-            let low_word = builder.unsigned(data.args[0], Type::I32);
-            let excess = builder.int_with(IntOp::And, low_word, alignment - 1);
-            let is_aligned = builder.test_with(IntTest::Equal, excess, 0);
+        if let Some(is_aligned) = is_aligned {
             let misaligned = builder.word(self.report.point(data.site, Action::Misaligned { alignment }));
             (is_sound, point) =
                 (builder.int(IntOp::And, is_inside, is_aligned), builder.select(is_inside, misaligned, point));
