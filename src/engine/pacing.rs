@@ -72,7 +72,7 @@ impl Recorder {
             return Ok(false);
         }
         // The sooner such work runs, the sooner it is known how long it takes.
-        self.hurry();
+        self.end_batch();
         self.batch().nanos = nanos;
         if spent > 0 {
             // A failure leaves the batch with nowhere to record.

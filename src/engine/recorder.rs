@@ -242,13 +242,8 @@ impl Recorder {
             return self.encoder().timestamp();
         }
         self.batch().is_timed_by_host = true;
-        self.hurry();
+        self.end_batch();
         Ok(is_end.into())
-    }
-
-    /// Has the batch submitted as soon as the command ends.
-    pub(super) fn hurry(&mut self) {
-        self.add_weight(MAX_WEIGHT);
     }
 
     /// Ends the command, and gives the serial to wait for. `event` completes after its other completions.

@@ -1,5 +1,7 @@
 //! What a device offers. This one table drives both the info queries and what the front end defines.
 
+use std::sync::Once;
+
 use pyroclast_compiler::{ClockScope, Language, Target};
 
 use crate::cl::*;
@@ -103,6 +105,13 @@ pub fn extensions(target: &Target, hardware: &Profile) -> Vec<Extension> {
         ("cl_nv_pragma_unroll", V1, is_nvidia),
         ("cl_pyroclast_cooperative_matrix", V1, !target.matrix_units.products.is_empty()),
     ];
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        let hidden = crate::settings().overrides.hidden_extensions.iter();
+        for name in hidden.filter(|&name| table.iter().all(|row| row.0 != name)) {
+            log::warn!("PYROCLAST_HIDE_EXTENSIONS={name} names no extension of Pyroclast's, and is ignored");
+        }
+    });
     table
         .into_iter()
         .filter(|&(name, _, offered)| offered && is_shown(name))
