@@ -1,5 +1,6 @@
 //! Commands: what each touches, and how it is recorded for the device or run by the host.
 
+mod arguments;
 mod checks;
 mod external;
 mod images;
@@ -31,7 +32,6 @@ use crate::engine::{Access, HostWindow, Recorder, Storage, Times, texture_copy};
 use crate::objects::memory::{Memory, Window};
 use crate::objects::site::Site;
 
-#[expect(clippy::large_enum_variant, reason = "boxing a launch would add an allocation to the hottest path")]
 pub enum Command {
     /// Markers, barriers and whatever else has only a place in the order.
     Nothing,
@@ -58,7 +58,7 @@ pub enum Command {
         windows: Vec<Window>,
         discard: bool,
     },
-    Launch(Launch),
+    Launch(Box<Launch>),
     Host(HostTask),
     External(External),
     /// A part of a command buffer.
@@ -108,7 +108,7 @@ impl Window {
 }
 
 impl Command {
-    pub(crate) fn windows(&self) -> SmallVec<[(&Window, Access); 8]> {
+    pub(crate) fn windows(&self) -> SmallVec<[(&Window, Access); 16]> {
         match self {
             Command::Nothing | Command::HandOver(_) | Command::Host(_) => SmallVec::new(),
             Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
@@ -124,7 +124,7 @@ impl Command {
             Command::External(external) => external.windows.iter().map(|window| (window, Access::Write)).collect(),
             Command::Run(run) => run.windows.iter().map(|(window, access)| (window, *access)).collect(),
             Command::Sequence(sequence) => sequence.commands.iter().flat_map(|command| command.windows()).collect(),
-            Command::Launch(launch) => launch.buffers.iter().map(|(window, access)| (window, *access)).collect(),
+            Command::Launch(launch) => launch.touched.buffers.iter().map(|(window, access)| (window, *access)).collect(),
         }
     }
 

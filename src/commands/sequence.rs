@@ -21,7 +21,7 @@ pub struct Sequence {
 
 pub(super) fn follows_pointers(command: &Command) -> bool {
     match command {
-        Command::Launch(launch) => launch.follows_pointers,
+        Command::Launch(launch) => launch.touched.follows_pointers,
         Command::Run(run) => run.follows_pointers,
         _ => false,
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::layout::{Extent, Layout, merge_rows};
+use super::streaming;
 
 /// A box in host memory that the driver does not own.
 #[derive(Clone, Copy, Debug)]
@@ -66,10 +67,20 @@ impl HostWindow {
     }
 
     pub(crate) fn copy_to(self, target: HostWindow, extent: Extent) {
+        self.copy_rows(target, extent, std::ptr::copy);
+    }
+
+    /// The same, past the caches, to other memory that will not be read soon.
+    pub(crate) fn stream_to(self, target: HostWindow, extent: Extent) {
+        self.copy_rows(target, extent, streaming::copy);
+    }
+
+    fn copy_rows(self, target: HostWindow, extent: Extent, copy: unsafe fn(*const u8, *mut u8, usize)) {
         let ([from, to], extent) = merge_rows([self.layout, target.layout], extent);
         for (from, to) in from.rows(extent).zip(to.rows(extent)) {
-            // SAFETY: both boxes are valid, as promised to `new`. They can be the same memory, which `copy_to` allows.
-            unsafe { self.base.add(from as usize).copy_to(target.base.add(to as usize), extent[0] as usize) };
+            let [from, to] = [(self, from), (target, to)].map(|(window, row)| window.base.as_ptr().wrapping_add(row as usize));
+            // SAFETY: both boxes are valid, as promised to `new`.
+            unsafe { copy(from, to, extent[0] as usize) };
         }
     }
 }

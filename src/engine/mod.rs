@@ -19,6 +19,7 @@ mod seat;
 pub(crate) mod service;
 mod storage;
 mod stream;
+mod streaming;
 pub(crate) mod texture_copy;
 pub mod transfer;
 

@@ -17,8 +17,9 @@ use crate::{Error, Result};
 
 /// With more batches than this in flight, enqueuing waits for the device.
 const MAX_IN_FLIGHT: u64 = 64;
-/// With more than this, enqueuing looks for finished ones, whose memory is then used again.
-const COMFORTABLY_IN_FLIGHT: u64 = 4;
+/// Once in this many submissions, enqueuing looks for finished ones, whose memory is then used again. Asking takes a
+/// third as long as a launch.
+const SUBMISSIONS_PER_POLL: u64 = 8;
 /// How often a sleeping waiter checks that the device has not failed.
 const SLEEP_SLICE: Duration = Duration::from_millis(100);
 
@@ -137,21 +138,21 @@ impl Stream {
         }
     }
 
-    /// Bounds the work in flight. Called after recording, with no lock held; it acts once for each submission.
+    /// Bounds the work in flight. Called after recording, with no lock held.
     pub fn throttle(self) {
         let submitted = self.submitted();
         if !self.engine.profile.has_timestamps() {
             // A batch then ends when the host sees it end.
             self.watch(submitted);
         }
-        if self.is_retired(submitted.saturating_sub(COMFORTABLY_IN_FLIGHT))
-            || self.progress().throttled.swap(submitted, Relaxed) == submitted
-        {
+        let throttled = &self.progress().throttled;
+        if submitted < self.retired().max(throttled.load(Relaxed)) + SUBMISSIONS_PER_POLL {
             return;
         }
+        throttled.store(submitted, Relaxed);
         self.poll();
         // A failure reaches the application through the commands that it ends.
-        let _ = self.wait(submitted.saturating_sub(MAX_IN_FLIGHT));
+        let _ = self.wait(submitted.saturating_sub(MAX_IN_FLIGHT - SUBMISSIONS_PER_POLL));
     }
 
     /// Sees to it that `serial` gets retired even if nobody waits for it. The caller must hold no lock.

@@ -16,8 +16,10 @@ use crate::os::threads;
 /// Up to this size, a transfer is staged whole in its batch, and needs no thread to drive it.
 pub(crate) const MAX_RECORDED_BYTES: u64 = 1 << 20;
 /// Large transfers go in pieces: long enough to be worth a submission, and enough of them to occupy every thread.
-const PIECE_BYTES: std::ops::RangeInclusive<u64> = 512 << 10..=4 << 20;
-const WANTED_PIECES: u64 = 16;
+const PIECE_BYTES: std::ops::RangeInclusive<u64> = 512 << 10..=2 << 20;
+const WANTED_PIECES: u64 = 32;
+/// What a read of this size delivers would not stay in the caches anyway.
+const UNCACHED_BYTES: u64 = 32 << 20;
 /// A thread copies one piece while the device copies another.
 const PIECES_IN_FLIGHT: usize = 2;
 
@@ -117,15 +119,16 @@ pub(crate) fn run(
     extent: Extent,
 ) -> Result<()> {
     let piece_bytes =
-        (volume(extent) / WANTED_PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
+        (volume(extent) / WANTED_PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), knob("T_P", *PIECE_BYTES.end()));
     let pieces = Pieces::new(extent, piece_bytes);
     if storage.allocation.host().is_none() {
         // Were a copy stream to wait instead, it would hold up the transfers of other queues.
         storage.conflicts(direction.access()).collect::<Frontier>().wait()?;
     }
-    let job = Job { stream, direction, storage, layout, host, pieces, next: AtomicU64::new(0) };
+    let streams = (direction == Direction::ToDevice || volume(extent) >= UNCACHED_BYTES) && knob("T_NT", 1) == 1;
+    let job = Job { stream, direction, storage, layout, host, pieces, streams, next: AtomicU64::new(0) };
     let outcome = Mutex::new(Ok(()));
-    threads::in_parallel(job.pieces.count().div_ceil(2) as usize, || {
+    threads::in_parallel(job.pieces.count().div_ceil(2).min(knob("T_L", 12)) as usize, || {
         // SAFETY: the caller has checked the box, holds the storage, and has waited for the commands that use it.
         match unsafe { storage.host_window(layout) } {
             Some(in_place) => job.copy_in_place(in_place),
@@ -143,6 +146,8 @@ struct Job<'a> {
     layout: Layout,
     host: HostWindow,
     pieces: Pieces,
+    /// Whether the host copies past its caches.
+    streams: bool,
     next: AtomicU64,
 }
 
@@ -190,7 +195,7 @@ impl Job<'_> {
         // SAFETY: the staging memory holds any piece, and the device is not using it now.
         let staged = unsafe { staging.host_window(Layout::packed(0, extent)) }.expect("staging memory is mapped");
         let (from, to) = self.direction.order(staged, self.host.at(origin));
-        from.copy_to(to, extent);
+        if self.streams { from.stream_to(to, extent) } else { from.copy_to(to, extent) }
     }
 
     fn send(&self, staging: Arc<Storage>, origin: [u64; 3], extent: Extent) -> Result<InFlight> {
@@ -218,3 +223,4 @@ impl Job<'_> {
         Ok(piece.staging)
     }
 }
+fn knob(name: &str, usual: u64) -> u64 { std::env::var(name).map_or(usual, |it| it.parse().unwrap()) }

@@ -18,7 +18,7 @@ pub struct Facts {
     /// There is no global offset, and every id is below 2^31.
     pub has_small_ids: bool,
     /// Words of the arguments that are passed by value, each with its offset in the payload, in order.
-    pub words: SmallVec<[(u32, u32); 12]>,
+    pub words: SmallVec<[(u32, u32); 32]>,
     /// A bit for each of the first 64 arguments: where its buffer overlaps that of another, neither is written.
     pub apart: u64,
     pub aligned: u64,

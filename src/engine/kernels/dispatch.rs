@@ -143,7 +143,8 @@ impl Dispatches {
             [(0, whole, local[axis]), (whole, rest.min(1), rest)]
         });
         let mut parts = SmallVec::new();
-        for corner in 0..8 {
+        let with_rest = (0..3).map(|axis| usize::from(runs[axis][1].1 > 0) << axis).sum::<usize>();
+        for corner in (0..=with_rest).filter(|corner| corner & !with_rest == 0) {
             let run: [_; 3] = from_fn(|axis| runs[axis][corner >> axis & 1]);
             let size = dispatched_size(run.map(|run| run.2), code.descriptor(), code.module.engine.profile);
             let mut groups =

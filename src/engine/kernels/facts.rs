@@ -5,6 +5,7 @@ use std::ops::Range;
 use pyroclast_compiler::descriptor::{ArgumentKind, KernelDescriptor};
 use pyroclast_compiler::facts::{ALIGNMENT, Facts};
 use pyroclast_compiler::image::ImageAccess;
+use smallvec::SmallVec;
 
 use super::{Payload, Shape};
 
@@ -31,11 +32,10 @@ pub fn facts_of(
     let values = kernel.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Value);
     let words = values.flat_map(|value| (value.offset..WATCHED_BYTES.min(value.offset + value.size)).step_by(4));
     let is_written = |reach: &Reach| kernel.arguments[reach.argument].kind == ArgumentKind::Global { written: true };
-    let conflict = |one: &Reach, other: &Reach| {
+    let written: SmallVec<[&Reach; 16]> = reaches.iter().filter(|reach| is_written(reach)).collect();
+    let overlap = |one: &Reach, other: &Reach| {
         let ranges = one.within.as_ref().zip(other.within.as_ref());
-        one.argument != other.argument
-            && (is_written(one) || is_written(other))
-            && ranges.is_none_or(|(one, other)| one.start < other.end && other.start < one.end)
+        one.argument != other.argument && ranges.is_none_or(|(one, other)| one.start < other.end && other.start < one.end)
     };
     let bits = |holds: &dyn Fn(&Reach) -> bool| {
         reaches.iter().filter(|reach| reach.argument < 64 && holds(reach)).map(|reach| 1 << reach.argument).sum()
@@ -47,8 +47,10 @@ pub fn facts_of(
     // An image may lie in any buffer.
     let is_apart = |reach: &Reach| {
         reach.within.is_some()
-            && !(has_images && is_written(reach))
-            && !reaches.iter().any(|other| conflict(reach, other))
+            && match is_written(reach) {
+                true => !has_images && !reaches.iter().any(|other| overlap(reach, other)),
+                false => !written.iter().any(|other| overlap(reach, other)),
+            }
     };
     Facts {
         local_size: (0..3).all(|axis| global[axis].is_multiple_of(local[axis])).then(|| local.map(|size| size as u32)),

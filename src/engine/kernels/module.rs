@@ -137,8 +137,9 @@ impl Code {
         &self.kernel().descriptor
     }
 
+    #[inline]
     pub(super) fn kernel(&self) -> &Kernel {
-        self.cut().map_or(&self.module.executable.kernels[self.index], |cut| &cut.kernel)
+        self.cut().map_or_else(|| &self.module.executable.kernels[self.index], |cut| &cut.kernel)
     }
 
     pub(super) fn tailoring(&self) -> &Tailoring {

@@ -8,6 +8,7 @@ mod encoder;
 mod external;
 mod gpu;
 mod image;
+mod launch;
 mod memory;
 mod partition;
 mod pipeline;

@@ -4,12 +4,14 @@ use std::ffi::{CStr, CString, c_int};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
+use pyroclast_compiler::Target;
 use pyroclast_compiler::back::ptx::{Specialisation, entry_point, specialise};
 use pyroclast_compiler::cache::{Cache, KeyBuilder};
 
-use super::api::{FunctionHandle, ModuleHandle, Status, given};
+use super::api::{ModuleHandle, Status, given};
 use super::context::Entered;
 use super::gpu::CudaGpu;
+use super::launch::{self, Function};
 use super::suspects::Suspect;
 use crate::cl::*;
 use crate::hal::{Form, Native, Pipeline, PipelineSource, Report};
@@ -33,7 +35,7 @@ const MAX_STACK_BYTES: u64 = 16 << 10;
 pub struct CudaPipeline {
     gpu: &'static CudaGpu,
     module: ModuleHandle,
-    pub function: FunctionHandle,
+    pub function: Function,
     pub suspect: Arc<Suspect>,
 }
 
@@ -130,27 +132,30 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
     let refused = |cause: Error| error!(cause.code, "the kernel {name} cannot be loaded: {}", cause.reason);
     let Form { local_size, paired, .. } = source.form;
     let local_size = (local_size != Form::ANY_SIZE.local_size).then_some(local_size);
-    let mut ptx = specialise(source.kernel, &Specialisation { paired, modes: source.modes, local_size }).into_bytes();
+    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target)) && std::env::var_os("NO_PDL").is_none();
+    let specialisation = Specialisation { paired, modes: source.modes, local_size, starts_early };
+    let mut ptx = specialise(source.kernel, &specialisation).into_bytes();
     ptx.push(0);
-    create_from(gpu, source, &ptx).map_err(refused)
+    create_from(gpu, source, &ptx, starts_early).map_err(refused)
 }
 
-fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8]) -> Result<Pipeline> {
+fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8], starts_early: bool) -> Result<Pipeline> {
     let (cuda, name) = (gpu.context.enter()?, &source.kernel.descriptor.name);
     let (module, from_cache) = match source.cache {
         Some(cache) => load_cached(gpu, &cuda, ptx, cache)?,
         None => (load(&cuda, ptx)?, false),
     };
-    let mut pipeline = CudaPipeline { gpu, module, function: FunctionHandle::default(), suspect: Suspect::new(name) };
+    let mut pipeline = CudaPipeline { gpu, module, function: Function::default(), suspect: Suspect::new(name) };
     let entry = CString::new(entry_point(&source.kernel.descriptor)).expect("the name holds no NUL");
     // SAFETY: the module was loaded in this context.
-    pipeline.function = given(|out| unsafe { (cuda.get_function)(out, module, entry.as_ptr()) })?;
+    let handle = given(|out| unsafe { (cuda.get_function)(out, module, entry.as_ptr()) })?;
+    pipeline.function = Function { handle, starts_early };
     // SAFETY: the function lasts as long as its module.
-    let get = |attribute| given(|out| unsafe { (cuda.function_attribute)(out, attribute, pipeline.function) });
-    if source.target.local_memory_bytes > USUAL_SHARED_BYTES {
+    let get = |attribute| given(|out| unsafe { (cuda.function_attribute)(out, attribute, handle) });
+    if source.target.local_memory_bytes > USUAL_SHARED_BYTES && std::env::var_os("NO_BIG").is_none() {
         let bytes = source.target.local_memory_bytes as c_int - get(STATIC_SHARED_BYTES)?;
         // SAFETY: as above.
-        unsafe { (cuda.set_function_attribute)(pipeline.function, MAX_DYNAMIC_SHARED_BYTES, bytes) }.result()?;
+        unsafe { (cuda.set_function_attribute)(handle, MAX_DYNAMIC_SHARED_BYTES, bytes) }.result()?;
     }
     let (private_bytes, registers, max_group_size) = (get(PRIVATE_BYTES)?, get(REGISTERS)?, get(MAX_THREADS)? as u32);
     log::debug!("{name} takes {registers} registers and {private_bytes} bytes of private memory");

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -22,7 +23,7 @@ use crate::hal::{Allocation, DeviceStream, Encoder, Gpu, Placement};
 /// CUDA has no wait with a limit, so a waiter polls. It sleeps for this fraction of the time that the batch has taken.
 const NAP_DIVISOR: u32 = 128;
 /// The system rounds a shorter sleep up to the first.
-const NAPS: std::ops::Range<Duration> = Duration::from_micros(50)..Duration::from_millis(2);
+const NAPS: Range<Duration> = Duration::from_micros(50)..Duration::from_millis(2);
 
 pub struct CudaStream {
     gpu: &'static CudaGpu,
@@ -116,21 +117,26 @@ impl CudaStream {
         Ok(())
     }
 
-    fn oldest(&self) -> Option<Sent> {
-        self.state.lock().in_flight.front().copied()
-    }
-
+    /// Asks about the newest batch, then the oldest, and then halves the rest, as each question takes a microsecond.
     fn catch_up(&self) -> Result<(), Status> {
         let Some(_asking) = self.asking.try_lock() else { return Ok(()) };
-        let cuda = self.gpu.context.enter()?;
-        while let Some(sent) = self.oldest()
+        let (cuda, count) = (self.gpu.context.enter()?, self.state.lock().in_flight.len());
+        // All before it have finished, and none after it.
+        let mut unknown = 0..count;
+        while !unknown.is_empty() {
+            let index = match unknown {
+                Range { end, .. } if end == count => count - 1,
+                Range { start: 0, .. } => 0,
+                Range { start, end } => start.midpoint(end),
+            };
+            let end = self.state.lock().in_flight[index].end;
             // SAFETY: the event is of this context.
-            && unsafe { cuda.has_happened(sent.end) }?
-        {
-            let mut state = self.state.lock();
-            state.in_flight.pop_front();
-            state.spare_events.push(sent.end);
-            state.suspects.clear_up_to(sent.serial);
+            if unsafe { cuda.has_happened(end) }? { unknown.start = index + 1 } else { unknown.end = index }
+        }
+        let State { in_flight, spare_events, suspects } = &mut *self.state.lock();
+        for sent in in_flight.drain(..unknown.start) {
+            spare_events.push(sent.end);
+            suspects.clear_up_to(sent.serial);
             self.completed.store(sent.serial, Release);
         }
         Ok(())

@@ -1,20 +1,20 @@
 //! What a batch or a graph is made of, and the calls that hand it to a stream.
 
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::api::{BoxCopy, CAPTURE_RELAXED, EventHandle, FunctionHandle, GraphExecHandle, Status, StreamHandle, given};
+use super::api::{BoxCopy, CAPTURE_RELAXED, EventHandle, GraphExecHandle, Status, StreamHandle, given};
 use super::context::{Context, Entered};
 use super::external::SemaphoreHandle;
+use super::launch::Function;
 use super::suspects::Suspect;
 use crate::hal::Grid;
 use crate::hal::Passage;
 
 #[expect(clippy::large_enum_variant, reason = "boxing a launch would add an allocation to the hottest path")]
 pub enum Work {
-    Launch { function: FunctionHandle, suspect: Arc<Suspect>, grid: Grid, parameters: SmallVec<[u8; 256]> },
+    Launch { function: Function, suspect: Arc<Suspect>, grid: Grid, parameters: SmallVec<[u8; 256]> },
     Copy { source: u64, destination: u64, size: u64 },
     CopyBox(Box<BoxCopy>),
     Fill { address: u64, words: u64, word: u32 },
@@ -30,13 +30,7 @@ impl Work {
         // SAFETY: the caller's promise. The driver copies what it is given by reference.
         let status = unsafe {
             match self {
-                Work::Launch { function, grid, parameters, .. } => {
-                    let Grid { groups: [x, y, z], local_size: [width, height, depth], local_bytes } = *grid;
-                    // A kernel has one parameter, or none if its payload is empty.
-                    let mut each = [parameters.as_ptr()];
-                    let each = each.as_mut_ptr();
-                    (cuda.launch)(*function, x, y, z, width, height, depth, local_bytes, stream, each, null_mut())
-                }
+                Work::Launch { function, grid, parameters, .. } => function.launch(cuda, stream, *grid, parameters),
                 Work::Copy { source, destination, size } => (cuda.copy)(*destination, *source, *size as usize, stream),
                 Work::CopyBox(copy) => (cuda.copy_box)(&**copy, stream),
                 Work::Fill { address, words, word } => (cuda.fill_words)(*address, *word, *words as usize, stream),

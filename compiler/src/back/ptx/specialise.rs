@@ -16,6 +16,8 @@ pub struct Specialisation<'a> {
     pub modes: &'a [u32],
     /// Makes the assembler leave enough registers for work-groups of this size.
     pub local_size: Option<[u32; 3]>,
+    /// Whether the kernel may be started before the last one's stores have landed, and so must wait for them.
+    pub starts_early: bool,
 }
 
 /// The name of a kernel's entry, which profilers show. The prefix keeps it apart from every other name in the module.
@@ -31,9 +33,13 @@ pub fn specialise(kernel: &Kernel, to: &Specialisation) -> String {
     let with_bound = |line: &str| {
         to.local_size.filter(|_| line == ANY_LOCAL_SIZE).map(|[x, y, z]| format!(".maxntid {x}, {y}, {z}"))
     };
-    let mut text = String::new();
+    let (mut text, mut is_at_entry) = (String::new(), false);
     for line in String::from_utf8_lossy(kernel.form(to.paired)).lines() {
         text.extend([with_mode(line).or_else(|| with_bound(line)).as_deref().unwrap_or(line), "\n"]);
+        is_at_entry |= line.starts_with(".visible .entry");
+        if line == "{" && std::mem::take(&mut is_at_entry) && to.starts_early {
+            text += "\tgriddepcontrol.wait;\n";
+        }
     }
     text
 }
