@@ -12,7 +12,7 @@ use crate::engine::Access;
 use crate::engine::kernels::{Payload, Reach};
 use crate::objects::kernel::{Kernel, Value, place_local};
 use crate::objects::memory::Window;
-use crate::objects::shared::{Pointee, Region};
+use crate::objects::shared::{Pointee, Region, Work};
 use crate::objects::site::Site;
 use crate::{Result, ensure, error};
 
@@ -26,6 +26,20 @@ pub(crate) struct Touched {
     pub roams: bool,
     /// Whether that may be any other allocation.
     pub follows_pointers: bool,
+}
+
+impl Touched {
+    /// Lets shared allocations move to where a launch of this kernel needs them. The caller must hold no lock.
+    pub(super) fn attract(&self, kernel: &KernelDescriptor, items: u64, site: &Site) {
+        if kernel.may_wait_for_host {
+            return site.engine().gpu.stop_moves();
+        }
+        let work = Work { items, loops: kernel.steering.is_some() };
+        self.allocations.iter().for_each(|(region, _)| region.note_use(work, 1));
+        if self.follows_pointers {
+            site.context.shared.note_use_of_all(work);
+        }
+    }
 }
 
 pub(super) struct Arguments {

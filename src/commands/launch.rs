@@ -64,8 +64,10 @@ impl Kernel {
             return Ok(Command::Nothing);
         }
         arguments.locate(kernel, site)?;
+        let items = shape.global.iter().product();
+        arguments.touched.attract(kernel, items, site);
         let facts = || facts_of(kernel, &arguments.payload, &shape, local_bytes, &arguments.reaches);
-        let Fitting { code: fitted, trial, order } = code.fit(facts, shape.global.iter().product(), reuse)?;
+        let Fitting { code: fitted, trial, order } = code.fit(facts, items, reuse)?;
         let Arguments { mut payload, touched, images, mut queues, .. } = arguments;
         let epoch = touched.follows_pointers.then(|| site.context.shared.epoch());
         let has_data = reads(code, Implicit::ProgramData) || queues.is_some();

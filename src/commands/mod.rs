@@ -124,7 +124,9 @@ impl Command {
             Command::External(external) => external.windows.iter().map(|window| (window, Access::Write)).collect(),
             Command::Run(run) => run.windows.iter().map(|(window, access)| (window, *access)).collect(),
             Command::Sequence(sequence) => sequence.commands.iter().flat_map(|command| command.windows()).collect(),
-            Command::Launch(launch) => launch.touched.buffers.iter().map(|(window, access)| (window, *access)).collect(),
+            Command::Launch(launch) => {
+                launch.touched.buffers.iter().map(|(window, access)| (window, *access)).collect()
+            }
         }
     }
 

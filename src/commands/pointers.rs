@@ -105,6 +105,24 @@ impl Site {
         })
     }
 
+    /// A hint that these runs of bytes are wanted on that side. A size of 0 stands for a whole allocation.
+    pub fn move_command(&self, runs: impl IntoIterator<Item = (u64, u64)>, direction: Direction) -> Command {
+        let wanted = |(address, size)| {
+            let region = self.context.shared.find(address)?;
+            let is_there = direction == Direction::ToDevice && region.movable()?.is_on_device();
+            (!is_there && region.is_worth_moving(if size == 0 { region.size } else { size })).then_some(region)
+        };
+        let regions: Vec<_> = runs.into_iter().filter_map(wanted).collect();
+        if regions.is_empty() {
+            return Command::Nothing;
+        }
+        Command::Host(HostTask::call(move || {
+            for movable in regions.iter().filter_map(|region| region.movable()) {
+                if direction == Direction::ToDevice { movable.send() } else { movable.recall() }
+            }
+        }))
+    }
+
     /// A part of a program-scope variable, on this queue's device.
     pub fn variable(&self, program: &Program, name: &str, offset: u64, size: u64) -> Result<Window> {
         let module = program.build_on(self.device)?.module;

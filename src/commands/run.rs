@@ -32,8 +32,11 @@ impl Run {
         match command {
             // Each is timed by itself.
             _ if crate::trace::is_on() => false,
-            Command::Nothing | Command::Fill { .. } => true,
-            Command::Copy { .. } => command.memories().all(|memory| memory.as_image().is_err()),
+            Command::Nothing => true,
+            // A recording may be tied to the side on which memory lay when it was made.
+            Command::Copy { .. } | Command::Fill { .. } => {
+                command.memories().all(|memory| memory.as_image().is_err() && !memory.contents().is_movable())
+            }
             Command::Launch(launch) => launch.is_repeatable(),
             _ => false,
         }

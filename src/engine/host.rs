@@ -78,7 +78,8 @@ impl HostWindow {
     fn copy_rows(self, target: HostWindow, extent: Extent, copy: unsafe fn(*const u8, *mut u8, usize)) {
         let ([from, to], extent) = merge_rows([self.layout, target.layout], extent);
         for (from, to) in from.rows(extent).zip(to.rows(extent)) {
-            let [from, to] = [(self, from), (target, to)].map(|(window, row)| window.base.as_ptr().wrapping_add(row as usize));
+            let [from, to] =
+                [(self, from), (target, to)].map(|(window, row)| window.base.as_ptr().wrapping_add(row as usize));
             // SAFETY: both boxes are valid, as promised to `new`.
             unsafe { copy(from, to, extent[0] as usize) };
         }

@@ -118,8 +118,9 @@ pub(crate) fn run(
     host: HostWindow,
     extent: Extent,
 ) -> Result<()> {
-    let piece_bytes =
-        (volume(extent) / WANTED_PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), knob("T_P", *PIECE_BYTES.end()));
+    let piece_bytes = (volume(extent) / WANTED_PIECES)
+        .next_power_of_two()
+        .clamp(*PIECE_BYTES.start(), knob("T_P", *PIECE_BYTES.end()));
     let pieces = Pieces::new(extent, piece_bytes);
     if storage.allocation.host().is_none() {
         // Were a copy stream to wait instead, it would hold up the transfers of other queues.
@@ -223,4 +224,6 @@ impl Job<'_> {
         Ok(piece.staging)
     }
 }
-fn knob(name: &str, usual: u64) -> u64 { std::env::var(name).map_or(usual, |it| it.parse().unwrap()) }
+fn knob(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
+}

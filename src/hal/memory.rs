@@ -1,8 +1,10 @@
 //! Memory with device addresses.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use super::{Native, Texture};
+use crate::os::touches::Keeper;
 
 /// Of the device address and the host pointer of every allocation that is not borrowed.
 pub const ALIGNMENT: u64 = 256;
@@ -41,6 +43,15 @@ pub struct Sharing {
     pub coherent: bool,
 }
 
+/// Memory with one address for host and device, which lies with either, and comes back when the host touches it.
+/// No caller may hold a lock that a submission takes.
+pub trait Movable: Keeper {
+    fn is_on_device(&self) -> bool;
+
+    /// Waits for all that the device has been given. The memory stays where it is if that cannot be helped.
+    fn send(&self);
+}
+
 /// A range of memory, freed when dropped.
 pub struct Allocation {
     pub(super) address: u64,
@@ -49,10 +60,16 @@ pub struct Allocation {
     pub(super) host_address: Option<u64>,
     /// Before the memory, so that it goes first.
     pub(super) texture: Option<Box<Texture>>,
+    pub(super) movable: Option<Arc<dyn Movable>>,
     pub(super) native: Native,
 }
 
 impl Allocation {
+    /// Plain bytes that stay where they are.
+    pub(super) fn new(address: u64, size: u64, host_address: Option<u64>, native: Native) -> Self {
+        Allocation { address, size, host_address, texture: None, movable: None, native }
+    }
+
     pub fn address(&self) -> u64 {
         self.address
     }
@@ -63,12 +80,17 @@ impl Allocation {
 
     /// The same plain bytes, for another part of a partitioned device. It frees nothing.
     pub fn alias(&self) -> Allocation {
-        Allocation { texture: None, native: Native::new(()), ..*self }
+        Allocation { texture: None, movable: self.movable.clone(), native: Native::new(()), ..*self }
     }
 
     /// What it holds, if that is not plain bytes.
     pub fn texture(&self) -> Option<&Texture> {
         self.texture.as_deref()
+    }
+
+    /// The driver itself reaches such memory only through the device, which leaves it where it is.
+    pub fn movable(&self) -> Option<&dyn Movable> {
+        self.movable.as_deref()
     }
 
     /// Where the host sees it; `None` for memory that only the device reaches.

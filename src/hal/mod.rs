@@ -25,7 +25,7 @@ pub use external::{Exchange, ExternalSupport, MemoryHandle, Passage, Semaphore};
 pub use image::{
     Abilities, Descriptor, ImageSupport, Texel, TexelBuffer, Texture, TextureRegion, TextureSpec, View, ViewKind,
 };
-pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Placement, Sharing};
+pub use memory::{ALIGNMENT, Allocation, BASE_ALIGNMENT, CopyRegion, Movable, Placement, Sharing};
 use native::Native;
 pub use pipeline::{Form, Grid, Pipeline, PipelineSource, Report};
 pub use profile::{
@@ -81,6 +81,14 @@ pub trait Gpu: Exchange + Sync {
     fn sharing(&'static self) -> Sharing;
 
     fn allocate(&'static self, placement: Placement, size: u64) -> Result<Allocation>;
+
+    /// [`Movable`] memory, with the host for now, if the device has such and it pays at this size.
+    fn allocate_movable(&'static self, _size: u64) -> Option<Allocation> {
+        None
+    }
+
+    /// Recalls all [`Movable`] memory for good, before a kernel that may wait for the host. A touch would wait for that.
+    fn stop_moves(&self) {}
 
     /// Memory of the host, at whatever address the device gives it.
     ///

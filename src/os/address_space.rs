@@ -146,6 +146,38 @@ impl Drop for Borrowed {
     }
 }
 
+/// A file in memory, shown in place of pages that a GPU's driver has claimed and has no use for on the host.
+pub struct Overlay(Range<u64>);
+
+impl Overlay {
+    /// # Safety
+    /// The driver must keep the range from all other use for as long as this lasts.
+    pub unsafe fn new(pages: Range<u64>, file: &OwnedFd) -> io::Result<Self> {
+        let overlay = Overlay(pages);
+        overlay.show(libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED, file.as_raw_fd()).map(|()| overlay)
+    }
+
+    /// Whether the driver has left it in place.
+    pub fn is_intact(&self) -> io::Result<bool> {
+        let own = format!("{:08x}-{:08x} rw-s ", self.0.start, self.0.end);
+        Ok(std::fs::read_to_string("/proc/self/maps")?.lines().any(|line| line.starts_with(&own)))
+    }
+
+    fn show(&self, access: libc::c_int, flags: libc::c_int, descriptor: libc::c_int) -> io::Result<()> {
+        let (start, size) = (self.0.start as _, (self.0.end - self.0.start) as usize);
+        // SAFETY: the range is ours to replace, as promised to `new`.
+        let mapped = unsafe { libc::mmap(start, size, access, flags | libc::MAP_FIXED, descriptor, 0) };
+        if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+    }
+}
+
+impl Drop for Overlay {
+    fn drop(&mut self) {
+        let closed = self.show(libc::PROT_NONE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1);
+        closed.unwrap_or_else(|error| log::warn!("pages stay open: {error}"));
+    }
+}
+
 /// Whether the process's `maps` have only anonymous pages there, which cannot be accessed.
 fn shows_nothing(maps: &str, pages: &Range<u64>) -> bool {
     let harmless = |line: &str| {

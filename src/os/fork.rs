@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::{exit, exit_order, libraries};
+use super::{exit, exit_order, libraries, touches};
 use crate::cl::*;
 use crate::{Result, ensure};
 
@@ -14,6 +14,10 @@ pub fn shut_out_children() -> Result<()> {
     extern "C" fn before() {
         static FORKS: AtomicU64 = AtomicU64::new(0);
         exit::arm(FORKS.fetch_add(1, Relaxed) + 1);
+        // Nobody would fetch them for the child.
+        if !is_child() {
+            touches::recall_all();
+        }
     }
     extern "C" fn in_child() {
         IS_CHILD.store(true, Relaxed);

@@ -14,6 +14,7 @@ pub(crate) mod pages;
 pub(crate) mod process;
 pub(crate) mod stdout;
 pub(crate) mod threads;
+pub(crate) mod touches;
 
 use float_mode::DefaultFloatMode;
 

@@ -23,10 +23,10 @@ const WITH_LOCAL_MEMORY: &str = "
     }";
 
 /// A folder with the mock in it, and with room for a cache.
-struct Mock(tempfile::TempDir);
+pub struct Mock(tempfile::TempDir);
 
 impl Mock {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder");
         if !is_child() {
             let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("suite/cuda/mock_driver.c");
@@ -36,14 +36,14 @@ impl Mock {
         Mock(folder)
     }
 
-    fn child(&self) -> Child {
+    pub fn child(&self) -> Child {
         let child = Child::new().env("LD_LIBRARY_PATH", self.0.path()).env("PYROCLAST_BACKEND", "cuda");
         let child = child.env("MOCK_TRACE", "1").env("PYROCLAST_CACHE_DIR", self.0.path().join("cache"));
         child.without_env("PYROCLAST_PROFILE").without_env("CUDA_VISIBLE_DEVICES")
     }
 }
 
-fn lines<'a>(trace: &'a str, start: &str) -> Vec<&'a str> {
+pub fn lines<'a>(trace: &'a str, start: &str) -> Vec<&'a str> {
     trace.lines().filter(|line| line.starts_with(start)).collect()
 }
 

@@ -32,6 +32,7 @@ mod lifetimes;
 mod linking;
 mod matrices;
 mod media_operations;
+mod moving_memory;
 mod paired_groups;
 mod pipes;
 mod ptx;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use pyroclast_compiler::Target;
-use pyroclast_compiler::back::ptx::PtxTarget;
+use pyroclast_compiler::back::ptx::{PtxTarget, Specialisation, specialise};
 use random_kernels::{Abilities, Case, FloatCase, MemoryCase};
 
 use crate::harness::*;
@@ -42,7 +42,11 @@ fn assemble_for(architectures: &[u32], source: &str, options: &str) {
         target.checks = checks;
         let executable = compile_for(&target, source, options);
         assert!(!executable.kernels.is_empty());
-        for code in executable.kernels.iter().flat_map(|kernel| [&kernel.code].into_iter().chain(&kernel.paired_code)) {
+        let forms = executable.kernels.iter().flat_map(|kernel| [(kernel, false), (kernel, true)]);
+        for (kernel, paired) in forms.filter(|(kernel, paired)| !paired || kernel.paired_code.is_some()) {
+            let starts_early = architecture >= 90;
+            let code = specialise(kernel, &Specialisation { paired, starts_early, ..Specialisation::default() });
+            assert_eq!(code.matches("griddepcontrol.wait").count(), usize::from(starts_early));
             fs::write(&module, code).expect("the folder takes a file");
             // Optimising would take most of the time, and checks nothing more.
             let flags = ["-O0", &format!("-arch=sm_{architecture}"), "-o", "/dev/null"];

@@ -61,6 +61,8 @@ pub struct KernelDescriptor {
     /// The payload offsets of the arguments that it plainly writes through. It may write through others too.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub stored_to: BTreeSet<u32>,
+    /// Whether it loops, and reads global memory in a way that sees what the host writes meanwhile. Only PTX says so.
+    pub may_wait_for_host: bool,
     /// The calls of `printf`, indexed by the first word of a record in the printf buffer.
     pub printf_calls: Vec<PrintfCall>,
     /// Descriptor set 0, by binding number. Only kernels that reach an image have one.

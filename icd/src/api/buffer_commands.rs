@@ -334,10 +334,10 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     })
 }
 
-pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result<()> {
+pub fn migration_direction(flags: cl_mem_migration_flags) -> Result<Direction> {
     let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
     ensure!(flags & !known == 0, CL_INVALID_VALUE, "the migration flags {flags:#x} are unknown");
-    Ok(())
+    Ok(if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 { Direction::ToDevice } else { Direction::ToHost })
 }
 
 pub extern "C" fn clEnqueueMigrateMemObjects(
@@ -353,11 +353,10 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
         let whole = |memory| enqueue.memory(memory).and_then(|memory| memory.whole());
         let windows = objects.required(count as usize, "the object list")?.iter().map(whole).collect::<Result<_>>()?;
-        check_migration_flags(flags)?;
         // The host reads from whichever device has the contents, so nothing need move for it.
-        let command = match flags & CL_MIGRATE_MEM_OBJECT_HOST {
-            0 => Command::Migrate { windows, discard: flags != 0 },
-            _ => Command::Nothing,
+        let command = match migration_direction(flags)? {
+            Direction::ToDevice => Command::Migrate { windows, discard: flags != 0 },
+            Direction::ToHost => Command::Nothing,
         };
         enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, command)
     })

@@ -7,7 +7,7 @@ use pyroclast::engine::layout::Layout;
 use pyroclast::objects::shared::AllocationKind;
 use pyroclast_compiler::descriptor::ArgumentKind;
 
-use super::buffer_commands::{check_map_flag_values, check_migration_flags, read_pattern};
+use super::buffer_commands::{check_map_flag_values, migration_direction, read_pattern};
 use super::enqueue::{Enqueue, NewEvent, WaitList};
 use super::memory::KERNEL_ACCESS;
 use super::prelude::*;
@@ -174,9 +174,10 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
 ) -> cl_int {
     call("clEnqueueSVMMigrateMem", || {
         let enqueue = enqueue_on(&queue, wait_count, waits, event)?;
-        check_migration_flags(flags)?;
-        for (index, &address) in pointers.required(count as usize, "the list of pointers")?.iter().enumerate() {
-            let size = sizes.get(count as usize).map_or(0, |sizes| sizes[index]);
+        let (direction, sizes) = (migration_direction(flags)?, sizes.get(count as usize));
+        let run = |(index, &address): (usize, &u64)| (address, sizes.map_or(0, |sizes| sizes[index]));
+        let runs = pointers.required(count as usize, "the list of pointers")?.iter().enumerate().map(run);
+        for (address, size) in runs.clone() {
             let region = enqueue.queue.site.context.shared.locate(&(address..address.wrapping_add(size)))?;
             ensure!(
                 region.is_some() || (address, size) == (0, 0),
@@ -184,7 +185,7 @@ pub extern "C" fn clEnqueueSVMMigrateMem(
                 "{address:#x} is not shared virtual memory of this context"
             );
         }
-        enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Command::Nothing)
+        enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, enqueue.queue.site.move_command(runs, direction))
     })
 }
 

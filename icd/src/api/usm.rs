@@ -4,7 +4,7 @@ use pyroclast::commands::{Command, Transfer};
 use pyroclast::engine::transfer::Direction;
 use pyroclast::objects::shared::AllocationKind;
 
-use super::buffer_commands::check_migration_flags;
+use super::buffer_commands::migration_direction;
 use super::enqueue::{Enqueue, NewEvent, WaitList};
 use super::prelude::*;
 use super::{svm, unified_svm};
@@ -180,11 +180,10 @@ pub extern "C" fn clEnqueueMemcpyINTEL(
     })
 }
 
-/// A hint, which the extension lets a device ignore. An allocation stays in the memory that it was made in.
 pub extern "C" fn clEnqueueMigrateMemINTEL(
     queue: Handle<Queue>,
-    _address: u64,
-    _size: u64,
+    address: u64,
+    size: u64,
     flags: cl_mem_migration_flags,
     wait_count: cl_uint,
     waits: WaitList,
@@ -192,8 +191,8 @@ pub extern "C" fn clEnqueueMigrateMemINTEL(
 ) -> cl_int {
     call("clEnqueueMigrateMemINTEL", || {
         let enqueue = Enqueue::new(&queue, wait_count, waits, event)?;
-        check_migration_flags(flags)?;
-        enqueue.submit(CL_COMMAND_MIGRATEMEM_INTEL, Command::Nothing)
+        let command = enqueue.queue.site.move_command([(address, size)], migration_direction(flags)?);
+        enqueue.submit(CL_COMMAND_MIGRATEMEM_INTEL, command)
     })
 }
 

@@ -35,7 +35,8 @@ pub fn facts_of(
     let written: SmallVec<[&Reach; 16]> = reaches.iter().filter(|reach| is_written(reach)).collect();
     let overlap = |one: &Reach, other: &Reach| {
         let ranges = one.within.as_ref().zip(other.within.as_ref());
-        one.argument != other.argument && ranges.is_none_or(|(one, other)| one.start < other.end && other.start < one.end)
+        one.argument != other.argument
+            && ranges.is_none_or(|(one, other)| one.start < other.end && other.start < one.end)
     };
     let bits = |holds: &dyn Fn(&Reach) -> bool| {
         reaches.iter().filter(|reach| reach.argument < 64 && holds(reach)).map(|reach| 1 << reach.argument).sum()

@@ -1,13 +1,16 @@
 //! Finding the CUDA driver's devices, and their profiles.
 
 use std::ffi::{CStr, c_int};
+use std::sync::Arc;
 
 use pyroclast_compiler::Target;
 use pyroclast_compiler::back::ptx::PtxTarget;
 
 use super::api::{Absence, Api, LIBRARY, Status, given};
 use super::gpu::CudaGpu;
+use super::movable::Moves;
 use super::partition::{self, Part};
+use super::traffic::Traffic;
 use crate::Result;
 use crate::hal::profile::ITEMS_WORTH_PAIRING;
 use crate::hal::{
@@ -69,6 +72,9 @@ pub struct CudaAdapter {
     pub resident_items: u64,
     /// The multiprocessors that it runs on, if not all.
     pub part: Option<Part>,
+    /// The parts share these with the whole.
+    pub traffic: Arc<Traffic>,
+    pub moves: Arc<Moves>,
 }
 
 impl Adapter for CudaAdapter {
@@ -210,7 +216,8 @@ fn examine(api: &'static Api, number: c_int) -> Result<Result<Box<dyn Adapter>, 
         refines_at_once: false,
         sizes_at_launch: true,
     };
-    Ok(Ok(Box::new(CudaAdapter { api, device, profile: profile.with_forced_traits(), resident_items, part: None })))
+    let (profile, (part, traffic, moves)) = (profile.with_forced_traits(), Default::default());
+    Ok(Ok(Box::new(CudaAdapter { api, device, profile, resident_items, part, traffic, moves })))
 }
 
 /// Kernels convert what they write, and all that lies in a buffer, so every texel serves everywhere.

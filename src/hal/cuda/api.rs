@@ -135,13 +135,9 @@ impl BoxSide {
         BoxSide { origin, memory_type: 3, array, ..BoxSide::default() }
     }
 
-    pub fn at(address: u64, is_on_host: bool, pitch: usize, rows: usize) -> Self {
-        let side = BoxSide { pitch, rows, ..BoxSide::default() };
-        if is_on_host {
-            BoxSide { memory_type: 1, host: address as usize, ..side }
-        } else {
-            BoxSide { memory_type: 2, address, ..side }
-        }
+    /// The driver tells by the address whose memory it is.
+    pub fn at(address: u64, pitch: usize, rows: usize) -> Self {
+        BoxSide { memory_type: 4, address, pitch, rows, ..BoxSide::default() }
     }
 }
 
@@ -165,7 +161,7 @@ pub const EVENT_WITHOUT_TIMING: c_uint = 2;
 macro_rules! functions {
     ($table:ident: $($name:ident = $symbol:literal ($($parameter:ty),*);)*) => {
         pub struct $table {
-            $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $crate::hal::cuda::api::Status,)*
             _library: libloading::Library,
         }
 

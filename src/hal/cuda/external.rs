@@ -115,7 +115,7 @@ impl Exchange for CudaGpu {
         let whole = Part { offset: 0, size, flags_and_reserved: [0; 18] };
         // SAFETY: the memory was imported in this context, with this size.
         memory.address = given(|out| unsafe { (external().map_buffer)(out, handle, &whole) })?;
-        Ok(Allocation { address: memory.address, size, host_address: None, texture: None, native: Native::new(memory) })
+        Ok(Allocation::new(memory.address, size, None, Native::new(memory)))
     }
 
     fn import_semaphore(&'static self, file: BorrowedFd) -> Result<Semaphore> {

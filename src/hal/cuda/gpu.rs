@@ -21,6 +21,7 @@ use crate::hal::{
     TextureSpec, View, ViewKind,
 };
 use crate::os::clock::now;
+use crate::os::touches;
 use crate::{Error, Result};
 
 pub struct CudaGpu {
@@ -44,7 +45,11 @@ impl CudaGpu {
     }
 
     fn making_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        allocate().or_else(|error| if self.spare_arrays.trim(0) { allocate() } else { Err(error) })
+        let allocated = allocate().or_else(|error| if self.spare_arrays.trim(0) { allocate() } else { Err(error) });
+        allocated.or_else(|_| {
+            touches::recall_all();
+            allocate()
+        })
     }
 
     /// If a kernel has faulted, the error names it.
@@ -56,16 +61,13 @@ impl CudaGpu {
 impl Gpu for CudaGpu {
     fn open_stream(&'static self, _: usize) -> Result<&'static dyn DeviceStream> {
         let stream = Box::leak(Box::new(CudaStream::new(self)?));
+        self.adapter.traffic.add(self.context, stream.handle);
         self.streams.lock().push(stream);
         Ok(stream)
     }
 
     fn quiesce(&self) {
-        let (Ok(cuda), streams) = (self.context.enter(), self.streams.lock().clone()) else { return };
-        for stream in streams {
-            // SAFETY: the stream is of this context. A lost device fails at once, and runs nothing more.
-            let _ = unsafe { (cuda.synchronise_stream)(stream.handle) };
-        }
+        self.adapter.traffic.drain();
     }
 
     /// The encoders' timestamps are the host's times already.
@@ -84,6 +86,14 @@ impl Gpu for CudaGpu {
     fn allocate(&'static self, placement: Placement, size: u64) -> Result<Allocation> {
         let new_block = |size| self.making_room(|| Block::new(self.context, placement, size));
         self.pools.allocate(placement, size, new_block).map(memory::allocation)
+    }
+
+    fn allocate_movable(&'static self, size: u64) -> Option<Allocation> {
+        self.adapter.moves.allocate(self, size)
+    }
+
+    fn stop_moves(&self) {
+        self.adapter.moves.stop(self);
     }
 
     unsafe fn borrow_pages(&'static self, _: u64, _: u64) -> Result<Allocation> {

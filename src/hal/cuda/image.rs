@@ -102,7 +102,7 @@ pub fn allocate(gpu: &'static CudaGpu, spec: TextureSpec) -> Result<Allocation> 
     let (view, size) = (View { kind: ViewKind::Texture, handle: 0 }, array.bytes());
     let native = Native::new(InUse(gpu, Some(array)));
     let texture = Some(Box::new(Texture { spec, views: [view; 2], srgb_view: Some(view), native }));
-    Ok(Allocation { address: 0, size, host_address: None, texture, native: Native::new(()) })
+    Ok(Allocation { texture, ..Allocation::new(0, size, None, Native::new(())) })
 }
 
 pub fn handle(texture: &Texture, handle: Handle, from_srgb: bool) -> Result<u64> {
@@ -186,5 +186,5 @@ pub fn texture_side(texture: &Texture, origin: [u64; 3]) -> BoxSide {
 pub fn buffer_side(buffer: &Allocation, spec: TextureSpec, region: TextureRegion) -> BoxSide {
     let rows = if spec.shape == Shape::LineArray { 1 } else { region.slice_rows };
     let pitch = region.row_pixels * spec.texel.bytes();
-    BoxSide::at(buffer.address() + region.buffer_offset, buffer.host().is_some(), pitch as usize, rows as usize)
+    BoxSide::at(buffer.address() + region.buffer_offset, pitch as usize, rows as usize)
 }

@@ -66,8 +66,14 @@ impl Function {
         let mut each = [parameters.as_ptr()];
         let each = each.as_mut_ptr();
         if let Some(api) = API.as_ref().filter(|_| self.starts_early) {
-            let how =
-                Configuration { groups, local_size, local_bytes, stream, attributes: &STARTS_EARLY, attribute_count: 1 };
+            let how = Configuration {
+                groups,
+                local_size,
+                local_bytes,
+                stream,
+                attributes: &STARTS_EARLY,
+                attribute_count: 1,
+            };
             // SAFETY: the caller's promise.
             return unsafe { (api.launch)(&how, self.handle, each, null_mut()) };
         }

@@ -11,7 +11,7 @@ use crate::hal::{Allocation, Native, Placement};
 use crate::os::address_space::Borrowed;
 
 /// `CU_MEMHOSTALLOC_PORTABLE` and `CU_MEMHOSTALLOC_DEVICEMAP`.
-const MAPPED_EVERYWHERE: c_uint = 1 | 2;
+pub const MAPPED_EVERYWHERE: c_uint = 1 | 2;
 
 pub struct Block {
     context: Context,
@@ -67,5 +67,5 @@ impl Pooled for Block {
 pub fn allocation(piece: Piece<Block>) -> Allocation {
     let (address, is_on_host) = piece.read_block(|block| (block.address + piece.offset(), block.is_on_host));
     let host_address = is_on_host.then_some(address);
-    Allocation { address, size: piece.size, host_address, texture: None, native: Native::new(piece) }
+    Allocation::new(address, piece.size, host_address, Native::new(piece))
 }

@@ -10,11 +10,14 @@ mod gpu;
 mod image;
 mod launch;
 mod memory;
+mod movable;
 mod partition;
 mod pipeline;
 mod repeats;
+mod reservation;
 mod stream;
 mod suspects;
+mod traffic;
 mod work;
 
 pub use adapter::{NVIDIA_PCI_ID, adapters};

@@ -132,7 +132,8 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
     let refused = |cause: Error| error!(cause.code, "the kernel {name} cannot be loaded: {}", cause.reason);
     let Form { local_size, paired, .. } = source.form;
     let local_size = (local_size != Form::ANY_SIZE.local_size).then_some(local_size);
-    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target)) && std::env::var_os("NO_PDL").is_none();
+    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target))
+        && std::env::var_os("NO_PDL").is_none();
     let specialisation = Specialisation { paired, modes: source.modes, local_size, starts_early };
     let mut ptx = specialise(source.kernel, &specialisation).into_bytes();
     ptx.push(0);

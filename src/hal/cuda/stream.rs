@@ -92,7 +92,7 @@ impl CudaStream {
         serial: u64,
         after: &[(&'static dyn DeviceStream, u64)],
     ) -> Result<(), Status> {
-        let cuda = self.gpu.context.enter()?;
+        let (_passing, cuda) = (self.gpu.adapter.traffic.pass(), self.gpu.context.enter()?);
         encoder.set_clock(&cuda)?;
         for &(other, serial) in after {
             let other: &CudaStream = (other as &dyn Any).downcast_ref().expect(MIXED_UP);

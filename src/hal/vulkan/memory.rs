@@ -260,5 +260,5 @@ pub fn allocation(piece: Piece<Block>) -> Allocation {
         (block.address + offset, host_address, block.buffer, block.start + offset, memory)
     });
     let native = Native::new(Part { piece, buffer, buffer_offset, memory });
-    Allocation { address, size, host_address, texture: None, native }
+    Allocation::new(address, size, host_address, native)
 }

@@ -109,6 +109,10 @@ impl Contents {
         self.copies[device].1.get().expect("a command allocates its buffers when it is enqueued")
     }
 
+    pub fn is_movable(&self) -> bool {
+        self.copies[0].1.get().is_some_and(|storage| storage.allocation.movable().is_some())
+    }
+
     /// Where the host can work on the contents themselves, if there is such a place.
     pub fn in_place(&self) -> Option<NonNull<u8>> {
         self.copies[0].1.get().filter(|_| self.residence.is_none())?.allocation.host()

@@ -2,17 +2,20 @@
 
 mod epoch;
 mod extents;
+mod moves;
 mod pinned;
 mod region;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 pub(crate) use epoch::Epoch;
 use epoch::Epochs;
 pub(crate) use extents::{Extent, ExtentKind};
-use parking_lot::RwLock;
+pub(crate) use moves::Work;
+use parking_lot::{Mutex, RwLock};
 pub(crate) use pinned::Pointee;
 pub(crate) use region::MappedBytes;
 pub use region::{AllocationKind, Region};
@@ -28,6 +31,10 @@ use crate::{Result, bail, ensure, error};
 pub struct SharedMemory {
     /// By their first address.
     regions: RwLock<BTreeMap<u64, Arc<Region>>>,
+    /// Those of them that can move.
+    movable: Mutex<BTreeMap<u64, Arc<Region>>>,
+    /// The launches so far that follow stored pointers.
+    roamers: AtomicU64,
     epochs: Epochs,
     pinned: pinned::Pinned,
     quarantine: extents::Quarantine,
@@ -81,6 +88,7 @@ impl SharedMemory {
         }
         let region = self.allocated_at(address)?;
         self.regions.write().remove(&address);
+        self.movable.lock().remove(&address);
         region.storage.release();
         self.quarantine.admit(&region);
         self.epochs.free(region.allocated, region);
@@ -103,7 +111,7 @@ impl Context {
         size: u64,
         alignment: u64,
     ) -> Result<u64> {
-        let region = Region::new(self, kind, device, flags, size, alignment)?;
+        let region = Arc::new(Region::new(self, kind, device, flags, size, alignment)?);
         let (addresses, mut regions) = (region.addresses(), self.shared.regions.write());
         // Two devices whose addresses lie beyond the host's can each give out the same one.
         let is_taken = regions
@@ -111,7 +119,14 @@ impl Context {
             .next_back()
             .is_some_and(|(_, other)| other.addresses().end > addresses.start);
         ensure!(!is_taken, CL_OUT_OF_RESOURCES, "two devices have the same addresses; give each its own context");
-        regions.insert(region.address, Arc::new(region));
+        regions.insert(region.address, region.clone());
+        drop(regions);
+        if let Some(movable) = region.movable() {
+            self.shared.movable.lock().insert(region.address, region.clone());
+            if flags & CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL != 0 {
+                movable.send();
+            }
+        }
         Ok(addresses.start)
     }
 

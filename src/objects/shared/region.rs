@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::epoch::Time;
+use super::moves::Demand;
 use crate::cl::*;
 use crate::engine::layout::{Extent, Layout};
 use crate::engine::{HostWindow, Lease, Storage};
-use crate::hal::{self, BASE_ALIGNMENT, Placement};
+use crate::hal::{self, BASE_ALIGNMENT, Movable, Placement};
 use crate::objects::context::Context;
 use crate::objects::device::Device;
 use crate::objects::memory::{Contents, Mappings, Memory, Window};
@@ -50,6 +51,7 @@ pub struct Region {
     contents: Arc<Contents>,
     pub(crate) mappings: Mutex<Mappings<MappedBytes>>,
     pub(super) allocated: Time,
+    pub(super) demand: Demand,
     pub(crate) lease: Lease,
 }
 
@@ -81,10 +83,14 @@ impl Region {
         let alignment = alignment.max(hal::ALIGNMENT);
         let placement = placement(kind, home, context.devices.len() == 1);
         // The extra byte keeps a pointer past the end of one allocation from being taken for the start of the next.
-        let storage =
-            Storage::patiently(home.engine(), placement, size + 1 + alignment - hal::ALIGNMENT).map_err(|cause| {
+        let (engine, padded) = (home.engine(), size + 1 + alignment - hal::ALIGNMENT);
+        let may_move = kind == AllocationKind::Shared && context.devices.iter().all(|other| other.is_kin_of(home));
+        let storage = match may_move.then(|| engine.gpu.allocate_movable(padded)).flatten() {
+            Some(allocation) => Storage::of(engine, allocation),
+            None => Storage::patiently(engine, placement, padded).map_err(|cause| {
                 error!(CL_OUT_OF_RESOURCES, "cannot allocate {size} bytes for {}: {}", home.name(), cause.reason)
-            })?;
+            })?,
+        };
         let on = |other: &'static Device| match storage.allocation.host() {
             _ if other == home => Some(storage.clone()),
             // SAFETY: as below.
@@ -98,9 +104,22 @@ impl Region {
         let on_each = context.devices.iter().map(|&device| (device, on(device)));
         let contents = Arc::new(Contents::in_place_on(on_each, storage.allocation.size()));
         let address = storage.allocation.address().next_multiple_of(alignment);
-        let (allocated, (mappings, lease, properties)) = (context.shared.epochs.note_allocation(), Default::default());
-        let region =
-            Region { kind, address, size, device, flags, properties, storage, contents, mappings, allocated, lease };
+        let (allocated, (mappings, demand, lease, properties)) =
+            (context.shared.epochs.note_allocation(), Default::default());
+        let region = Region {
+            kind,
+            address,
+            size,
+            device,
+            flags,
+            properties,
+            storage,
+            contents,
+            mappings,
+            allocated,
+            demand,
+            lease,
+        };
         if kind.is_svm() {
             users.iter().try_for_each(|device| region.check_reach(context, device))?;
         }
@@ -118,7 +137,11 @@ impl Region {
 
     /// Whether host and device see the very same bytes.
     pub(crate) fn is_coherent(&self) -> bool {
-        self.storage.allocation.host().is_some()
+        self.storage.allocation.host().is_some() || self.movable().is_some()
+    }
+
+    pub(crate) fn movable(&self) -> Option<&dyn Movable> {
+        self.storage.allocation.movable()
     }
 
     pub(crate) fn reaches(&self, device_index: usize) -> bool {

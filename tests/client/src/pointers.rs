@@ -114,6 +114,14 @@ impl Session {
         })
     }
 
+    /// Asks for a part of an allocation on the device, or with `CL_MIGRATE_MEM_OBJECT_HOST` on the host.
+    #[track_caller]
+    pub fn migrate_pointer(&self, address: usize, size: usize, flags: cl_mem_migration_flags) -> Result {
+        let queue = self.queue.raw();
+        // SAFETY: each list has one entry, and the driver checks the range.
+        check(unsafe { clEnqueueSVMMigrateMem(queue, 1, &(address as _), &size, flags, 0, null(), null_mut()) })
+    }
+
     /// Maps a part of an allocation for as long as `visit` runs.
     #[track_caller]
     pub fn with_mapped<T: Pod, R>(&self, address: usize, count: usize, visit: impl FnOnce(&mut [T]) -> R) -> Result<R> {

@@ -65,17 +65,21 @@ static struct block { char *address, *bytes; size_t size; } blocks[1024];
 static size_t allocated;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+static int add(struct block new) {
+    pthread_mutex_lock(&lock);
+    struct block *block = blocks;
+    while (block->size) block++;
+    *block = new;
+    allocated += new.size;
+    return pthread_mutex_unlock(&lock);
+}
+
 static int allocate(char **out, size_t size, int is_pinned) {
     ENTERED;
     if (fault || allocated + size > (size_t)MEMORY_MIB << 20) return fault ?: OUT_OF_MEMORY;
     char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *out = is_pinned ? bytes : mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    pthread_mutex_lock(&lock);
-    struct block *block = blocks;
-    while (block->size) block++;
-    *block = (struct block){*out, bytes, size};
-    allocated += size;
-    return pthread_mutex_unlock(&lock);
+    return add((struct block){*out, bytes, size});
 }
 
 static struct block *block_of(char *address, size_t size) {
@@ -91,7 +95,7 @@ static char *bytes_at(char *address, size_t size) {
     return block->bytes + (address - block->address);
 }
 
-static int release(char *address, int is_pinned) {
+static struct block forget(char *address, int is_pinned) {
     struct block *block = block_of(address, 1), freed = *block;
     ENTERED;
     REQUIRE(address == freed.address && is_pinned == (address == freed.bytes));
@@ -99,6 +103,11 @@ static int release(char *address, int is_pinned) {
     allocated -= freed.size;
     *block = (struct block){0};
     pthread_mutex_unlock(&lock);
+    return freed;
+}
+
+static int release(char *address, int is_pinned) {
+    struct block freed = forget(address, is_pinned);
     return munmap(address, freed.size) || (!is_pinned && munmap(freed.bytes, freed.size));
 }
 
@@ -107,6 +116,18 @@ int cuMemAlloc_v2(char **out, size_t size) { return allocate(out, size, 0); }
 int cuMemHostAlloc(char **out, size_t size, unsigned flags) { REQUIRE(flags == 3); return allocate(out, size, 1); }
 int cuMemFree_v2(char *address) { return release(address, 0); }
 int cuMemFreeHost(char *address) { return release(address, 1); }
+
+enum { GRANULE = 2 << 20, PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS };
+int cuMemAddressReserve(char **out, size_t size) { REQUIRE(size % GRANULE == 0); GIVE(mmap(NULL, size, PROT_NONE, PRIVATE, -1, 0)); }
+int cuMemAddressFree(char *address, size_t size) { return munmap(address, size); }
+int cuMemHostRegister_v2(char *address, size_t size, unsigned flags) { ENTERED; return fault ?: add((struct block){address, address, size}); }
+int cuMemHostUnregister(char *address) { return forget(address, 1), 0; }
+int cuMemHostGetDevicePointer_v2(char **out, char *address) { GIVE(bytes_at(address, 1)); }
+int cuMemCreate(char **out, size_t size, const int *how) { REQUIRE(how[0] == 1 && how[2] == 1); GIVE(mmap(NULL, size, 3, PRIVATE, -1, 0)); }
+int cuMemRelease(char *bytes) { return 0; }
+int cuMemMap(char *address, size_t size, size_t offset, char *bytes) { TRACE("mapped: %zu\n", size); return add((struct block){address, bytes, size}); }
+int cuMemSetAccess(char *address, size_t size, const int *how) { REQUIRE(bytes_at(address, size) != address && how[2] == 3); return 0; }
+int cuMemUnmap(char *address, size_t size) { TRACE("unmapped: %zu\n", size); return munmap(forget(address, 0).bytes, size); }
 
 struct description { size_t size[3]; int format; unsigned channels, flags; };
 struct array { struct description is; size_t extent[3]; int objects; char *bytes; };
@@ -137,7 +158,7 @@ int cuTexObjectCreate(struct array **out, const struct resource *of, const struc
 
 // A cubin is its PTX behind this mark.
 static const char CUBIN[] = "cubin ";
-struct module { int max_threads, local_bytes; };
+struct module { int max_threads, local_bytes, waits; };
 
 struct link { char *log, *cubin; };
 
@@ -164,7 +185,7 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned count, i
     const char *bound = strstr(image, ".maxntid") ?: strstr(image, ".reqntid");
     int x = 512, y = 1, z = 1;
     if (bound) sscanf(bound, "%*s %d, %d, %d", &x, &y, &z);
-    GIVE(NEW(struct module, x * y * z, 48 << 10));
+    GIVE(NEW(struct module, x * y * z, 48 << 10, strstr(image, "{\n\tgriddepcontrol.wait;") != NULL));
 }
 
 int cuModuleUnload(struct module *module) { ENTERED; return module->max_threads = 0; }
@@ -201,6 +222,14 @@ int cuLaunchKernel(struct module *module, unsigned x, unsigned y, unsigned z, un
     return run((struct step){LAUNCH, .size = x}, stream);
 }
 
+struct launch { unsigned groups[3], size[3], local_bytes; struct stream *stream; long *attribute; unsigned attributes; };
+
+int cuLaunchKernelEx(const struct launch *how, struct module *module, void **parameters, void **extra) {
+    REQUIRE(how->attributes == 1 && (int)how->attribute[0] == 6 && module->waits);
+    const unsigned *groups = how->groups, *size = how->size;
+    return cuLaunchKernel(module, groups[0], groups[1], groups[2], size[0], size[1], size[2], how->local_bytes, how->stream, parameters, extra);
+}
+
 int cuMemcpyAsync(char *to, char *from, size_t size, struct stream *stream) {
     TRACE("copy: %zu bytes\n", size);
     return run((struct step){COPY, to, from, size}, stream);
@@ -221,9 +250,8 @@ static char *row_of(const struct side *side, const struct box *box, size_t y, si
         return side->array->bytes + ((side->z + z) * extent[1] + side->y + y) * extent[0] + side->x;
     }
     REQUIRE(side->pitch >= box->width && side->rows >= box->height);
-    char *address = (side->kind == 1 ? side->host : side->device) + (z * side->rows + y) * side->pitch;
-    REQUIRE((side->kind == 1) == (bytes_at(address, box->width) == address));
-    return bytes_at(address, box->width);
+    REQUIRE(side->kind == 4);
+    return bytes_at(side->device + (z * side->rows + y) * side->pitch, box->width);
 }
 
 int cuMemcpy3DAsync_v2(const struct box *box, struct stream *stream) {

@@ -1,5 +1,7 @@
 //! The passes that take a kernel to PTX, in order.
 
+use spirv::Scope;
+
 use super::legalise::{
     avoid_defects, drop_extensions, fix_sizes, forget_arguments, lower_images, lower_matrices, lower_sub_groups,
     pair_halves, shorten_divisions, split_accesses,
@@ -16,7 +18,7 @@ use crate::back::common::{
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
-use crate::ir::{Callee, Function, Module, Op};
+use crate::ir::{Callee, Function, Module, Op, Place, Space};
 use crate::opt::resolve_spaces::{self, Ambiguous};
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, trim_stores};
@@ -50,6 +52,7 @@ impl Pipeline<'_> {
         let is_the_programs =
             |op| matches!(op, Op::Assembly(index, _) if (index as usize) < self.module.assemblies.len());
         descriptor.has_assembly = functions().any(|f| f.placed_insts().any(|inst| is_the_programs(f.insts[inst].op)));
+        descriptor.may_wait_for_host = descriptor.steering.is_some() && functions().any(sees_the_host);
         descriptor.private_memory_size = stack::private_bytes(&function, &callees)?;
         let context = emit::Context {
             target: self.target,
@@ -157,4 +160,15 @@ fn fix_sizes(function: &mut Function, descriptor: &KernelDescriptor, runner: &Ru
         clean_up(function, runner)?;
     }
     Ok(())
+}
+
+fn sees_the_host(function: &Function) -> bool {
+    let is_shared = |place| matches!(place, Place::Memory(Space::Global | Space::Generic));
+    function.placed_insts().map(|inst| &function.insts[inst]).any(|data| match data.op {
+        Op::Load(access) => access.volatile && is_shared(access.place),
+        Op::Atomic(_, place) => {
+            is_shared(place) && function.bits(data.args[1]).is_none_or(|scope| scope == Scope::CrossDevice as u64)
+        }
+        _ => false,
+    })
 }

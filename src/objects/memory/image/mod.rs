@@ -259,7 +259,8 @@ impl Memory {
     /// The same, which for a buffer costs no further reference.
     pub fn into_whole(self: Arc<Self>) -> Result<Window> {
         let MemoryKind::Buffer(buffer) = &self.kind else { return self.whole() };
-        let (layout, bounds) = (Layout::packed(buffer.origin, [self.size, 1, 1]), buffer.origin..buffer.origin + self.size);
+        let (layout, bounds) =
+            (Layout::packed(buffer.origin, [self.size, 1, 1]), buffer.origin..buffer.origin + self.size);
         Ok(Window { memory: self, layout, bounds })
     }
 
