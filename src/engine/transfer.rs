@@ -118,18 +118,17 @@ pub(crate) fn run(
     host: HostWindow,
     extent: Extent,
 ) -> Result<()> {
-    let piece_bytes = (volume(extent) / WANTED_PIECES)
-        .next_power_of_two()
-        .clamp(*PIECE_BYTES.start(), knob("T_P", *PIECE_BYTES.end()));
+    let piece_bytes =
+        (volume(extent) / WANTED_PIECES).next_power_of_two().clamp(*PIECE_BYTES.start(), *PIECE_BYTES.end());
     let pieces = Pieces::new(extent, piece_bytes);
     if storage.allocation.host().is_none() {
         // Were a copy stream to wait instead, it would hold up the transfers of other queues.
         storage.conflicts(direction.access()).collect::<Frontier>().wait()?;
     }
-    let streams = (direction == Direction::ToDevice || volume(extent) >= UNCACHED_BYTES) && knob("T_NT", 1) == 1;
+    let streams = direction == Direction::ToDevice || volume(extent) >= UNCACHED_BYTES;
     let job = Job { stream, direction, storage, layout, host, pieces, streams, next: AtomicU64::new(0) };
     let outcome = Mutex::new(Ok(()));
-    threads::in_parallel(job.pieces.count().div_ceil(2).min(knob("T_L", 12)) as usize, || {
+    threads::in_parallel(job.pieces.count().div_ceil(2) as usize, || {
         // SAFETY: the caller has checked the box, holds the storage, and has waited for the commands that use it.
         match unsafe { storage.host_window(layout) } {
             Some(in_place) => job.copy_in_place(in_place),
@@ -223,7 +222,4 @@ impl Job<'_> {
         }
         Ok(piece.staging)
     }
-}
-fn knob(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
 }

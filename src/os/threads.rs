@@ -87,7 +87,7 @@ pub fn compile_in_background(work: impl FnOnce() -> Result<()> + Send + 'static)
 /// Runs `work` on up to `lanes` threads at once, the caller's among them. Each must take its share from a common pile.
 pub fn in_parallel(lanes: usize, work: impl Fn() + Sync) {
     /// More threads than this add nothing, as the bus or the memory is then the limit.
-    const MAX_LANES: usize = 16;
+    const MAX_LANES: usize = 12;
     static POOL: LazyLock<Option<rayon_core::ThreadPool>> = LazyLock::new(|| {
         let helpers = std::thread::available_parallelism().ok()?.get().min(MAX_LANES) - 1;
         let builder = rayon_core::ThreadPoolBuilder::new().thread_name(|_| "pyroclast-copy".into());

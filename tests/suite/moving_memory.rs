@@ -70,17 +70,28 @@ fn prefetch_and_touch(cl: &Session) -> Result {
     shared(cl).map(|(_, words)| words().fill(7))
 }
 
-#[test]
-fn prefetched_memory_comes_back_whole_when_the_host_touches_it() {
-    let mock = Mock::new();
-    for with_signals in ["", "1"] {
-        let body = |_| {
-            std::env::var("WITH_SIGNALS").iter().filter(|it| !it.is_empty()).for_each(|_| refuse_userfaultfd());
+/// Gives what was printed with a `userfaultfd`, where the process may have one, and without.
+fn prefetch_in_both_ways(child: impl Fn() -> Child) -> [String; 2] {
+    ["allowed", "refused"].map(|way| {
+        let body = |way: Vec<u8>| {
+            if way == b"refused" {
+                refuse_userfaultfd();
+            }
             prefetch_and_touch(&Session::open()?)
         };
-        Child::new().env("WITH_SIGNALS", with_signals).run(body);
-        assert_eq!(moves(&mock.child().env("WITH_SIGNALS", with_signals).run(body).stderr), "><".repeat(5));
-    }
+        child().input(|| Ok(way.into())).expect("the input is given").run(body).stderr
+    })
+}
+
+#[test]
+fn prefetched_memory_comes_back_whole_when_the_host_touches_it() {
+    prefetch_in_both_ways(Child::new);
+}
+
+#[test]
+fn on_the_mock_a_prefetch_moves_memory_once() {
+    let mock = Mock::new();
+    assert_eq!(prefetch_in_both_ways(|| mock.child()).map(|trace| moves(&trace)), ["><><><><><"; 2]);
 }
 
 /// Counts in it, and has system calls copy it out and in again.
@@ -101,14 +112,18 @@ fn launch_and_call_the_system(cl: &Session, runs_kernels: bool) -> Result {
 
 #[test]
 fn system_calls_work_on_memory_that_kernels_keep_using() -> Result {
-    let mocked = |child: Child| child.env("PYROCLAST_LOG", "1");
-    let printed = mocked(Mock::new().child()).run(|_| launch_and_call_the_system(&Session::open()?, false));
-    assert_eq!(moves(&printed.stderr), if printed.stderr.contains("no userfaultfd") { "" } else { "><><><" });
     launch_and_call_the_system(&Session::open()?, true)
 }
 
 #[test]
-fn memory_is_not_moved_unasked_where_system_calls_would_fail() {
+fn on_the_mock_memory_moves_unasked_where_system_calls_keep_working() {
+    let printed =
+        Mock::new().child().env("PYROCLAST_LOG", "1").run(|_| launch_and_call_the_system(&Session::open()?, false));
+    assert_eq!(moves(&printed.stderr), if printed.stderr.contains("no userfaultfd") { "" } else { "><><><" });
+}
+
+#[test]
+fn on_the_mock_memory_is_not_moved_unasked_where_system_calls_would_fail() {
     let printed = Mock::new().child().run(|_| {
         refuse_userfaultfd();
         launch_and_call_the_system(&Session::open()?, false)

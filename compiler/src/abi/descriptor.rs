@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::abi::Machine;
 use crate::abi::checks::Checks;
 use crate::abi::image::{Binding, ImageType};
 use crate::abi::steering::Number;
@@ -108,6 +109,12 @@ impl KernelDescriptor {
         let holds =
             |argument: &Argument| argument.kind == ArgumentKind::Value && offset - argument.offset < argument.size;
         self.arguments[..after].last().is_some_and(holds)
+    }
+
+    /// In each dimension of a dispatch.
+    pub(crate) fn greatest_local_size(&self, machine: &Machine) -> [u32; 3] {
+        let required = self.attributes.required_work_group_size.filter(|_| !self.folds_depth);
+        required.unwrap_or([machine.max_work_group_size; 3])
     }
 
     pub(crate) fn pointer_arguments(&self) -> PointerArguments {

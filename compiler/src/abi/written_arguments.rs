@@ -37,10 +37,19 @@ pub fn run(function: &mut Function, descriptor: &mut KernelDescriptor, restricte
             *written = is_written(argument.offset);
         }
     }
+    // What is written through `restrict` is reached through nothing else. Others may write only what a kernel waits for.
+    let is_plain = |op: Op| !op.has_effect() || matches!(op, Op::Store(_) | Op::Barrier);
+    let writes_are_closed = function.placed_insts().all(|inst| is_plain(function.insts[inst].op))
+        && accesses
+            .iter()
+            .map(|&inst| &function.insts[inst])
+            .all(|data| !data.op.has_effect() || aliases.closed_class(function, data.args[0]).is_some());
     for inst in accesses {
         let address = function.insts[inst].args[0];
         let is_read_only = match function.source(function.address_root(address)) {
-            Some((Op::Payload(offset), _)) => restricted.contains(&offset) && !is_written(offset),
+            Some((Op::Payload(offset), _)) => {
+                (writes_are_closed || restricted.contains(&offset)) && !is_written(offset)
+            }
             _ => aliases.closed_class(function, address).is_some_and(|class| !written.contains(&class)),
         };
         if let (Op::Load(access), true) = (function.insts[inst].op, is_read_only) {

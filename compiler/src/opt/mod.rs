@@ -6,6 +6,7 @@ mod dce;
 pub mod demote;
 mod dispatch_calls;
 pub mod eliminate_loads;
+pub mod fold_ranges;
 mod form_switches;
 mod gvn;
 mod if_convert;

@@ -13,6 +13,16 @@ use crate::ir::{
 
 /// The rounds that run together, for loops of up to so many instructions.
 const ROUNDS: [(u64, usize); 3] = [(8, 16), (4, 80), (2, 200)];
+/// The same, where no contest will tell whether it pays.
+const SUREST_ROUNDS: [(u64, usize); 2] = [(8, 10), (4, 40)];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    /// Short loops whose loads can pass their stores, and that NVIDIA's assembler leaves rolled: it unrolls only a straight
+    /// body that counts by one.
+    Surest,
+    All,
+}
 
 /// `while (counter < bound) { ...; counter += step; }`
 struct Counting {
@@ -29,10 +39,11 @@ struct Counting {
 }
 
 /// Returns whether it changed anything.
-pub fn run(function: &mut Function) -> Result<bool> {
+pub fn run(function: &mut Function, which: Overlap) -> Result<bool> {
     let cfg = Cfg::new(function);
     let loops = Loops::new(function, &cfg, &Dominators::new(&cfg))?;
-    let found: Vec<Counting> = loops.all.iter().filter_map(|found| counting(function, &cfg, &loops, found)).collect();
+    let found: Vec<Counting> =
+        loops.all.iter().filter_map(|found| counting(function, &cfg, &loops, found, which)).collect();
     let mut snapshot = function.clone();
     for counting in &found {
         let terminator = &mut snapshot.blocks[counting.header].terminator;
@@ -42,7 +53,7 @@ pub fn run(function: &mut Function) -> Result<bool> {
     Ok(!found.is_empty())
 }
 
-fn counting(function: &Function, cfg: &Cfg, loops: &Loops, found: &Loop) -> Option<Counting> {
+fn counting(function: &Function, cfg: &Cfg, loops: &Loops, found: &Loop, which: Overlap) -> Option<Counting> {
     let (header, blocks) = (found.header, found.blocks.iter().copied().collect::<FxHashSet<_>>());
     let ops = || blocks.iter().flat_map(|&block| &function.blocks[block].insts).map(|&inst| function.insts[inst].op);
     let stays = |block| loops.headed_by(block).is_none() && function.successors(block).all(|to| blocks.contains(&to));
@@ -55,7 +66,8 @@ fn counting(function: &Function, cfg: &Cfg, loops: &Loops, found: &Loop) -> Opti
     {
         return None;
     }
-    let (rounds, _) = ROUNDS.into_iter().find(|&(_, most)| ops().count() <= most)?;
+    let sizes = if which == Overlap::All { &ROUNDS[..] } else { &SUREST_ROUNDS };
+    let &(rounds, _) = sizes.iter().find(|&&(_, most)| ops().count() <= most)?;
     let Terminator { exit: Exit::Branch, args, edges } = &function.blocks[header].terminator else { return None };
     let &[entry, (latch, back)] = &cfg.incoming[header][..] else { return None };
     let (Op::IntTest(test), &[counted, bound]) = function.source(args[0])? else { return None };
@@ -71,7 +83,20 @@ fn counting(function: &Function, cfg: &Cfg, loops: &Loops, found: &Loop) -> Opti
         && function.ty(counted).bits() >= 32
         && edges[0].target != header
         && [edges[0].target, edges[1].target, entry.0].map(|block| blocks.contains(&block)) == [true, false, false];
-    is_counting.then_some(Counting { header, blocks, entry, test, counter, bound, step, rounds })
+    let stores = ops().any(|op| op.has_effect() && op.place() != Some(Place::Memory(Space::Local)));
+    let loads_pass = !stores || ops().all(|op| !waits_for_memory(op) || matches!(op, Op::Load(it) if it.invariant));
+    let is_left_rolled = function.bits(step) != Some(1)
+        || found.blocks[1..].iter().any(|&block| function.blocks[block].terminator.exit != Exit::Jump);
+    (is_counting && (which == Overlap::All || loads_pass && is_left_rolled)).then_some(Counting {
+        header,
+        blocks,
+        entry,
+        test,
+        counter,
+        bound,
+        step,
+        rounds,
+    })
 }
 
 fn is_invariant(function: &Function, defined: &FxHashSet<Value>, value: Value, depth: u32) -> bool {

@@ -132,8 +132,7 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
     let refused = |cause: Error| error!(cause.code, "the kernel {name} cannot be loaded: {}", cause.reason);
     let Form { local_size, paired, .. } = source.form;
     let local_size = (local_size != Form::ANY_SIZE.local_size).then_some(local_size);
-    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target))
-        && std::env::var_os("NO_PDL").is_none();
+    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target));
     let specialisation = Specialisation { paired, modes: source.modes, local_size, starts_early };
     let mut ptx = specialise(source.kernel, &specialisation).into_bytes();
     ptx.push(0);
@@ -153,7 +152,7 @@ fn create_from(gpu: &'static CudaGpu, source: &PipelineSource, ptx: &[u8], start
     pipeline.function = Function { handle, starts_early };
     // SAFETY: the function lasts as long as its module.
     let get = |attribute| given(|out| unsafe { (cuda.function_attribute)(out, attribute, handle) });
-    if source.target.local_memory_bytes > USUAL_SHARED_BYTES && std::env::var_os("NO_BIG").is_none() {
+    if source.target.local_memory_bytes > USUAL_SHARED_BYTES {
         let bytes = source.target.local_memory_bytes as c_int - get(STATIC_SHARED_BYTES)?;
         // SAFETY: as above.
         unsafe { (cuda.set_function_attribute)(handle, MAX_DYNAMIC_SHARED_BYTES, bytes) }.result()?;

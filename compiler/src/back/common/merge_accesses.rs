@@ -22,11 +22,27 @@ struct Member {
 
 /// `aligned` holds the payload offsets of such arguments, and `locals` the program's local variables.
 pub fn run(function: &mut Function, space: Space, aligned: &[u32], locals: &Locals) {
+    if !raise_alignments(function, space, aligned, locals) {
+        return;
+    }
+    for block in Cfg::new(function).order {
+        let runs: Vec<Vec<Member>> =
+            groups(function, block, Place::Memory(space)).into_iter().flat_map(|group| runs(function, group)).collect();
+        if !runs.is_empty() {
+            merge(function, block, &runs);
+        }
+    }
+    function.resolve_aliases();
+}
+
+/// Gives each access the alignment that its address is known to have, which in a packed struct is more than its type's.
+/// Returns whether there may be any.
+pub fn raise_alignments(function: &mut Function, space: Space, aligned: &[u32], locals: &Locals) -> bool {
     let place = Place::Memory(space);
     if space == Space::Global && aligned.is_empty()
         || !function.placed_insts().any(|inst| function.insts[inst].op.place() == Some(place))
     {
-        return;
+        return false;
     }
     let cfg = Cfg::new(function);
     let zeros = Zeros::of(function, &cfg, aligned, locals);
@@ -40,14 +56,7 @@ pub fn run(function: &mut Function, space: Space, aligned: &[u32], locals: &Loca
             }
         }
     }
-    for &block in &cfg.order {
-        let runs: Vec<Vec<Member>> =
-            groups(function, block, place).into_iter().flat_map(|group| runs(function, group)).collect();
-        if !runs.is_empty() {
-            merge(function, block, &runs);
-        }
-    }
-    function.resolve_aliases();
+    true
 }
 
 /// The sets of a block's loads, or of its stores, that lie constants apart and can be made at one time.

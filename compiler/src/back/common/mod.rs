@@ -23,7 +23,8 @@ use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::{Machine, steering, written_arguments};
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Builder, Function, Implicit, Module, Op, Space, Type, Value};
-use crate::opt::{Runner, clean_up, eliminate_loads, overlap_rounds, promote_in_loops, trim_stores};
+use crate::opt::overlap_rounds::{self, Overlap};
+use crate::opt::{Runner, clean_up, eliminate_loads, fold_ranges, promote_in_loops, trim_stores};
 use crate::{Error, Result};
 
 /// A word that is 0, though the device's compiler cannot know it.
@@ -77,9 +78,16 @@ pub fn read_arguments_in_place(kernel: &mut TranslatedKernel, runner: &Runner) -
 }
 
 /// Marks what is read-only, and then spares the accesses that this and the rest of the function make needless.
-pub fn optimise_accesses(kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {
+/// `usual` says which loops run several rounds at a time, unless the kernel asks that of all.
+pub fn optimise_accesses(
+    kernel: &mut TranslatedKernel,
+    machine: &Machine,
+    usual: Option<Overlap>,
+    runner: &Runner,
+) -> Result<()> {
     read_arguments_in_place(kernel, runner)?;
     let TranslatedKernel { function, descriptor, restricted, aligned, overlaps_rounds, .. } = kernel;
+    runner.try_run("fold_ranges", function, |f| fold_ranges::run(f, descriptor.greatest_local_size(machine)))?;
     runner.run("trim_stores", function, trim_stores::run)?;
     clean_up(function, runner)?;
     runner.run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
@@ -89,7 +97,9 @@ pub fn optimise_accesses(kernel: &mut TranslatedKernel, runner: &Runner) -> Resu
     if runner.try_run("promote_in_loops", function, |f| promote_in_loops::run(f, &arguments, restricted))? {
         clean_up(function, runner)?;
     }
-    if *overlaps_rounds && runner.try_run("overlap_rounds", function, overlap_rounds::run)? {
+    if let Some(which) = overlaps_rounds.then_some(Overlap::All).or(usual)
+        && runner.try_run("overlap_rounds", function, |f| overlap_rounds::run(f, which))?
+    {
         clean_up(function, runner)?;
     }
     runner.run("merge_accesses", function, |f| merge_accesses::run(f, Space::Global, aligned, &Default::default()))?;

@@ -13,12 +13,13 @@ use crate::abi::descriptor::KernelDescriptor;
 use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
 use crate::back::common::{
-    add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, optimise_accesses, pair_work_groups,
-    split_sub_groups, sub_group_size, widen_integers,
+    add_on_multiplier, bind_images, keep_small_sums, lay_out_payload, merge_accesses, optimise_accesses,
+    pair_work_groups, split_sub_groups, sub_group_size, widen_integers,
 };
 use crate::back::executable::Kernel;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Callee, Function, Module, Op, Place, Space};
+use crate::opt::overlap_rounds::Overlap;
 use crate::opt::resolve_spaces::{self, Ambiguous};
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, eliminate_loads, locate_program_data, optimise, trim_stores};
@@ -122,13 +123,16 @@ impl Pipeline<'_> {
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         let arguments = descriptor.pointer_arguments();
         runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;
-        optimise_accesses(kernel, runner)
+        optimise_accesses(kernel, self.target, Some(Overlap::Surest), runner)
     }
 
     fn legalise(&self, function: &mut Function, statements: &mut Statements, runner: &Runner) -> Result<()> {
         runner.run("keep_small_sums", function, keep_small_sums::run)?;
         let pairs_halves = self.target.architecture >= emit::HALF_ARITHMETIC
             && runner.run("pair_halves", function, |f| pair_halves::run(f, statements))?;
+        runner.run("raise_alignments", function, |f| {
+            merge_accesses::raise_alignments(f, Space::Local, &[], &self.module.locals)
+        })?;
         runner.run("split_accesses", function, split_accesses::run)?;
         if pairs_halves {
             clean_up(function, runner)?;

@@ -83,7 +83,7 @@ impl Pipeline<'_> {
             resolve_spaces::run(f, &descriptor.pointer_arguments(), Ambiguous::Dispatched)
         })?;
         runner.require(function, verify::no_generic_accesses)?;
-        optimise_accesses(kernel, runner)
+        optimise_accesses(kernel, self.target, None, runner)
     }
 
     fn lay_out_memory(&self, kernel: &mut TranslatedKernel, runner: &Runner) -> Result<()> {

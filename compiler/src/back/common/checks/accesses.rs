@@ -5,13 +5,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bounds::{Bounds, Scene};
-use super::greatest::greatest;
 use super::lookup::Lookup;
 use super::report::Report;
 use super::variance::Variance;
 use crate::Result;
 use crate::abi::checks::Action;
 use crate::abi::facts::ALIGNMENT;
+use crate::analysis::greatest;
 use crate::analysis::{Loops, Origins};
 use crate::back::common::zeros::Zeros;
 use crate::ir::{
@@ -213,7 +213,10 @@ impl Checker<'_, '_, '_> {
         if let Some(transfer) = matrix_transfer(data.op) {
             offset = furthest_line(builder, offset, data.args[1], transfer);
         }
-        let end = || greatest(builder.function, offset, self.scene.greatest_local_size()).saturating_add(bytes);
+        let end = || {
+            greatest(builder.function, offset, self.scene.descriptor.greatest_local_size(self.scene.machine))
+                .saturating_add(bytes)
+        };
         if builder
             .function
             .bits(size)

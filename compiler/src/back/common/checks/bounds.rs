@@ -49,10 +49,6 @@ impl Bounds {
 }
 
 impl Scene<'_> {
-    pub fn greatest_local_size(self) -> [u32; 3] {
-        self.descriptor.attributes.required_work_group_size.unwrap_or([self.machine.max_work_group_size; 3])
-    }
-
     /// The index and kind of the argument whose bytes the value is.
     fn argument(self, function: &Function, value: Value) -> Option<(u32, ArgumentKind)> {
         let (Op::Payload(at), _) = function.source(value)? else { return None };

@@ -3,7 +3,6 @@
 mod accesses;
 mod barriers;
 mod bounds;
-mod greatest;
 mod lookup;
 mod report;
 mod variance;

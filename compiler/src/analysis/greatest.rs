@@ -1,20 +1,28 @@
-//! How large an offset can be, which spares the checks of most accesses to small arrays.
+//! How large an integer can be, as an unsigned number. `local_size` bounds the work-group in each dimension.
 
 use crate::ir::{Cast, Function, Input, IntOp, Op, Value};
 
 const MAX_DEPTH: u32 = 10;
 
-/// As an unsigned number. `local_size` bounds the work-group in each dimension.
+/// By a short search from the value.
 pub fn greatest(function: &Function, value: Value, local_size: [u32; 3]) -> u64 {
     at_depth(function, value, local_size, 0)
 }
 
 fn at_depth(function: &Function, value: Value, local_size: [u32; 3], depth: u32) -> u64 {
-    let (of, any) = (|operand| at_depth(function, operand, local_size, depth + 1), function.ty(value).mask());
+    greatest_given(function, value, local_size, &|operand| match depth {
+        MAX_DEPTH => function.ty(operand).mask(),
+        _ => at_depth(function, operand, local_size, depth + 1),
+    })
+}
+
+/// From what `of` says of its operands.
+pub fn greatest_given(function: &Function, value: Value, local_size: [u32; 3], of: &dyn Fn(Value) -> u64) -> u64 {
+    let any = function.ty(value).mask();
     let if_positive = |operand| Some(of(operand)).filter(|&most| most < function.ty(operand).sign_bit());
     let constant = |operand| function.bits(operand).filter(|&bits| bits > 0 && bits < function.ty(operand).sign_bit());
     let count = |operand| constant(operand).filter(|&count| count < function.ty(value).bits().into());
-    let found = || match function.source(value).filter(|_| depth < MAX_DEPTH)? {
+    let found = || match function.source(value)? {
         (Op::Input(Input::LocalId(axis)), _) => u64::from(local_size[usize::from(axis)]).checked_sub(1),
         (Op::Input(Input::LocalSize(axis)), _) => Some(local_size[usize::from(axis)].into()),
         (Op::Cast(Cast::ZeroExtend | Cast::Truncate), &[inner]) => Some(of(inner)),
