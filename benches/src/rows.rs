@@ -56,6 +56,8 @@ pub const ALL: &[Row] = &[
     row("pattern/shorts", "Mitem/s", patterns::shorts),
     row("pattern/sum-in-memory", "Mitem/s", patterns::sum_in_memory),
     row("pattern/neighbours", "Mitem/s", patterns::neighbours),
+    row("pattern/strided", "Mitem/s", patterns::strided),
+    row("pattern/generated", "Mitem/s", patterns::generated),
     row("image/convolution", "Mpixel/s", pictures::image_convolution),
     row("image/resize", "Mpixel/s", pictures::resize),
     row("launch/latency", "µs", launches::latency),

@@ -35,10 +35,12 @@ template <class Launch, class Wait> static double bandwidth(size_t count, Launch
   return best;
 }
 
-static double in_sycl(sycl::queue &queue, size_t count, sycl::usm::alloc kind) {
+static double in_sycl(sycl::queue &queue, size_t count, sycl::usm::alloc kind, bool prefetch = false) {
   float *a = sycl::malloc<float>(count, queue, kind), *b = sycl::malloc<float>(count, queue, kind),
         *c = sycl::malloc<float>(count, queue, kind);
   if (!a || !b || !c) throw std::bad_alloc();
+  if (prefetch)
+    for (float *array : {a, b, c}) queue.prefetch(array, count * sizeof(float));
   queue.fill(b, b_value, count);
   queue.fill(c, c_value, count);
   const auto launch = [&] { queue.parallel_for(count, [=](sycl::id<1> i) { a[i] = b[i] + factor * c[i]; }); };
@@ -96,7 +98,9 @@ int main(int argc, char **argv) try {
   const double device = in_sycl(queue, count, sycl::usm::alloc::device);
   std::printf("SYCL, device allocations: %8.1f GB/s, %.2f of OpenCL C\n", device, device / native);
   const double shared = in_sycl(queue, count, sycl::usm::alloc::shared);
-  std::printf("SYCL, shared allocations: %8.1f GB/s, %.2f of OpenCL C\n", shared, shared / native);
+  std::printf("SYCL, shared allocations: %8.1f GB/s, %.2f of device allocations\n", shared, shared / device);
+  const double prefetched = in_sycl(queue, count, sycl::usm::alloc::shared, true);
+  std::printf("The same, prefetched:     %8.1f GB/s, %.2f of device allocations\n", prefetched, prefetched / device);
 } catch (const std::exception &error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -52,3 +52,18 @@ pub fn neighbours(bench: &Bench) -> Result<f64> {
     })?;
     Ok(count as f64 / seconds / 1e6)
 }
+
+pub fn strided(bench: &Bench) -> Result<f64> {
+    let (words, groups) = (Vec::from_iter((0..bench.size(64 << 20, 1 << 20)).map(noise)), 256);
+    let (kernel, stretch) = (bench.kernel(SOURCE, "strided")?, (words.len() / groups) as i32);
+    let (out, input, range) =
+        (bench.allocate::<u32>(words.len())?, bench.buffer(&words)?, Range::new([groups * 256], [256]));
+    let seconds = bench.time(|| bench.queue.launch(&kernel, &[&out, &input, &stretch], range))?;
+    check(&bench.queue.read(&out)?, samples(words.len()), 0.0, |i| words[i].wrapping_add(1).into())?;
+    Ok(words.len() as f64 / seconds / 1e6)
+}
+
+/// Neighbours swap their values an even number of times.
+pub fn generated(bench: &Bench) -> Result<f64> {
+    rate(bench, "generated", |i| i as u32 + (0..64).sum::<u32>())
+}
