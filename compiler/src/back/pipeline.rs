@@ -8,7 +8,7 @@ use super::{Target, ptx, vulkan};
 use crate::Result;
 use crate::abi::descriptor::PrintfCall;
 use crate::abi::facts::Facts;
-use crate::front::spirv::translate::TranslatedKernel;
+use crate::front::spirv::translate::{Daring, TranslatedKernel};
 use crate::ir::{Implicit, Module};
 use crate::opt::unroll::Short;
 use crate::opt::{Plan, Runner, clean_up, unroll_loops};
@@ -53,9 +53,13 @@ impl<'a> Pipeline<'a> {
         runner.run("keep_approximations", &mut kernel.function, keep_approximations::run)?;
         let facts = assume::run(&mut kernel, facts);
         runner.note_end("assume", &kernel.function)?;
-        let overlapping = self.compile(TranslatedKernel { overlaps_rounds: true, ..kernel.clone() })?;
-        let plain = self.compile(kernel)?;
-        let mut others = Vec::from_iter((overlapping != plain).then_some(overlapping));
+        let (plain, mut others) = (self.compile(kernel.clone())?, Vec::new());
+        for daring in [Daring::Unrolling, Daring::EarlyLoads] {
+            let other = self.compile(TranslatedKernel { daring, ..kernel.clone() })?;
+            if other != plain && !others.contains(&other) {
+                others.push(other);
+            }
+        }
         others.extend(plain.unpaired());
         Ok(Tailored { facts, plain, others })
     }

@@ -12,6 +12,7 @@ mod gvn;
 mod if_convert;
 mod inline;
 mod join_params;
+pub mod load_ahead;
 pub mod locate_program_data;
 mod make_reducible;
 pub mod overlap_rounds;

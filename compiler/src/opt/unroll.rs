@@ -18,6 +18,7 @@ const MAX_ROUNDS: usize = 10;
 const ASKED: (usize, usize) = (100_000, 1024);
 const INDEXING: (usize, usize) = (8_000, 128);
 const SHORT: (usize, usize) = (1_200, 32);
+const LONGER: (usize, usize) = (4_800, 64);
 /// No GPU has the registers for a larger variable.
 const MAX_VARIABLE_BYTES: u64 = 1024;
 /// Unrolling stops when the function reaches this size.
@@ -29,6 +30,8 @@ pub enum Short {
     /// Leaves straight bodies to a driver that unrolls them well.
     Intricate,
     All,
+    /// And some that are not so short.
+    Longer,
 }
 
 pub fn run(function: &mut Function, runner: &Runner, short: Short) -> Result<()> {
@@ -77,6 +80,7 @@ fn choose<'l>(
             Some(Unroll::Fully) => ASKED,
             Some(Unroll::By(count)) => (ASKED.0, ASKED.1.min(count as usize)),
             None if indexes_private_memory(function, cfg, found) => INDEXING,
+            None if short == Short::Longer => LONGER,
             None if short == Short::All || is_intricate(function, found) => SHORT,
             None => continue,
         };

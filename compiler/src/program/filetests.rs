@@ -15,7 +15,7 @@ use crate::abi::image::{ImageAccess, ImageType, Shape};
 use crate::back::executable::Kernel;
 use crate::back::ptx::PtxTarget;
 use crate::clang::Source;
-use crate::front::spirv::translate::{Linked, TranslatedKernel, link};
+use crate::front::spirv::translate::{Daring, Linked, TranslatedKernel, link};
 use crate::ir::{Function, text, verify};
 use crate::lower::for_each_kernel;
 use crate::opt::Plan;
@@ -87,7 +87,10 @@ impl Case<'_> {
             descriptor: self.patched("kernel", &descriptor),
             restricted,
             aligned,
-            overlaps_rounds: self.list("run").any(|pass| pass == "overlap_rounds"),
+            daring: match self.list("run").any(|pass| ["overlap_rounds", "load_ahead"].contains(&pass)) {
+                true => Daring::EarlyLoads,
+                false => Daring::None,
+            },
             indexes_payload: false,
             math: MathMode::default(),
         }

@@ -45,6 +45,48 @@ fn many_more_loops() -> Result {
 }
 
 #[test]
+fn tiles_that_are_loaded_ahead_give_the_same_sums_for_any_number_of_rounds() {
+    forced().run(|_| {
+        let cl = Session::open()?;
+        let source = "kernel void k(global uint *out, global const uint *in, int n) {
+            local uint tile[64];
+            uint l = get_local_id(0), sum = 0;
+            for (int pass = 0; pass < n % 3; pass++) {
+                global const uint *second = in + 1024 + pass;
+                for (int start = 0, swap = 1; start < n; start += 64, second += 3, swap ^= 6) {
+                    uint extra = in[start / 64];
+                    tile[l] = in[start + (l ^ swap)];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    for (int k = 0; k < 40; k++) sum = sum * 3 + tile[(l + k) % 64];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    tile[l] = second[l] + in[sum % 64];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    sum += tile[63 - l] + extra;
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                }
+            }
+            out[l] = sum;
+        }";
+        let (kernel, out, input) =
+            (cl.build(source, "")?.kernel("k")?, cl.buffer(&[0_u32; 64])?, cl.buffer(&INPUT[..])?);
+        for n in [200, 0, 1, 64, 65, -4, 128, 1022, 200] {
+            cl.queue.launch(&kernel, &[&out, &input, &n], Range::new([64], [64]))?;
+            let (n, mut sums) = (usize::try_from(n).unwrap_or(0), [0_u32; 64]);
+            for (pass, round) in (0..n % 3).flat_map(|pass| (0..n.div_ceil(64)).map(move |round| (pass, round))) {
+                let tile = |at: usize| INPUT[round * 64 + ((at % 64) ^ [1, 7][round % 2])];
+                let mixed: [u32; 64] = std::array::from_fn(|l| {
+                    (l..l + 40).fold(sums[l], |sum, at| sum.wrapping_mul(3).wrapping_add(tile(at)))
+                });
+                let second = |l: usize| INPUT[1024 + pass + 3 * round + l].wrapping_add(INPUT[mixed[l] as usize % 64]);
+                sums = std::array::from_fn(|l| mixed[l].wrapping_add(second(63 - l)).wrapping_add(INPUT[round]));
+            }
+            assert_words(&cl.queue.read(&out)?, &sums);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn sizes_and_alignment_may_change_after_any_number_of_launches() {
     forced().run(|_| {
         let cl = Session::open()?;

@@ -21,10 +21,10 @@ mod zeros;
 
 use crate::abi::descriptor::KernelDescriptor;
 use crate::abi::{Machine, steering, written_arguments};
-use crate::front::spirv::translate::TranslatedKernel;
+use crate::front::spirv::translate::{Daring, TranslatedKernel};
 use crate::ir::{Builder, Function, Implicit, Module, Op, Space, Type, Value};
 use crate::opt::overlap_rounds::{self, Overlap};
-use crate::opt::{Runner, clean_up, eliminate_loads, fold_ranges, promote_in_loops, trim_stores};
+use crate::opt::{Runner, clean_up, eliminate_loads, fold_ranges, load_ahead, promote_in_loops, trim_stores};
 use crate::{Error, Result};
 
 /// A word that is 0, though the device's compiler cannot know it.
@@ -78,7 +78,7 @@ pub fn read_arguments_in_place(kernel: &mut TranslatedKernel, runner: &Runner) -
 }
 
 /// Marks what is read-only, and then spares the accesses that this and the rest of the function make needless.
-/// `usual` says which loops run several rounds at a time, unless the kernel asks that of all.
+/// `usual` says which loops run several rounds at a time, in a kernel that is not daring.
 pub fn optimise_accesses(
     kernel: &mut TranslatedKernel,
     machine: &Machine,
@@ -86,7 +86,8 @@ pub fn optimise_accesses(
     runner: &Runner,
 ) -> Result<()> {
     read_arguments_in_place(kernel, runner)?;
-    let TranslatedKernel { function, descriptor, restricted, aligned, overlaps_rounds, .. } = kernel;
+    let TranslatedKernel { function, descriptor, restricted, aligned, daring, .. } = kernel;
+    let loads_early = *daring >= Daring::EarlyLoads;
     runner.try_run("fold_ranges", function, |f| fold_ranges::run(f, descriptor.greatest_local_size(machine)))?;
     runner.run("trim_stores", function, trim_stores::run)?;
     clean_up(function, runner)?;
@@ -97,11 +98,14 @@ pub fn optimise_accesses(
     if runner.try_run("promote_in_loops", function, |f| promote_in_loops::run(f, &arguments, restricted))? {
         clean_up(function, runner)?;
     }
-    if let Some(which) = overlaps_rounds.then_some(Overlap::All).or(usual)
+    if let Some(which) = loads_early.then_some(Overlap::All).or(usual)
         && runner.try_run("overlap_rounds", function, |f| overlap_rounds::run(f, which))?
     {
         clean_up(function, runner)?;
     }
     runner.run("merge_accesses", function, |f| merge_accesses::run(f, Space::Global, aligned, &Default::default()))?;
+    if loads_early && runner.try_run("load_ahead", function, load_ahead::run)? {
+        clean_up(function, runner)?;
+    }
     runner.run("anchor_addresses", function, anchor_addresses::run)
 }

@@ -17,7 +17,7 @@ use crate::back::common::{
     pair_work_groups, split_sub_groups, sub_group_size, widen_integers,
 };
 use crate::back::executable::Kernel;
-use crate::front::spirv::translate::TranslatedKernel;
+use crate::front::spirv::translate::{Daring, TranslatedKernel};
 use crate::ir::{Callee, Function, Module, Op, Place, Space};
 use crate::opt::overlap_rounds::Overlap;
 use crate::opt::resolve_spaces::{self, Ambiguous};
@@ -115,11 +115,11 @@ impl Pipeline<'_> {
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
-        let TranslatedKernel { function, descriptor, .. } = kernel;
+        let TranslatedKernel { function, descriptor, daring, .. } = kernel;
         clean_up(function, runner)?;
         runner.run("split_sub_groups", function, |f| split_sub_groups::run(f, descriptor, self.target))?;
         fix_sizes(function, descriptor, runner)?;
-        optimise(function, runner, Short::All)?;
+        optimise(function, runner, if *daring == Daring::Unrolling { Short::Longer } else { Short::All })?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         let arguments = descriptor.pointer_arguments();
         runner.run("resolve_spaces", function, |f| resolve_spaces::run(f, &arguments, Ambiguous::LeftGeneric))?;

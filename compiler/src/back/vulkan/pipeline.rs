@@ -11,7 +11,7 @@ use crate::back::common::{
     pair_work_groups, split_sub_groups, widen_integers,
 };
 use crate::back::executable::Kernel;
-use crate::front::spirv::translate::TranslatedKernel;
+use crate::front::spirv::translate::{Daring, TranslatedKernel};
 use crate::ir::{Callee, Function, Module, Space, verify};
 use crate::opt::resolve_spaces::Ambiguous;
 use crate::opt::unroll::Short;
@@ -69,14 +69,14 @@ impl Pipeline<'_> {
     }
 
     fn optimise(&self, kernel: &mut TranslatedKernel, runner: &mut Runner) -> Result<()> {
-        let TranslatedKernel { function, descriptor, .. } = kernel;
+        let TranslatedKernel { function, descriptor, daring, .. } = kernel;
         clean_up(function, runner)?;
         runner.try_run("form_sub_groups", function, |f| form_sub_groups::run(f, descriptor, self.target))?;
         runner.run("split_sub_groups", function, |f| split_sub_groups::run(f, descriptor, self.target))?;
         if descriptor.uses_sub_groups {
             clean_up(function, runner)?;
         }
-        optimise(function, runner, Short::Intricate)?;
+        optimise(function, runner, if *daring == Daring::Unrolling { Short::Longer } else { Short::Intricate })?;
         runner.run("bind_images", function, |f| bind_images::run(f, descriptor))?;
         runner.require(function, rules::images_are_bound)?;
         runner.run("resolve_spaces", function, |f| {

@@ -24,6 +24,17 @@ const MIN_LOCAL_ALIGNMENT: u32 = 16;
 /// The payload is read in words and double words.
 const PAYLOAD_ALIGNMENTS: (u32, u32) = (4, 8);
 
+/// How much is done to loops that pays only in some kernels. Each step includes the one before.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Daring {
+    #[default]
+    None,
+    /// They run several rounds at a time, or load their tiles a round ahead.
+    EarlyLoads,
+    /// Longer ones are unrolled.
+    Unrolling,
+}
+
 #[derive(Clone)]
 pub struct TranslatedKernel {
     pub function: Function,
@@ -33,8 +44,7 @@ pub struct TranslatedKernel {
     pub restricted: Vec<u32>,
     /// Those of the pointers that are known to suit the widest access.
     pub aligned: Vec<u32>,
-    /// Whether loops are to run several rounds at a time.
-    pub overlaps_rounds: bool,
+    pub daring: Daring,
     /// Whether it may read its payload at offsets that are not constant.
     pub indexes_payload: bool,
     pub math: MathMode,
@@ -99,7 +109,7 @@ impl Linker<'_> {
             descriptor,
             restricted,
             aligned: Vec::new(),
-            overlaps_rounds: false,
+            daring: Daring::default(),
             indexes_payload: false,
             math: MathMode { rounded_divide_sqrt, ..unit.math },
         })

@@ -35,7 +35,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
-pub use kernel::TranslatedKernel;
+pub use kernel::{Daring, TranslatedKernel};
 use linker::Linker;
 pub use linker::{Linked, link};
 use odd_integers::HighBits;
