@@ -65,6 +65,32 @@ fn the_kernel_files_assemble() {
     }
 }
 
+/// The order is that of the machine code, as the assembler takes a read-only load to depend on nothing.
+#[test]
+fn a_kernel_that_starts_early_reaches_no_memory_before_its_wait() {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let (module, cubin) = (folder.path().join("module.ptx"), folder.path().join("module.cubin"));
+    let sources = [
+        include_str!("../../benches/kernels/triad.cl"),
+        include_str!("../../benches/kernels/images.cl"),
+        include_str!("../../benches/kernels/patterns.cl"),
+        "kernel void k(global int *restrict out, constant int *in, int n) { for (int i = 0; i < 99; i++) out[i] = *in * n; }",
+    ];
+    for executable in sources.map(|source| compile_for(&Target::Ptx(PtxTarget::generic(90)), source, "")) {
+        for kernel in &executable.kernels {
+            let code = specialise(kernel, &Specialisation { starts_early: true, ..Specialisation::default() });
+            fs::write(&module, code).expect("the folder takes a file");
+            succeed(Command::new("ptxas").args(["-arch=sm_90", "-o"]).args([&cubin, &module]));
+            let listing =
+                String::from_utf8(succeed(Command::new("nvdisasm").arg("-c").arg(&cubin)).stdout).expect("text");
+            let (before, _) = listing.split_once(" ACQBULK").expect("the kernel waits");
+            let early =
+                [" LDG", " LD.", " STG", " TEX", " TLD", " SU", " ATOM", " RED"].map(|name| before.contains(name));
+            assert!(!early.contains(&true), "{before}");
+        }
+    }
+}
+
 #[test]
 fn random_kernels_assemble() {
     fn of_seeds<C: Case>(count: u64) {

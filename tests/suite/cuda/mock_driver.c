@@ -185,7 +185,7 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned count, i
     const char *bound = strstr(image, ".maxntid") ?: strstr(image, ".reqntid");
     int x = 512, y = 1, z = 1;
     if (bound) sscanf(bound, "%*s %d, %d, %d", &x, &y, &z);
-    GIVE(NEW(struct module, x * y * z, 48 << 10, strstr(image, "{\n\tgriddepcontrol.wait;") != NULL));
+    GIVE(NEW(struct module, x * y * z, 48 << 10, strstr(image, "griddepcontrol.wait;") != NULL));
 }
 
 int cuModuleUnload(struct module *module) { ENTERED; return module->max_threads = 0; }
