@@ -35,6 +35,8 @@ pub struct PipelineSource<'a> {
     /// What it was compiled for.
     pub target: &'a Target,
     pub form: Form,
+    /// None of its launches has fewer work-items.
+    pub least_items: u64,
     /// Of its images and samplers, by argument index.
     pub modes: &'a [u32],
     /// For a kernel that uses sub-groups.

@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 
 use super::{Payload, Shape};
 
+/// Numbers of work-items are of one magnitude if they have as many digits in this base.
+pub(super) const MAGNITUDE_BASE: u64 = 16;
+
 /// Of the payload. What lies beyond is more likely a table than sizes.
 const WATCHED_BYTES: u32 = 512;
 
@@ -57,7 +60,7 @@ pub fn facts_of(
         local_size: (0..3).all(|axis| global[axis].is_multiple_of(local[axis])).then(|| local.map(|size| size as u32)),
         local_bytes: Some(local_bytes),
         global_size: Some(global),
-        magnitude: global.iter().product::<u64>().checked_ilog(16),
+        magnitude: global.iter().product::<u64>().checked_ilog(MAGNITUDE_BASE),
         has_small_ids: offset == [0; 3] && global.iter().all(|&size| size < 1 << 31),
         words: words.map(|offset| (offset, payload.word(offset))).collect(),
         apart: if writes_elsewhere { 0 } else { bits(&is_apart) },

@@ -13,6 +13,7 @@ use pyroclast_compiler::lower;
 use super::contest::{Contest, Entrant, FIRST, Trial};
 use super::demand::{Demand, MAX_TAILORED};
 use super::dispatch::Pattern;
+use super::facts::MAGNITUDE_BASE;
 use super::variants::Variants;
 use super::{Code, Dispatches, Reuse};
 use crate::cl::CL_OUT_OF_RESOURCES;
@@ -107,6 +108,11 @@ impl Code {
 
     fn tailored(&self, place: usize) -> &Tailored {
         self.tailoring().made[place].get().expect("it was made before it was named")
+    }
+
+    pub(super) fn least_items(&self) -> u64 {
+        let magnitude = self.tailored.and_then(|(place, _)| self.tailored(place).facts.magnitude);
+        MAGNITUDE_BASE.pow(magnitude.unwrap_or(0))
     }
 
     /// Compiles in the background, for launches like the one given.

@@ -249,6 +249,7 @@ impl Code {
             kernel: self.kernel(),
             target: engine.target,
             form,
+            least_items: self.least_items(),
             modes: &images.modes,
             sub_group_size: engine
                 .target

@@ -44,9 +44,12 @@ functions! {
 // SAFETY: `of` asks only for the driver.
 static API: LazyLock<Option<LaunchApi>> = LazyLock::new(|| unsafe { api::optional(LaunchApi::of) });
 
+/// Each work-group spends some cycles on the wait, which for this many work-items outweighs the microsecond.
+const TOO_MANY_ITEMS: u64 = 16 << 20;
+
 /// Graphs hold such launches from CUDA 12.3 on, which brought PTX 8.3.
-pub fn can_start_early(target: &PtxTarget) -> bool {
-    target.architecture >= 90 && target.version >= 83 && API.is_some()
+pub fn starts_early(target: &PtxTarget, items: u64) -> bool {
+    target.architecture >= 90 && target.version >= 83 && API.is_some() && items < TOO_MANY_ITEMS
 }
 
 /// A loaded kernel.

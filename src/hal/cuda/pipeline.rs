@@ -132,7 +132,7 @@ pub fn create(gpu: &'static CudaGpu, source: &PipelineSource) -> Result<Pipeline
     let refused = |cause: Error| error!(cause.code, "the kernel {name} cannot be loaded: {}", cause.reason);
     let Form { local_size, paired, .. } = source.form;
     let local_size = (local_size != Form::ANY_SIZE.local_size).then_some(local_size);
-    let starts_early = matches!(source.target, Target::Ptx(target) if launch::can_start_early(target));
+    let starts_early = matches!(source.target, Target::Ptx(target) if launch::starts_early(target, source.least_items));
     let specialisation = Specialisation { paired, modes: source.modes, local_size, starts_early };
     let mut ptx = specialise(source.kernel, &specialisation).into_bytes();
     ptx.push(0);

@@ -95,8 +95,16 @@ fn run<'k>(
     let mut in_use = ManuallyDrop::new(Vec::new());
     for (kernel, input) in jobs {
         let form = Form { local_size: LOCAL_SIZE, local_bytes: 0, paired: false, tiled: false };
-        let source =
-            PipelineSource { kernel, target, form, modes: &[], sub_group_size: None, descriptors: &[], cache: None };
+        let source = PipelineSource {
+            kernel,
+            target,
+            form,
+            least_items: 1,
+            modes: &[],
+            sub_group_size: None,
+            descriptors: &[],
+            cache: None,
+        };
         let (pipeline, memory) = (gpu.create_pipeline(&source)?, gpu.allocate(Placement::Host, input.len() as u64)?);
         let host = memory.host().expect("the host sees its own memory").as_ptr();
         // SAFETY: the allocation is new, and at least as large.

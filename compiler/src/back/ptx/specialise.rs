@@ -11,8 +11,6 @@ pub(super) const SET_MODE: &str = "\tmov.b32 %mode";
 /// The assembler moves read-only loads ahead of a bare wait, but not ahead of an exit, even one that is never taken.
 const WAIT: &str = "\tgriddepcontrol.wait;
 \t{ .reg .b32 groups; .reg .pred never; mov.u32 groups, %nctaid.x; setp.eq.u32 never, groups, 0; @never exit; }\n";
-/// What a kernel can do before that, as no other kernel has a say in it.
-const BEFORE_WAIT: [&str; 10] = [".reg ", "ld.param.", "mov.", "cvt.", "add.", "mul.", "shl.", "shr.", "and.", "setp."];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Specialisation<'a> {
@@ -39,18 +37,13 @@ pub fn specialise(kernel: &Kernel, to: &Specialisation) -> String {
     let with_bound = |line: &str| {
         to.local_size.filter(|_| line == ANY_LOCAL_SIZE).map(|[x, y, z]| format!(".maxntid {x}, {y}, {z}"))
     };
-    let can_precede_wait = |line: &str| {
-        line.matches(';').count() == 1 && BEFORE_WAIT.iter().any(|start| line.trim_start().starts_with(start))
-    };
-    let (mut text, mut is_at_entry, mut must_wait) = (String::new(), false, false);
+    let (mut text, mut is_at_entry) = (String::new(), false);
     for line in String::from_utf8_lossy(kernel.form(to.paired)).lines() {
-        if must_wait && !can_precede_wait(line) {
-            text += WAIT;
-            must_wait = false;
-        }
         text.extend([with_mode(line).or_else(|| with_bound(line)).as_deref().unwrap_or(line), "\n"]);
         is_at_entry |= line.starts_with(".visible .entry");
-        must_wait |= line == "{" && std::mem::take(&mut is_at_entry) && to.starts_early;
+        if line == "{" && std::mem::take(&mut is_at_entry) && to.starts_early {
+            text += WAIT;
+        }
     }
     text
 }
