@@ -1,5 +1,4 @@
 // The old value does not last through the first `if`, as only the work-items that replace it go on to use it.
-// emit:
 kernel void k(global int *data, local int *tile) {
   int l = get_local_id(0), x = data[l];
   tile[l] = x;
@@ -8,14 +7,14 @@ kernel void k(global int *data, local int *tile) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (l < 20) data[l] = x;
 }
-// check: unset
+// check: barrier
+// check: jump $B(0:i32)
 ---
 // Under another condition it does.
-// emit:
 kernel void k(global int *data, local int *tile) {
   int l = get_local_id(0), x = data[l];
   if (l < 20) x = tile[2 * l];
   barrier(CLK_LOCAL_MEM_FENCE);
   if (l < 21) data[l] = x;
 }
-// not: unset
+// not: (0:i32)

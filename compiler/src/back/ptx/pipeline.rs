@@ -142,7 +142,7 @@ impl Pipeline<'_> {
         runner.run("drop_extensions", function, drop_extensions::run)
     }
 
-    /// No pass may change the control flow after this, as the masks of lanes follow it.
+    /// No pass may change where lanes part and meet after this, as their masks follow that.
     fn finish(
         &self,
         function: &mut Function,
@@ -154,7 +154,7 @@ impl Pipeline<'_> {
         runner.run("avoid_defects", function, |f| avoid_defects::run(f, statements, self.target))?;
         runner
             .try_run("lower_sub_groups", function, |f| lower_sub_groups::run(f, is_kernel, statements, self.target))?;
-        runner.run("forget_arguments", function, |f| forget_arguments::run(f, statements))?;
+        runner.run("forget_arguments", function, forget_arguments::run)?;
         runner.try_run("keep_loops_apart", function, |f| avoid_defects::keep_loops_apart(f, statements))
     }
 }

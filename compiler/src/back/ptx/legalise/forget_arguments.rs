@@ -1,11 +1,10 @@
-//! Passes nothing along the edge that skips an `if`, where the value is used only under that same condition later. Kernels
+//! Passes zeros along the edge that skips an `if`, where the value is used only under that same condition later. Kernels
 //! with barriers are full of these, and each would keep an old value in a register throughout.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::back::ptx::statements::Statements;
-use crate::ir::{Block, Builder, Cfg, Def, Dominators, Exit, Function, Purity, Value};
+use crate::ir::{Block, Cfg, Def, Dominators, Edge, Exit, Function, Terminator, Value};
 
 /// Where a value is used.
 #[derive(Clone, Copy)]
@@ -15,7 +14,7 @@ enum Use {
     Passed(Block, usize, usize),
 }
 
-pub fn run(function: &mut Function, statements: &mut Statements) {
+pub fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
     let condition = |function: &Function, block: Block| {
@@ -49,13 +48,15 @@ pub fn run(function: &mut Function, statements: &mut Statements) {
             .take(MAX_NESTING)
             .any(|it| (it.0, it.1) == wanted)
     };
+    let mut skips = Vec::new();
     for &merge in cfg.order.iter().rev().filter(|&&merge| !cfg.is_retreated_to(merge)) {
         for &(from, side) in &cfg.incoming[merge] {
             // Were the condition worked out again, the merge would be passed again too.
             let Some(tested) = condition(function, from).filter(|_| dominators.dominates(from, merge)) else {
                 continue;
             };
-            for index in 0..function.blocks[merge].params.len() {
+            let mut args = function.blocks[from].terminator.edges[side].args.clone();
+            for index in 0..args.len() {
                 let (param, other_side) = (function.blocks[merge].params[index], (tested, 1 - side));
                 let is_unseen = |&usage: &Use| match usage {
                     Use::In(block) => is_guarded(block, other_side),
@@ -65,12 +66,20 @@ pub fn run(function: &mut Function, statements: &mut Statements) {
                     }
                 };
                 if uses.get(&param).is_some_and(|uses| uses.iter().all(is_unseen)) {
-                    // A register that nothing sets. An undefined value would be a zero, which takes one.
-                    let (ty, builder) = (function.ty(param), &mut Builder::new(function, from));
-                    let unset = statements.add(builder, ("// unset $0", Purity::Fixed), &[], (ty, 1))[0];
-                    function.blocks[from].terminator.edges[side].args[index] = unset;
+                    args[index] = function.constant(function.ty(param), 0);
                 }
             }
+            if args != function.blocks[from].terminator.edges[side].args {
+                function.blocks[from].terminator.edges[side].args = args;
+                skips.push((from, side));
+            }
         }
+    }
+    // Zeros that were set before the branch would take registers beside the old values, and the assembler holds a register
+    // that nothing sets from the kernel's start.
+    for (from, side) in skips {
+        let skip = function.add_block();
+        let edge = std::mem::replace(&mut function.blocks[from].terminator.edges[side], Edge::to(skip, &[]));
+        function.blocks[skip].terminator = Terminator::jump(edge);
     }
 }
