@@ -39,6 +39,7 @@ pub struct Details {
     /// Whether a buffer in device memory can be made of several allocations.
     pub binds_sparsely: bool,
     pub makes_sync_files: bool,
+    pub miscounts_refused_imports: bool,
     /// Whether the driver has coherent memory that the host reads at full speed.
     pub caches_host_memory: bool,
     /// The bytes that must lie between a texture and anything else.
@@ -286,6 +287,7 @@ pub fn query(adapter: &vulkan::Adapter, features: &Features) -> Option<(Profile,
         binds_sparsely,
         caches_host_memory: caches_host_memory(&memory) && !settings().forces(Forced::UncachedMemory),
         makes_sync_files: super::external::makes_sync_files(adapter, features),
+        miscounts_refused_imports: properties.driver().miscounts_refused_imports,
         texture_granularity: core.limits.buffer_image_granularity,
         memory,
         queues,

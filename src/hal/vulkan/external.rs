@@ -118,7 +118,8 @@ impl Drop for BinarySemaphore {
 }
 
 impl VulkanGpu {
-    /// An opaque descriptor does not tell its type of memory, so the device's own is tried first.
+    /// An opaque descriptor does not tell its type of memory, so the device's own is tried first, or last where a
+    /// refusal of that does harm.
     fn likely_memory_types(&self, kind: MemoryKind, file: BorrowedFd) -> Result<Vec<usize>> {
         let mut properties = vk::MemoryFdPropertiesKHR::default().memory_type_bits(u32::MAX);
         if kind != MemoryKind::OPAQUE_FD {
@@ -130,7 +131,11 @@ impl VulkanGpu {
         let types = self.details.memory.memory_types_as_slice();
         let mut allowed: Vec<_> =
             (0..types.len()).filter(|index| properties.memory_type_bits >> index & 1 == 1).collect();
-        allowed.sort_by_key(|&index| !types[index].property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL));
+        allowed.sort_by_key(|&index| {
+            let is = |flag| types[index].property_flags.contains(flag);
+            let is_hosts = is(vk::MemoryPropertyFlags::HOST_VISIBLE) && !is(vk::MemoryPropertyFlags::DEVICE_LOCAL);
+            (!(self.details.miscounts_refused_imports && is_hosts), !is(vk::MemoryPropertyFlags::DEVICE_LOCAL))
+        });
         Ok(allowed)
     }
 

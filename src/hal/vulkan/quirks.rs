@@ -9,6 +9,8 @@ pub struct Driver {
     pub independent_sub_groups: bool,
     /// A function that is marked `DontInline` is compiled once.
     pub keeps_calls: bool,
+    /// After it has refused to import memory as the device's own, it refuses to allocate any, in the whole process.
+    pub miscounts_refused_imports: bool,
     pub quirks: Quirks,
 }
 
@@ -16,9 +18,12 @@ pub struct Driver {
 /// nothing is assumed beyond what Vulkan promises.
 pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
     match id {
-        vk::DriverId::NVIDIA_PROPRIETARY => {
-            Driver { independent_sub_groups: true, keeps_calls: true, quirks: with_nvidia_defects(Quirks::default()) }
-        }
+        vk::DriverId::NVIDIA_PROPRIETARY => Driver {
+            independent_sub_groups: true,
+            keeps_calls: true,
+            miscounts_refused_imports: true,
+            quirks: with_nvidia_defects(Quirks::default()),
+        },
         vk::DriverId::MESA_LLVMPIPE => {
             // Older versions do not put their number in `driverVersion`.
             let major = info.trim_start_matches("Mesa ").split('.').next().and_then(|major| major.parse().ok());
@@ -26,6 +31,7 @@ pub fn of_driver(id: vk::DriverId, info: &str) -> Driver {
             Driver {
                 independent_sub_groups: false,
                 keeps_calls: false,
+                miscounts_refused_imports: false,
                 quirks: Quirks {
                     loop_budget: major < 25,
                     overwrites_loop_results: major < 25,
