@@ -1,5 +1,6 @@
 //! The device to compile for, and with it the back end.
 
+use super::ptx::occupancy::{Spread, other_occupancies};
 use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
@@ -50,10 +51,14 @@ impl Target {
     }
 
     /// Forms of a kernel that get other numbers of registers than these, where the device's driver can be asked for that.
-    pub fn with_other_registers(&self, kernel: &Kernel, registers: u32) -> Vec<Kernel> {
+    /// Its `daring` form is likely to need more, so that gets one with fewer.
+    pub fn with_other_registers(&self, kernel: &Kernel, daring: Option<&Kernel>, registers: u32) -> Vec<Kernel> {
         match self {
             Self::Vulkan(_) => Vec::new(),
-            Self::Ptx(_) => super::ptx::occupancy::other_occupancies(kernel, registers),
+            Self::Ptx(_) => {
+                let daring = daring.into_iter().flat_map(|it| other_occupancies(it, registers, Spread::NextMore));
+                daring.chain(other_occupancies(kernel, registers, Spread::Wide)).collect()
+            }
         }
     }
 

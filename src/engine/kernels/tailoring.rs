@@ -131,7 +131,8 @@ impl Code {
     fn call_challengers(&self, place: usize, like: &Pattern) -> Result<()> {
         let (tailored, target) = (self.tailored(place), self.module.engine.target);
         let first = like.prepare(self.as_entrant(place, FIRST))?;
-        let others = first.registers.map(|registers| target.with_other_registers(&tailored.cuts[0].kernel, registers));
+        let (plain, daring) = (&tailored.cuts[0].kernel, tailored.cuts.get(1).map(|cut| &cut.kernel));
+        let others = first.registers.map(|registers| target.with_other_registers(plain, daring, registers));
         let others = tailored.with_other_registers.get_or_init(|| others.into_iter().flatten().map(Cut::new).collect());
         for entrant in (1..tailored.cuts.len() + others.len()).map(Some).chain([None]) {
             let like = like.clone();

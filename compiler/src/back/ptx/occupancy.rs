@@ -9,15 +9,26 @@ const WORK_GROUPS: u32 = 32;
 const REGISTER_STEP: u32 = 8;
 const BOUND: &str = "\n.maxntid ";
 
-/// Copies of a kernel with a required size, which got this many registers, that ask for more work-groups or for fewer.
-pub fn other_occupancies(kernel: &Kernel, registers: u32) -> Vec<Kernel> {
+/// Which other numbers of work-groups are asked for.
+#[derive(Clone, Copy)]
+pub enum Spread {
+    /// From half as many to twice as many.
+    Wide,
+    NextMore,
+}
+
+/// Copies of a kernel with a required size that ask for other numbers of work-groups than these registers allow.
+pub fn other_occupancies(kernel: &Kernel, registers: u32, spread: Spread) -> Vec<Kernel> {
     let Some(size) = kernel.descriptor.attributes.required_work_group_size else { return Vec::new() };
     let items = size.iter().product::<u32>().next_multiple_of(super::target::LANES);
     let most = (WORK_ITEMS / items).clamp(1, WORK_GROUPS);
     let now = (REGISTERS / (items * registers.max(1).next_multiple_of(REGISTER_STEP))).clamp(1, most);
-    let mut counts = [now / 2, now * 3 / 4, (now * 5).div_ceil(4), (now * 3).div_ceil(2), now * 2]
-        .map(|it| it.clamp(1, most))
-        .to_vec();
+    let next = (now * 5).div_ceil(4);
+    let mut counts = match spread {
+        Spread::Wide => vec![now / 2, now * 3 / 4, next, (now * 3).div_ceil(2), now * 2],
+        Spread::NextMore => vec![next],
+    };
+    counts.iter_mut().for_each(|count| *count = (*count).clamp(1, most));
     counts.dedup();
     let asking_for = |groups: u32| {
         let wish = format!("\n.minnctapersm {groups}{BOUND}");
