@@ -67,7 +67,7 @@ pub(crate) struct Fitting {
 }
 
 pub(crate) enum Order {
-    Tailor(usize, Facts),
+    Tailor(usize, Box<Facts>),
     Challengers(usize),
 }
 
@@ -98,7 +98,7 @@ impl Code {
                 self.offer(place);
                 plainly(first, None)
             }
-            due => plainly(self.clone(), due.map(|(place, common)| Order::Tailor(place, common))),
+            due => plainly(self.clone(), due.map(|(place, common)| Order::Tailor(place, Box::new(common)))),
         })
     }
 
