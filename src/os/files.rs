@@ -50,6 +50,13 @@ fn status(raw: RawFd) -> Option<libc::stat> {
     unsafe { (libc::fstat(raw, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
 }
 
+/// Whether they are files of one type and, if they are devices, of one driver.
+pub fn are_of_a_kind(one: BorrowedFd, other: BorrowedFd) -> bool {
+    let kind =
+        |file: BorrowedFd| status(file.as_raw_fd()).map(|it| (it.st_mode & libc::S_IFMT, libc::major(it.st_rdev)));
+    kind(one) == kind(other)
+}
+
 pub fn duplicate(file: BorrowedFd) -> Result<OwnedFd> {
     file.try_clone_to_owned().map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "cannot duplicate a descriptor: {cause}"))
 }

@@ -12,7 +12,7 @@ use crate::harness::*;
 fn the_example_shares_a_buffer_and_an_image_with_vulkan() {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let program = build_example("vulkan_sharing", folder.path(), &["-lvulkan"]);
-    for profile in PROFILES {
+    for profile in PROFILES.into_iter().chain(["nvidia-defects"]) {
         let printed = succeed(Command::new(&program).env("PYROCLAST_PROFILE", profile)).stdout;
         assert!(printed.starts_with(b"6000 pixels are right"));
     }
@@ -39,6 +39,13 @@ fn a_refused_descriptor_stays_the_applications() -> Result {
     assert_eq!(import(silent.as_raw_fd(), 0, 4096), CL_INVALID_VALUE);
     assert!(file.metadata().is_ok());
     Ok(())
+}
+
+#[test]
+fn a_driver_that_a_refusal_harms_is_not_given_other_kinds_of_file() {
+    let child = Child::new().env("PYROCLAST_BACKEND", "vulkan").env("PYROCLAST_PROFILE", "nvidia-defects");
+    let printed = child.env("PYROCLAST_LOG", "1").run(|_| a_refused_descriptor_stays_the_applications());
+    assert!(printed.stderr.contains("the driver exports no such file"), "{}", printed.stderr);
 }
 
 /// lavapipe maps a dma-buf as it would any file, so a file can stand for one.

@@ -1,6 +1,6 @@
 //! Memory and semaphores by file descriptor.
 
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 use ash::vk::{ExternalMemoryHandleTypeFlags as MemoryKind, ExternalSemaphoreHandleTypeFlags as SemaphoreKind};
 use ash::{ext, khr, vk};
@@ -13,7 +13,7 @@ use crate::cl::*;
 use crate::hal::{
     Allocation, BASE_ALIGNMENT, Exchange, ExternalSupport, MemoryHandle, Native, Passage, Placement, Semaphore,
 };
-use crate::os::files::give_duplicate;
+use crate::os::files::{are_of_a_kind, give_duplicate};
 use crate::{Result, ensure};
 
 fn memory_kind(handle: MemoryHandle) -> MemoryKind {
@@ -118,15 +118,17 @@ impl Drop for BinarySemaphore {
 }
 
 impl VulkanGpu {
+    fn memory_files(&self) -> khr::external_memory_fd::Device {
+        khr::external_memory_fd::Device::new(self.device().shared_instance().raw_instance(), self.raw())
+    }
+
     /// An opaque descriptor does not tell its type of memory, so the device's own is tried first, or last where a
     /// refusal of that does harm.
     fn likely_memory_types(&self, kind: MemoryKind, file: BorrowedFd) -> Result<Vec<usize>> {
         let mut properties = vk::MemoryFdPropertiesKHR::default().memory_type_bits(u32::MAX);
         if kind != MemoryKind::OPAQUE_FD {
-            let functions =
-                khr::external_memory_fd::Device::new(self.device().shared_instance().raw_instance(), self.raw());
             // SAFETY: the extension is enabled, and the driver checks the descriptor.
-            unsafe { functions.get_memory_fd_properties(kind, file.as_raw_fd(), &mut properties) }?;
+            unsafe { self.memory_files().get_memory_fd_properties(kind, file.as_raw_fd(), &mut properties) }?;
         }
         let types = self.details.memory.memory_types_as_slice();
         let mut allowed: Vec<_> =
@@ -137,6 +139,20 @@ impl VulkanGpu {
             (!(self.details.miscounts_refused_imports && is_hosts), !is(vk::MemoryPropertyFlags::DEVICE_LOCAL))
         });
         Ok(allowed)
+    }
+
+    /// A page of this type, as the driver exports it.
+    fn sample_export(&self, memory_type: usize) -> Result<OwnedFd> {
+        let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(MemoryKind::OPAQUE_FD);
+        let info = vk::MemoryAllocateInfo::default().allocation_size(4096).memory_type_index(memory_type as u32);
+        // SAFETY: the extension is enabled. The descriptor is new, and outlasts the memory, which nothing else uses.
+        unsafe {
+            let memory = self.raw().allocate_memory(&info.push_next(&mut export), None)?;
+            let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(MemoryKind::OPAQUE_FD);
+            let raw = self.memory_files().get_memory_fd(&info);
+            self.raw().free_memory(memory, None);
+            Ok(OwnedFd::from_raw_fd(raw?))
+        }
     }
 
     /// Passes imported memory between a queue family and whoever else has it.
@@ -164,7 +180,14 @@ impl VulkanGpu {
 impl Exchange for VulkanGpu {
     fn import_memory(&'static self, handle: MemoryHandle, file: BorrowedFd, size: u64) -> Result<Allocation> {
         let (kind, mut outcome) = (memory_kind(handle), Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into()));
-        for memory_type in self.likely_memory_types(kind, file)? {
+        let types = self.likely_memory_types(kind, file)?;
+        if self.details.miscounts_refused_imports
+            && handle == MemoryHandle::Opaque
+            && let Some(Ok(sample)) = types.first().map(|&first| self.sample_export(first))
+        {
+            ensure!(are_of_a_kind(file, sample.as_fd()), CL_INVALID_VALUE, "the driver exports no such file");
+        }
+        for memory_type in types {
             let import = Import::File { file, kind, memory_type };
             outcome = outcome.or_else(|_: crate::Error| Block::bind(self, Placement::Borrowed, size, Some(import)));
         }
