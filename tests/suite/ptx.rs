@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use pyroclast_compiler::Target;
 use pyroclast_compiler::back::ptx::{PtxTarget, Specialisation, specialise};
+use pyroclast_compiler::facts::Facts;
+use pyroclast_compiler::{Target, lower};
 use random_kernels::{Abilities, Case, FloatCase, MemoryCase};
 
 use crate::harness::*;
@@ -130,4 +131,18 @@ fn inline_assembly_runs_where_the_vendor_is_nvidia_and_is_refused_elsewhere() ->
         assert!(refusal.contains("inline assembly on this device is not supported"), "{refusal}");
     }
     Ok(())
+}
+
+#[test]
+fn a_loop_that_runs_several_rounds_at_a_time_is_challenged_by_its_rolled_form() {
+    let source = "kernel void k(global int *restrict out, global int *in, int count) {
+        for (int at = get_local_id(0); at < count; at += 256) out[at] = in[at] + 1;
+    }";
+    let target = Target::Ptx(PtxTarget::generic(90));
+    let program = build_for(&target, source, "");
+    let general = program.executable.expect("a build gives an executable");
+    let made = lower::tailor((&program.units, &general), &target, None, 0, &Facts::default()).expect("it is tailored");
+    let loads = |kernel| specialise(kernel, &Specialisation::default()).matches("ld.global").count();
+    assert!(loads(&made.plain) > 1);
+    assert_eq!(made.others.iter().map(loads).min(), Some(1));
 }

@@ -25,6 +25,8 @@ pub struct Tailored {
     pub plain: Kernel,
     /// They give the same results, and only trying tells which is fastest.
     pub others: Vec<Kernel>,
+    /// Whether the first of those has more done to its loops than the plain one.
+    pub has_daring: bool,
 }
 
 impl Kernel {

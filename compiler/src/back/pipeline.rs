@@ -54,14 +54,21 @@ impl<'a> Pipeline<'a> {
         let facts = assume::run(&mut kernel, facts);
         runner.note_end("assume", &kernel.function)?;
         let (plain, mut others) = (self.compile(kernel.clone())?, Vec::new());
-        for daring in [Daring::Unrolling, Daring::EarlyLoads] {
-            let other = self.compile(TranslatedKernel { daring, ..kernel.clone() })?;
-            if other != plain && !others.contains(&other) {
-                others.push(other);
-            }
-        }
+        let add_form = |others: &mut Vec<Kernel>, daring| -> Result<()> {
+            let has_loops = plain.descriptor.steering.is_some();
+            let other = has_loops.then(|| self.compile(TranslatedKernel { daring, ..kernel.clone() })).transpose()?;
+            others.extend(other.filter(|other| *other != plain && !others.contains(other)));
+            Ok(())
+        };
+        add_form(&mut others, Daring::Unrolling)?;
+        add_form(&mut others, Daring::EarlyLoads)?;
+        let has_daring = !others.is_empty();
         others.extend(plain.unpaired());
-        Ok(Tailored { facts, plain, others })
+        // Only for PTX does the plain form run several rounds at a time.
+        if let Target::Ptx(_) = self.target {
+            add_form(&mut others, Daring::None)?;
+        }
+        Ok(Tailored { facts, plain, others, has_daring })
     }
 
     /// Runs the passes, and gives the IR that would be emitted.

@@ -89,7 +89,7 @@ impl Case<'_> {
             aligned,
             daring: match self.list("run").any(|pass| ["overlap_rounds", "load_ahead"].contains(&pass)) {
                 true => Daring::EarlyLoads,
-                false => Daring::None,
+                false => Daring::Usual,
             },
             indexes_payload: false,
             math: MathMode::default(),

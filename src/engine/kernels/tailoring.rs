@@ -157,13 +157,11 @@ impl Code {
         let program = (module.units.as_deref().unwrap_or_default(), &*module.executable);
         let made =
             lower::tailor(program, module.engine.target, settings().compiler.libclc.as_deref(), self.index, facts);
-        let executable::Tailored { facts, plain, others } =
+        let executable::Tailored { facts, plain, others, has_daring } =
             made.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "{name} cannot be tailored: {cause}"))?;
         log::debug!("tailored {name} to {facts:?}");
         let mut cuts: Vec<Cut> = [plain].into_iter().chain(others).map(Cut::new).collect();
-        if module.engine.profile.refines_at_once
-            && cuts.get(1).is_some_and(|cut| cut.kernel.code != cuts[0].kernel.code)
-        {
+        if module.engine.profile.refines_at_once && has_daring {
             cuts.swap(0, 1);
         }
         let (with_other_registers, contest, is_ready) = Default::default();

@@ -7,7 +7,7 @@ mod standard_kernel;
 use std::sync::Arc;
 
 use pyroclast_compiler::clang::Source;
-use pyroclast_compiler::program::{Compiler, Input, Settings};
+use pyroclast_compiler::program::{Compiled, Compiler, Input, Settings};
 use pyroclast_compiler::{Executable, Target};
 
 pub use child::{Child, is_child};
@@ -35,10 +35,14 @@ pub fn lavapipe_version(device: Device) -> Result<Option<u32>> {
 }
 
 /// Builds a source in this process, for a target that no device need have.
-pub fn compile_for(target: &Target, source: &str, options: &str) -> Arc<Executable> {
+pub fn build_for(target: &Target, source: &str, options: &str) -> Compiled {
     let settings = &Settings { clang: std::env::var_os("PYROCLAST_CLANG").map(Into::into), ..Settings::default() };
     let built = Compiler { target, settings }.build(Input::Source(Source::new(source.as_bytes())), options.as_bytes());
-    built.expect("the source builds").program.executable.expect("a build gives an executable")
+    built.expect("the source builds").program
+}
+
+pub fn compile_for(target: &Target, source: &str, options: &str) -> Arc<Executable> {
+    build_for(target, source, options).executable.expect("a build gives an executable")
 }
 
 /// A source as Kernel SPIR-V, from the command.

@@ -78,7 +78,7 @@ pub fn read_arguments_in_place(kernel: &mut TranslatedKernel, runner: &Runner) -
 }
 
 /// Marks what is read-only, and then spares the accesses that this and the rest of the function make needless.
-/// `usual` says which loops run several rounds at a time, in a kernel that is not daring.
+/// `usual` says which loops run several rounds at a time, in a kernel of the usual daring.
 pub fn optimise_accesses(
     kernel: &mut TranslatedKernel,
     machine: &Machine,
@@ -98,7 +98,7 @@ pub fn optimise_accesses(
     if runner.try_run("promote_in_loops", function, |f| promote_in_loops::run(f, &arguments, restricted))? {
         clean_up(function, runner)?;
     }
-    if let Some(which) = loads_early.then_some(Overlap::All).or(usual)
+    if let Some(which) = loads_early.then_some(Overlap::All).or(usual.filter(|_| *daring == Daring::Usual))
         && runner.try_run("overlap_rounds", function, |f| overlap_rounds::run(f, which))?
     {
         clean_up(function, runner)?;

@@ -27,8 +27,10 @@ const PAYLOAD_ALIGNMENTS: (u32, u32) = (4, 8);
 /// How much is done to loops that pays only in some kernels. Each step includes the one before.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Daring {
-    #[default]
+    /// Not even what usually pays.
     None,
+    #[default]
+    Usual,
     /// They run several rounds at a time, or load their tiles a round ahead.
     EarlyLoads,
     /// Longer ones are unrolled.
