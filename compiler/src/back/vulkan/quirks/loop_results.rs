@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use super::patterns::hidden;
 use crate::analysis::Loops;
 use crate::back::common::opaque_zero;
-use crate::ir::{Array, Base, Cfg, Def, Dominators, Edge, Function, Op, Place, Space, Terminator};
+use crate::ir::{Array, Base, Cfg, Def, Dominators, Edge, Function, Op, Place, Space, Terminator, Type};
 use crate::opt::{demote, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {
@@ -34,7 +34,8 @@ pub fn keep_in_arrays(function: &mut Function) {
         }
         None
     });
-    demote::run(function, leaves);
+    // These variables stay, and the device may have no bytes.
+    demote::run_with_bools_as(Type::I32, function, leaves);
     rewrite_all(function, |builder, inst| {
         let (Op::Load(access) | Op::Store(access)) = builder.function.insts[inst].op else { return None };
         let Def::Address(Base::Slot(slot), _) = builder.function.def(builder.function.insts[inst].args[0]) else {
