@@ -35,7 +35,10 @@ fn the_host_has_closed_its_standard_streams() {
 
 #[test]
 fn a_missing_or_failing_tool_says_what_to_install() {
-    for path in ["/nowhere/clang", "/bin/false"] {
+    // In its own place, it would count as the clang whose headers lie beside it.
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    succeed(std::process::Command::new("cp").arg("/bin/false").arg(folder.path()));
+    for path in ["/nowhere/clang".into(), folder.path().join("false")] {
         Child::new().env("PYROCLAST_CLANG", path).run(|_| {
             // SAFETY: this is the action that a C program starts with; it runs no handler.
             unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
