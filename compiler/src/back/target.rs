@@ -1,12 +1,12 @@
 //! The device to compile for, and with it the back end.
 
-use super::ptx::occupancy::{Spread, other_occupancies};
 use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
 use super::executable::Kernel;
 use super::ptx::PtxTarget;
+use super::ptx::occupancy::{Spread, other_occupancies};
 use super::vulkan::VulkanTarget;
 use crate::abi::Machine;
 use crate::abi::descriptor::KernelDescriptor;

@@ -292,6 +292,13 @@ impl Function {
         self.blocks.push(BlockData::default())
     }
 
+    /// Puts a new block on this edge of `from`, which then passes the edge's arguments.
+    pub fn split_edge(&mut self, from: Block, index: usize) {
+        let between = self.add_block();
+        let edge = std::mem::replace(&mut self.blocks[from].terminator.edges[index], Edge::to(between, &[]));
+        self.blocks[between].terminator = Terminator::jump(edge);
+    }
+
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let value = self.values.push((ty, Def::Param(block)));
         self.blocks[block].params.push(value);

@@ -4,7 +4,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Block, Cfg, Def, Dominators, Edge, Exit, Function, Terminator, Value};
+use crate::ir::{Block, Cfg, Def, Dominators, Exit, Function, Value};
 
 /// Where a value is used.
 #[derive(Clone, Copy)]
@@ -78,8 +78,6 @@ pub fn run(function: &mut Function) {
     // Zeros that were set before the branch would take registers beside the old values, and the assembler holds a register
     // that nothing sets from the kernel's start.
     for (from, side) in skips {
-        let skip = function.add_block();
-        let edge = std::mem::replace(&mut function.blocks[from].terminator.edges[side], Edge::to(skip, &[]));
-        function.blocks[skip].terminator = Terminator::jump(edge);
+        function.split_edge(from, side);
     }
 }

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use super::patterns::hidden;
 use crate::analysis::Loops;
 use crate::back::common::opaque_zero;
-use crate::ir::{Array, Base, Cfg, Def, Dominators, Edge, Function, Op, Place, Space, Terminator, Type};
+use crate::ir::{Array, Base, Cfg, Def, Dominators, Function, Op, Place, Space, Type};
 use crate::opt::{demote, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {
@@ -17,11 +17,9 @@ pub fn keep_in_arrays(function: &mut Function) {
     // The arguments of an edge out of a loop must be read outside it too.
     for &block in &cfg.order {
         for index in 0..function.blocks[block].terminator.edges.len() {
-            let edge = function.blocks[block].terminator.edges[index].clone();
+            let edge = &function.blocks[block].terminator.edges[index];
             if !edge.args.is_empty() && leaves(block, edge.target) {
-                let between = function.add_block();
-                function.blocks[between].terminator = Terminator::jump(edge);
-                function.blocks[block].terminator.edges[index] = Edge::to(between, &[]);
+                function.split_edge(block, index);
             }
         }
     }
