@@ -50,11 +50,14 @@ fn status(raw: RawFd) -> Option<libc::stat> {
     unsafe { (libc::fstat(raw, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }
 }
 
-/// Whether they are files of one type and, if they are devices, of one driver.
-pub fn are_of_a_kind(one: BorrowedFd, other: BorrowedFd) -> bool {
-    let kind =
-        |file: BorrowedFd| status(file.as_raw_fd()).map(|it| (it.st_mode & libc::S_IFMT, libc::major(it.st_rdev)));
-    kind(one) == kind(other)
+/// A file's type and, if it is a device, its driver.
+#[derive(Clone, Copy, PartialEq)]
+pub struct FileKind(libc::mode_t, libc::c_uint);
+
+impl FileKind {
+    pub fn of(file: BorrowedFd) -> Option<Self> {
+        status(file.as_raw_fd()).map(|status| FileKind(status.st_mode & libc::S_IFMT, libc::major(status.st_rdev)))
+    }
 }
 
 pub fn duplicate(file: BorrowedFd) -> Result<OwnedFd> {

@@ -13,7 +13,7 @@ use crate::cl::*;
 use crate::hal::{
     Allocation, BASE_ALIGNMENT, Exchange, ExternalSupport, MemoryHandle, Native, Passage, Placement, Semaphore,
 };
-use crate::os::files::{are_of_a_kind, give_duplicate};
+use crate::os::files::{FileKind, give_duplicate};
 use crate::{Result, ensure};
 
 fn memory_kind(handle: MemoryHandle) -> MemoryKind {
@@ -141,6 +141,13 @@ impl VulkanGpu {
         Ok(allowed)
     }
 
+    fn kind_of_exports(&self, memory_type: usize) -> Option<FileKind> {
+        self.exported_kind.get().copied().or_else(|| {
+            let kind = FileKind::of(self.sample_export(memory_type).ok()?.as_fd())?;
+            Some(*self.exported_kind.get_or_init(|| kind))
+        })
+    }
+
     /// A page of this type, as the driver exports it.
     fn sample_export(&self, memory_type: usize) -> Result<OwnedFd> {
         let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(MemoryKind::OPAQUE_FD);
@@ -183,9 +190,9 @@ impl Exchange for VulkanGpu {
         let types = self.likely_memory_types(kind, file)?;
         if self.details.miscounts_refused_imports
             && handle == MemoryHandle::Opaque
-            && let Some(Ok(sample)) = types.first().map(|&first| self.sample_export(first))
+            && let Some(exported) = types.first().and_then(|&first| self.kind_of_exports(first))
         {
-            ensure!(are_of_a_kind(file, sample.as_fd()), CL_INVALID_VALUE, "the driver exports no such file");
+            ensure!(FileKind::of(file) == Some(exported), CL_INVALID_VALUE, "the driver exports no such file");
         }
         for memory_type in types {
             let import = Import::File { file, kind, memory_type };

@@ -1,6 +1,7 @@
 //! An opened device, with its queues.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use ash::{ext, vk};
 use parking_lot::{Mutex, MutexGuard};
@@ -22,6 +23,7 @@ use crate::hal::{
     Allocation, DeviceStream, Gpu, MAX_STREAMS, Pipeline, PipelineSource, Placement, Profile, Sharing, Texel,
     TexelBuffer, Texture, TextureSpec, View,
 };
+use crate::os::files::FileKind;
 
 pub struct VulkanGpu {
     pub profile: &'static Profile,
@@ -35,6 +37,8 @@ pub struct VulkanGpu {
     samplers: Samplers,
     pub pools: Pools<Block>,
     pub tools: Tools,
+    /// Of the driver's opaque descriptors, once an import has needed that.
+    pub exported_kind: OnceLock<FileKind>,
     calibration: Option<ext::calibrated_timestamps::Device>,
 }
 
@@ -93,6 +97,7 @@ impl VulkanGpu {
             samplers: Samplers::default(),
             pools: Pools::new(profile.memory_bytes, details.max_block_bytes),
             tools: Tools::new(hal, &features, &raw),
+            exported_kind: OnceLock::new(),
             calibration,
         })
     }
