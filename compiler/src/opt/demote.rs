@@ -5,12 +5,11 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Access, Block, Builder, Cfg, Function, IntTest, Space, Type, Value};
 
+/// What holds a bool. Some variables stay, and a device may have no bytes.
+const FLAG: Type = Type::I32;
+
 /// Demotes each value for the uses for which `is_apart(defining block, using block)` holds.
 pub fn run(function: &mut Function, is_apart: impl Fn(Block, Block) -> bool) {
-    run_with_bools_as(Type::I8, function, is_apart);
-}
-
-pub fn run_with_bools_as(integer: Type, function: &mut Function, is_apart: impl Fn(Block, Block) -> bool) {
     let order = Cfg::new(function).order;
     let homes: FxHashMap<Value, Block> =
         order.iter().flat_map(|&block| function.definitions(block).map(move |value| (value, block))).collect();
@@ -25,7 +24,7 @@ pub fn run_with_bools_as(integer: Type, function: &mut Function, is_apart: impl 
             let ty = builder.ty(value);
             let variable = *variables.entry(value).or_insert_with(|| builder.function.add_slot(8, 8));
             reloads.entry(value).or_insert_with(|| {
-                let loaded = builder.load(access(), variable, if ty == Type::Bool { integer } else { ty }, 1)[0];
+                let loaded = builder.load(access(), variable, if ty == Type::Bool { FLAG } else { ty }, 1)[0];
                 if ty == Type::Bool { builder.test_with(IntTest::NotEqual, loaded, 0) } else { loaded }
             });
         }
@@ -36,7 +35,7 @@ pub fn run_with_bools_as(integer: Type, function: &mut Function, is_apart: impl 
         let demoted: Vec<Value> = function.definitions(block).filter(|value| variables.contains_key(value)).collect();
         let mut builder = Builder::new(function, block);
         for value in demoted {
-            let stored = if builder.ty(value) == Type::Bool { builder.widen_bool(value, integer) } else { value };
+            let stored = if builder.ty(value) == Type::Bool { builder.widen_bool(value, FLAG) } else { value };
             builder.store(access(), variables[&value], &[stored]);
         }
     }

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use super::patterns::hidden;
 use crate::analysis::Loops;
 use crate::back::common::opaque_zero;
-use crate::ir::{Array, Base, Cfg, Def, Dominators, Function, Op, Place, Space, Type};
+use crate::ir::{Array, Base, Cfg, Def, Dominators, Function, Op, Place, Space};
 use crate::opt::{demote, rewrite_all};
 
 pub fn keep_in_arrays(function: &mut Function) {
@@ -32,8 +32,7 @@ pub fn keep_in_arrays(function: &mut Function) {
         }
         None
     });
-    // These variables stay, and the device may have no bytes.
-    demote::run_with_bools_as(Type::I32, function, leaves);
+    demote::run(function, leaves);
     rewrite_all(function, |builder, inst| {
         let (Op::Load(access) | Op::Store(access)) = builder.function.insts[inst].op else { return None };
         let Def::Address(Base::Slot(slot), _) = builder.function.def(builder.function.insts[inst].args[0]) else {
