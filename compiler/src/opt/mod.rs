@@ -5,6 +5,7 @@ mod clone;
 mod dce;
 pub mod demote;
 mod dispatch_calls;
+pub mod drop_denormal_tests;
 pub mod eliminate_loads;
 pub mod fold_ranges;
 mod form_switches;

@@ -6,7 +6,7 @@ use spirv::MemorySemantics;
 use crate::abi::facts::Facts;
 use crate::front::spirv::translate::TranslatedKernel;
 use crate::ir::{Builder, Cast, Function, Implicit, Input, Inst, IntOp, ORDERS, Op, Type, Value, Values};
-use crate::opt::rewrite_all;
+use crate::opt::{drop_denormal_tests, rewrite_all};
 
 /// Returns the facts that the kernel now relies on. The fewer they are, the more launches it serves.
 pub fn run(kernel: &mut TranslatedKernel, facts: &Facts) -> Facts {
@@ -22,6 +22,7 @@ pub fn run(kernel: &mut TranslatedKernel, facts: &Facts) -> Facts {
         restricted.extend((used.apart & bit != 0).then_some(argument.offset));
         aligned.extend((used.aligned & bit != 0).then_some(argument.offset));
     }
+    used.words.extend(drop_denormal_tests::run(function, |offset| facts.word(offset)));
     let integers = used_as_integers(function);
     rewrite_all(function, |builder, inst| {
         let (op, ty) = (builder.function.insts[inst].op, builder.function.result_type(inst));

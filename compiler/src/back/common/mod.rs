@@ -24,7 +24,9 @@ use crate::abi::{Machine, steering, written_arguments};
 use crate::front::spirv::translate::{Daring, TranslatedKernel};
 use crate::ir::{Builder, Function, Implicit, Module, Op, Space, Type, Value};
 use crate::opt::overlap_rounds::{self, Overlap};
-use crate::opt::{Runner, clean_up, eliminate_loads, fold_ranges, load_ahead, promote_in_loops, trim_stores};
+use crate::opt::{
+    Runner, clean_up, drop_denormal_tests, eliminate_loads, fold_ranges, load_ahead, promote_in_loops, trim_stores,
+};
 use crate::{Error, Result};
 
 /// A word that is 0, though the device's compiler cannot know it.
@@ -89,6 +91,7 @@ pub fn optimise_accesses(
     let TranslatedKernel { function, descriptor, restricted, aligned, daring, .. } = kernel;
     let loads_early = *daring >= Daring::EarlyLoads;
     runner.try_run("fold_ranges", function, |f| fold_ranges::run(f, descriptor.greatest_local_size(machine)))?;
+    runner.run("drop_denormal_tests", function, |f| drop_denormal_tests::run(f, |_| None))?;
     runner.run("trim_stores", function, trim_stores::run)?;
     clean_up(function, runner)?;
     runner.run("written_arguments", function, |f| written_arguments::run(f, descriptor, restricted, runner.data))?;
