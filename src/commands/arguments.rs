@@ -57,6 +57,7 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
+    #[inline(always)]
     pub fn new(kernel: &KernelDescriptor, site: &Site) -> Self {
         Arguments {
             payload: Payload::new(kernel),

@@ -8,9 +8,12 @@ use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor};
 use super::arguments::{Arguments, Touched};
 use super::checks::Checked;
 use super::nested::Queues;
+use super::precedent::Ruling;
 use super::{Command, reports};
 use crate::cl::*;
-use crate::engine::kernels::{BoundImages, Code, Dispatches, Fitting, NdRange, Payload, Reuse, Shape, Trial, facts_of};
+use crate::engine::kernels::{
+    BoundImages, Code, Dispatches, Fitting, NdRange, Payload, Reuse, Shape, Trial, note_facts,
+};
 use crate::engine::{Access, Recorder, Storage};
 use crate::objects::kernel::Kernel;
 use crate::objects::shared::Epoch;
@@ -21,7 +24,7 @@ use crate::{Result, ensure};
 const LOCAL_BYTES_STEP: u64 = 256;
 
 pub struct Launch {
-    pub(super) dispatches: Dispatches,
+    pub(super) dispatches: Arc<Dispatches>,
     pub(super) payload: Payload,
     /// Present if it may enqueue kernels itself. The host then sees to it.
     pub(super) queues: Option<Box<Queues>>,
@@ -35,8 +38,8 @@ pub struct Launch {
     trial: Option<Arc<Trial>>,
 }
 
-pub(super) fn reads(code: &Code, value: Implicit) -> bool {
-    code.descriptor().implicit_arguments.iter().any(|argument| argument.value == value)
+pub(super) fn reads(kernel: &KernelDescriptor, value: Implicit) -> bool {
+    kernel.implicit_arguments.iter().any(|argument| argument.value == value)
 }
 
 /// The size of the local block for a launch that needs that many bytes of it.
@@ -58,29 +61,57 @@ impl Kernel {
         let kernel = code.descriptor();
         let mut arguments = Arguments::new(kernel, site);
         arguments.take(self, kernel, site)?;
-        let shape = range.shape(kernel, site.device.profile())?;
-        let local_bytes = local_block_size(site, kernel, arguments.local_bytes)?;
         if range.global.contains(&0) {
-            return Ok(Command::Nothing);
+            range.shape(kernel, site.device.profile())?;
+            return local_block_size(site, kernel, arguments.local_bytes).map(|_| Command::Nothing);
         }
         arguments.locate(kernel, site)?;
-        let items = shape.global.iter().product();
-        arguments.touched.attract(kernel, items, site);
-        let facts = || facts_of(kernel, &arguments.payload, &shape, local_bytes, &arguments.reaches);
-        let Fitting { code: fitted, trial, order } = code.fit(facts, items, reuse)?;
-        let Arguments { mut payload, touched, images, mut queues, .. } = arguments;
+        let ruling = (reuse == Reuse::Once).then(|| self.precedent.consult(site.device, range, &arguments));
+        let (dispatches, trial) = match ruling.unwrap_or(Ruling::Differs) {
+            Ruling::Follow(dispatches) => {
+                arguments.payload.refit(dispatches.code.descriptor());
+                (dispatches, None)
+            }
+            Ruling::Differs => plan(code, site, range, &mut arguments, reuse)?,
+            Ruling::Renew => {
+                let given = arguments.payload.clone();
+                let (dispatches, trial) = plan(code, site, range, &mut arguments, reuse)?;
+                if trial.is_none() {
+                    self.precedent.set(site.device, *range, given, &arguments, &dispatches);
+                }
+                (dispatches, trial)
+            }
+        };
+        let Arguments { mut payload, touched, queues, .. } = arguments;
+        touched.attract(kernel, range.global.iter().product(), site);
         let epoch = touched.follows_pointers.then(|| site.context.shared.epoch());
-        let has_data = reads(code, Implicit::ProgramData) || queues.is_some();
+        let has_data = reads(kernel, Implicit::ProgramData) || queues.is_some();
         let initialisers = if has_data { Launch::initialisers_of(code)? } else { Vec::new() };
-        payload.refit(fitted.descriptor());
-        queues.iter_mut().for_each(|queues| queues.images = images.clone());
-        let images = images.resolve(site, fitted.descriptor(), &mut payload)?;
         let checked = kernel.checks.as_ref().map(|_| Checked::new(self, code, site, &mut payload)).transpose()?;
-        let dispatches = Dispatches::new(fitted, shape, local_bytes, images, reuse)?;
-        order.into_iter().for_each(|order| code.follow_up(order, &dispatches));
         let launch = Launch { dispatches, payload, queues, touched, epoch, initialisers, checked, trial };
         Ok(Command::Launch(Box::new(launch)))
     }
+}
+
+/// Chooses the form of the kernel and its pipelines, and makes the payload fit those.
+fn plan(
+    code: &Code,
+    site: &Site,
+    range: &NdRange,
+    arguments: &mut Arguments,
+    reuse: Reuse,
+) -> Result<(Arc<Dispatches>, Option<Arc<Trial>>)> {
+    let (kernel, Arguments { payload, images, queues, local_bytes, reaches, .. }) = (code.descriptor(), arguments);
+    let shape = range.shape(kernel, site.device.profile())?;
+    let local_bytes = local_block_size(site, kernel, *local_bytes)?;
+    let facts = |facts: &mut _| note_facts(facts, kernel, payload, &shape, local_bytes, reaches);
+    let Fitting { code: fitted, trial, order } = code.fit(facts, shape.global.iter().product(), reuse)?;
+    payload.refit(fitted.descriptor());
+    queues.iter_mut().for_each(|queues| queues.images = images.clone());
+    let images = std::mem::take(images).resolve(site, fitted.descriptor(), payload)?;
+    let dispatches = Arc::new(Dispatches::new(fitted, shape, local_bytes, images, reuse)?);
+    order.into_iter().for_each(|order| code.follow_up(order, &dispatches));
+    Ok((dispatches, trial))
 }
 
 impl Launch {
@@ -93,7 +124,7 @@ impl Launch {
         let launch = |code: Code| {
             let (payload, local_bytes) = (Payload::new(code.descriptor()), code.descriptor().local_memory_size);
             let shape = Shape { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-            let dispatches = Dispatches::new(code, shape, local_bytes, BoundImages::default(), Reuse::Once)?;
+            let dispatches = Dispatches::new(code, shape, local_bytes, BoundImages::default(), Reuse::Once)?.into();
             let (queues, touched, epoch, initialisers, checked, trial) = Default::default();
             Ok(Launch { dispatches, payload, queues, touched, epoch, initialisers, checked, trial })
         };
@@ -106,7 +137,7 @@ impl Launch {
         self.initialisers.is_empty()
             && self.queues.is_none()
             && self.trial.is_none()
-            && !reports.into_iter().any(|report| reads(&self.dispatches.code, report))
+            && !reports.into_iter().any(|report| reads(self.dispatches.code.descriptor(), report))
     }
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
@@ -123,12 +154,12 @@ impl Launch {
         site: &Site,
         recorder: &mut Recorder,
     ) -> Result<()> {
-        let code = &dispatches.code;
+        let (code, kernel) = (&dispatches.code, dispatches.code.descriptor());
         // A device records one command at a time, and access to the data orders the later launches after these.
         if !self.initialisers.is_empty() && !code.module.initialised.swap(true, Relaxed) {
             self.initialisers.iter().try_for_each(|initialiser| initialiser.record(site, recorder))?;
         }
-        let data = reads(code, Implicit::ProgramData).then(|| code.module.data()).transpose()?;
+        let data = reads(kernel, Implicit::ProgramData).then(|| code.module.data()).transpose()?;
         let data_access = if code.module.executable.data.variables.is_empty() { Access::Read } else { Access::Write };
         let buffers =
             self.touched.buffers.iter().map(|(window, access)| (window.contents().storage(site.device_index), *access));
@@ -144,15 +175,16 @@ impl Launch {
         }
 
         let data_address = data.map_or(0, |data| data.address);
-        let printf = reads(code, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));
+        let printf =
+            reads(kernel, Implicit::PrintfBuffer).then(|| reports::printf_buffer(recorder, code, data_address));
         let printf = printf.transpose()?;
         let flag =
-            reads(code, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &site.faults));
+            reads(kernel, Implicit::LoopBudgetFlag).then(|| reports::loop_budget_flag(recorder, code, &site.faults));
         let flag = flag.transpose()?;
-        let assertion = reads(code, Implicit::AssertionRecord)
+        let assertion = reads(kernel, Implicit::AssertionRecord)
             .then(|| reports::assertion_record(recorder, code, data_address, &site.faults));
         let assertion = assertion.transpose()?;
-        payload.set_implicit(code.descriptor(), |value| match value {
+        payload.set_implicit(kernel, |value| match value {
             Implicit::ProgramData => Some(data_address),
             Implicit::PrintfBuffer => printf,
             Implicit::LoopBudgetFlag => flag,

@@ -7,6 +7,7 @@ mod images;
 mod launch;
 mod nested;
 mod pointers;
+mod precedent;
 mod reports;
 mod run;
 mod sequence;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use external::External;
 pub use launch::Launch;
+pub(crate) use precedent::Precedent;
 pub use reports::PRINTF_BUFFER_BYTES;
 pub use run::Run;
 pub use sequence::Sequence;
@@ -109,23 +111,29 @@ impl Window {
 
 impl Command {
     pub(crate) fn windows(&self) -> SmallVec<[(&Window, Access); 16]> {
+        let mut windows = SmallVec::new();
+        self.visit_windows(&mut |window, access| windows.push((window, access)));
+        windows
+    }
+
+    /// Quicker than listing them.
+    fn visit_windows<'c>(&'c self, visit: &mut impl FnMut(&'c Window, Access)) {
         match self {
-            Command::Nothing | Command::HandOver(_) | Command::Host(_) => SmallVec::new(),
-            Command::Transfer(transfer) => [(&transfer.window, transfer.direction.access())].into_iter().collect(),
+            Command::Nothing | Command::HandOver(_) | Command::Host(_) => {}
+            Command::Transfer(transfer) => visit(&transfer.window, transfer.direction.access()),
             Command::Copy { source, destination, .. } => {
-                [(source, Access::Read), (destination, Access::Write)].into_iter().collect()
+                visit(source, Access::Read);
+                visit(destination, Access::Write);
             }
-            Command::Fill { target, .. } | Command::FillPixels { target, .. } => {
-                [(target, Access::Write)].into_iter().collect()
-            }
+            Command::Fill { target, .. } | Command::FillPixels { target, .. } => visit(target, Access::Write),
             Command::Migrate { windows, discard } => {
-                windows.iter().map(|window| (window, if *discard { Access::Write } else { Access::Read })).collect()
+                windows.iter().for_each(|window| visit(window, if *discard { Access::Write } else { Access::Read }));
             }
-            Command::External(external) => external.windows.iter().map(|window| (window, Access::Write)).collect(),
-            Command::Run(run) => run.windows.iter().map(|(window, access)| (window, *access)).collect(),
-            Command::Sequence(sequence) => sequence.commands.iter().flat_map(|command| command.windows()).collect(),
+            Command::External(external) => external.windows.iter().for_each(|window| visit(window, Access::Write)),
+            Command::Run(run) => run.windows.iter().for_each(|(window, access)| visit(window, *access)),
+            Command::Sequence(sequence) => sequence.commands.iter().for_each(|command| command.visit_windows(visit)),
             Command::Launch(launch) => {
-                launch.touched.buffers.iter().map(|(window, access)| (window, *access)).collect()
+                launch.touched.buffers.iter().for_each(|(window, access)| visit(window, *access))
             }
         }
     }
@@ -147,17 +155,27 @@ impl Command {
 
     /// What must live until it has finished.
     pub(crate) fn memories(&self) -> impl Iterator<Item = &Arc<Memory>> {
-        let owner = match self {
+        self.windows().into_iter().map(|(window, _)| &window.memory).chain(self.owner())
+    }
+
+    /// The object that its host memory belongs to.
+    fn owner(&self) -> Option<&Arc<Memory>> {
+        match self {
             Command::Transfer(transfer) => transfer.owner.as_ref(),
             Command::HandOver(hand_over) => Some(&hand_over.owner),
             _ => None,
-        };
-        self.windows().into_iter().map(|(window, _)| &window.memory).chain(owner)
+        }
     }
 
     /// Allocates and compiles, while the enqueuing call can still report a failure. The caller must hold no lock.
     pub(crate) fn prepare(&self, site: &Site, blocking: bool) -> Result<()> {
-        self.windows().iter().try_for_each(|(window, _)| window.contents().allocate(site.device_index).map(drop))?;
+        let mut allocated = Ok(());
+        self.visit_windows(&mut |window, _| {
+            if allocated.is_ok() {
+                allocated = window.contents().allocate(site.device_index).map(drop);
+            }
+        });
+        allocated?;
         let engine = site.engine();
         match self {
             Command::Transfer(transfer @ Transfer { direction, window, extent, .. })
@@ -236,7 +254,8 @@ impl Command {
 
     pub(crate) fn record(&self, site: &Site, recorder: &mut Recorder) -> Result<()> {
         self.mark_written(site);
-        self.memories().for_each(|memory| recorder.keep(memory, &memory.lease));
+        self.visit_windows(&mut |Window { memory, .. }, _| recorder.keep(memory, &memory.lease));
+        self.owner().inspect(|owner| recorder.keep(owner, &owner.lease));
         match self {
             Command::HandOver(HandOver { direction: Direction::ToHost, addresses: Some(addresses), .. }) => {
                 recorder.will_write_host(addresses.clone());

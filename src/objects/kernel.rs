@@ -8,6 +8,7 @@ use pyroclast_compiler::image::ImageAccess;
 use smallvec::SmallVec;
 
 use crate::cl::*;
+use crate::commands::Precedent;
 use crate::engine::kernels::Code;
 use crate::objects::device::Device;
 use crate::objects::device_queue::DeviceQueue;
@@ -25,6 +26,7 @@ pub struct Kernel {
     pub(crate) values: Mutex<Vec<Value>>,
     /// Addresses in the buffers that it reaches other than through its arguments.
     pub(crate) indirect_pointers: Mutex<Vec<u64>>,
+    pub(crate) precedent: Precedent,
     pub program: Arc<Program>,
     /// While a program has kernels, it cannot be built again.
     _attachment: Arc<()>,
@@ -54,6 +56,7 @@ impl Kernel {
             codes,
             values,
             indirect_pointers: Mutex::default(),
+            precedent: Precedent::default(),
             program,
             _attachment: attachment,
         })

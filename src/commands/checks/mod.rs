@@ -49,7 +49,7 @@ impl Checked {
         let (descriptor, values) = (code.descriptor(), kernel.values.lock().clone());
         let pointer =
             |index: usize| if let Value::Pointer(address @ 1..) = values[index] { Some(address) } else { None };
-        let reads = |value| reads(code, value) || descriptor.enqueues();
+        let reads = |value| reads(descriptor, value) || descriptor.enqueues();
         let needs_extents = reads(Implicit::ExtentTable) || (0..values.len()).any(|index| pointer(index).is_some());
         let mut extents = if needs_extents { site.context.shared.extents(site.device_index) } else { Vec::new() };
         if needs_extents && reads(Implicit::ProgramData) {
@@ -96,7 +96,7 @@ impl Checked {
 
     pub fn record(self: &Arc<Self>, site: &Site, recorder: &mut Recorder, payload: &mut Payload) -> Result<()> {
         let mut table = Table::default();
-        if reads(&self.code, Implicit::ExtentTable) {
+        if reads(self.code.descriptor(), Implicit::ExtentTable) {
             // A command that was held may reach what has been allocated meanwhile.
             table = Table::new([&self.extents[..], &site.context.shared.live_extents()].concat());
             let address = recorder.payload(&table.bytes())?.address();

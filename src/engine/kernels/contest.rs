@@ -53,35 +53,43 @@ pub(crate) struct Trial {
     turn: Option<(usize, bool)>,
 }
 
+/// How a launch takes part.
+pub(super) struct Turn {
+    pub entrant: Entrant,
+    /// Present if it is to be timed.
+    pub trial: Option<Arc<Trial>>,
+    /// True once, when the kernel has turned out to run long enough.
+    pub calls_for_challengers: bool,
+}
+
 impl State {
     fn duration(&self) -> Option<u64> {
         self.first_times.iter().copied().min().filter(|_| self.first_times.len() >= FIRST_TURNS)
     }
+
+    /// Who runs the next launch, if that is to be timed, and as which [`Trial::turn`].
+    fn next_trial(&mut self) -> Option<(Entrant, Option<(usize, bool)>)> {
+        if self.first_turns < FIRST_TURNS {
+            self.first_turns += 1;
+            return Some((FIRST, None));
+        }
+        let (index, duel) = self.duels.iter_mut().enumerate().find(|(_, duel)| duel.turns_left > 0)?;
+        duel.turns_left -= 1;
+        let is_challengers = TURNS[duel.turns_left];
+        Some((if is_challengers { duel.challenger } else { FIRST }, Some((index, is_challengers))))
+    }
 }
 
 impl Contest {
-    pub fn leader(&self) -> Entrant {
-        self.0.lock().leader.map_or(FIRST, |(entrant, _)| entrant)
-    }
-
-    /// Who runs the next launch, if that is to be timed.
-    pub fn next_trial(self: &Arc<Self>) -> Option<(Entrant, Arc<Trial>)> {
-        let (mut state, trial) = (self.0.lock(), |turn| Arc::new(Trial { contest: self.clone(), turn }));
-        if state.first_turns < FIRST_TURNS {
-            state.first_turns += 1;
-            return Some((FIRST, trial(None)));
-        }
-        let (index, duel) = state.duels.iter_mut().enumerate().find(|(_, duel)| duel.turns_left > 0)?;
-        duel.turns_left -= 1;
-        let is_challengers = TURNS[duel.turns_left];
-        Some((if is_challengers { duel.challenger } else { FIRST }, trial(Some((index, is_challengers)))))
-    }
-
-    /// True once, when the kernel has turned out to run long enough for challengers.
-    pub fn calls_for_challengers(&self) -> bool {
+    pub fn next_turn(self: &Arc<Self>, can_be_timed: bool) -> Turn {
         let mut state = self.0.lock();
-        state.duration().is_some_and(|time| time >= LEAST_NANOSECONDS)
-            && !std::mem::replace(&mut state.has_called, true)
+        let calls_for_challengers = !state.has_called && state.duration() >= Some(LEAST_NANOSECONDS);
+        state.has_called |= calls_for_challengers;
+        let (entrant, trial) = match can_be_timed.then(|| state.next_trial()).flatten() {
+            Some((entrant, turn)) => (entrant, Some(Arc::new(Trial { contest: self.clone(), turn }))),
+            None => (state.leader.map_or(FIRST, |(entrant, _)| entrant), None),
+        };
+        Turn { entrant, trial, calls_for_challengers }
     }
 
     /// The challenger's pipelines must be ready.
@@ -127,22 +135,20 @@ impl Completion for Trial {
 mod tests {
     use super::*;
 
-    /// Runs launches until none is timed. `time` is given the entrant and the launch's number.
-    fn run(contest: &Arc<Contest>, time: impl Fn(Entrant, u64) -> u64) {
-        for (launch, (entrant, trial)) in (0..).zip(std::iter::from_fn(|| contest.next_trial())) {
-            trial.complete(Ok(Times { ended: time(entrant, launch), ..Times::default() }));
-        }
-    }
-
+    /// `time` is given the entrant and the launch's number.
     fn winner(challengers: &[Entrant], time: impl Fn(Entrant, u64) -> u64) -> Entrant {
-        let contest = Arc::new(Contest::default());
-        run(&contest, &time);
-        if contest.calls_for_challengers() {
-            challengers.iter().for_each(|&challenger| contest.enter(challenger));
+        let (contest, mut calls) = (Arc::new(Contest::default()), 0);
+        for launch in 0..1000 {
+            let Turn { entrant, trial, calls_for_challengers } = contest.next_turn(true);
+            if calls_for_challengers {
+                calls += 1;
+                challengers.iter().for_each(|&challenger| contest.enter(challenger));
+            }
+            trial.inspect(|trial| trial.complete(Ok(Times { ended: time(entrant, launch), ..Times::default() })));
         }
-        assert!(!contest.calls_for_challengers());
-        run(&contest, &time);
-        contest.leader()
+        let Turn { entrant, trial, .. } = contest.next_turn(true);
+        assert!(calls <= 1 && trial.is_none());
+        entrant
     }
 
     #[test]

@@ -42,7 +42,7 @@ impl Demand {
     pub fn note(
         &mut self,
         kernel: &KernelDescriptor,
-        facts: Facts,
+        facts: &Facts,
         items: u64,
         profile: &Profile,
     ) -> Option<(usize, Facts)> {
@@ -55,7 +55,7 @@ impl Demand {
             launches: 0,
             work: 0,
         });
-        missed.common.meet(&facts);
+        missed.common.meet(facts);
         missed.launches = missed.launches.saturating_add(1);
         let items = if kernel.steering.is_some() { items.saturating_mul(WEIGHT_OF_LOOPS) } else { items };
         missed.work = missed.work.saturating_add(work_of_launch(items));

@@ -22,13 +22,13 @@ const MAX_DISPATCH_WIDTH: u64 = 1 << 31;
 /// A dispatch of this many work-items keeps a device busy about as long as it takes to record one.
 const ITEMS_PER_WEIGHT: u64 = 1 << 18;
 
-/// A kernel's arguments, as it reads them.
-#[derive(Clone)]
-pub struct Payload(SmallVec<[u8; 256]>);
+/// A kernel's arguments, as it reads them. A launch moves them so often that the heap is quicker than a place inside.
+#[derive(Clone, PartialEq)]
+pub struct Payload(Vec<u8>);
 
 impl Payload {
     pub fn new(kernel: &KernelDescriptor) -> Self {
-        Payload(SmallVec::from_elem(0, kernel.payload_size as usize))
+        Payload(vec![0; kernel.payload_size as usize])
     }
 
     pub fn set(&mut self, offset: u32, bytes: &[u8]) {
@@ -142,11 +142,11 @@ impl Dispatches {
             let (whole, rest) = (global[axis] / local[axis], global[axis] % local[axis]);
             [(0, whole, local[axis]), (whole, rest.min(1), rest)]
         });
-        let mut parts = SmallVec::new();
+        let (mut parts, kernel) = (SmallVec::new(), code.descriptor());
         let with_rest = (0..3).map(|axis| usize::from(runs[axis][1].1 > 0) << axis).sum::<usize>();
         for corner in (0..=with_rest).filter(|corner| corner & !with_rest == 0) {
             let run: [_; 3] = from_fn(|axis| runs[axis][corner >> axis & 1]);
-            let size = dispatched_size(run.map(|run| run.2), code.descriptor(), code.module.engine.profile);
+            let size = dispatched_size(run.map(|run| run.2), kernel, code.module.engine.profile);
             let mut groups =
                 Groups { first: run.map(|run| run.0), count: run.map(|run| run.1), size, height: run[1].2 };
             let exact =
@@ -175,6 +175,14 @@ impl Dispatches {
         }
         let spill = code.spill(global, local)?;
         Ok(Dispatches { code, shape, local_bytes, parts, images, spill })
+    }
+
+    /// Whether they are of a tailored kernel, and name no image or memory of their own.
+    pub fn is_settled(&self) -> bool {
+        self.code.tailored.is_some()
+            && self.images.modes.is_empty()
+            && self.images.descriptors.is_empty()
+            && self.spill.is_none()
     }
 
     pub fn traced(&self) -> KernelRun {

@@ -16,6 +16,7 @@ pub(super) const MAGNITUDE_BASE: u64 = 16;
 const WATCHED_BYTES: u32 = 512;
 
 /// A pointer argument of a launch.
+#[derive(Clone, PartialEq)]
 pub struct Reach {
     pub argument: usize,
     pub pointer: u64,
@@ -23,19 +24,22 @@ pub struct Reach {
     pub within: Option<Range<u64>>,
 }
 
-/// `reaches` has the arguments that are not null.
-pub fn facts_of(
+/// Fills in `facts`, which promise nothing yet, and are too large to move at each launch. `reaches` has the arguments that
+/// are not null.
+pub fn note_facts(
+    facts: &mut Facts,
     kernel: &KernelDescriptor,
     payload: &Payload,
     shape: &Shape,
     local_bytes: u32,
     reaches: &[Reach],
-) -> Facts {
+) {
     let Shape { offset, global, local, .. } = *shape;
     let values = kernel.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Value);
     let words = values.flat_map(|value| (value.offset..WATCHED_BYTES.min(value.offset + value.size)).step_by(4));
     let is_written = |reach: &Reach| kernel.arguments[reach.argument].kind == ArgumentKind::Global { written: true };
-    let written: SmallVec<[&Reach; 16]> = reaches.iter().filter(|reach| is_written(reach)).collect();
+    let mut written = SmallVec::<[&Reach; 16]>::new();
+    written.extend(reaches.iter().filter(|reach| is_written(reach)));
     let overlap = |one: &Reach, other: &Reach| {
         let ranges = one.within.as_ref().zip(other.within.as_ref());
         one.argument != other.argument
@@ -56,14 +60,13 @@ pub fn facts_of(
                 false => !written.iter().any(|other| overlap(reach, other)),
             }
     };
-    Facts {
-        local_size: (0..3).all(|axis| global[axis].is_multiple_of(local[axis])).then(|| local.map(|size| size as u32)),
-        local_bytes: Some(local_bytes),
-        global_size: Some(global),
-        magnitude: global.iter().product::<u64>().checked_ilog(MAGNITUDE_BASE),
-        has_small_ids: offset == [0; 3] && global.iter().all(|&size| size < 1 << 31),
-        words: words.map(|offset| (offset, payload.word(offset))).collect(),
-        apart: if writes_elsewhere { 0 } else { bits(&is_apart) },
-        aligned: bits(&|reach| reach.pointer.is_multiple_of(ALIGNMENT)),
-    }
+    let is_uniform = (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
+    facts.local_size = is_uniform.then(|| local.map(|size| size as u32));
+    facts.local_bytes = Some(local_bytes);
+    facts.global_size = Some(global);
+    facts.magnitude = global.iter().product::<u64>().checked_ilog(MAGNITUDE_BASE);
+    facts.has_small_ids = offset == [0; 3] && global.iter().all(|&size| size < 1 << 31);
+    facts.words.extend(words.map(|offset| (offset, payload.word(offset))));
+    facts.apart = if writes_elsewhere { 0 } else { bits(&is_apart) };
+    facts.aligned = bits(&|reach| reach.pointer.is_multiple_of(ALIGNMENT));
 }

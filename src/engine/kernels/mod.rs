@@ -15,7 +15,7 @@ mod variants;
 
 pub(crate) use contest::Trial;
 pub(crate) use dispatch::{BoundImages, Dispatches, Payload};
-pub(crate) use facts::{Reach, facts_of};
+pub(crate) use facts::{Reach, note_facts};
 pub use module::{Code, Module};
 pub use range::{NdRange, Shape};
 pub(crate) use tailoring::Fitting;

@@ -14,7 +14,7 @@ const SMALL_GROUP: u64 = 64;
 const RESIDENT_GROUPS: u64 = 16;
 
 /// As the application gives it. Past `dimensions`, sizes are 1 and offsets 0.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct NdRange {
     pub dimensions: u32,
     pub offset: [u64; 3],

@@ -10,7 +10,7 @@ use pyroclast_compiler::executable::{self, Kernel};
 use pyroclast_compiler::facts::Facts;
 use pyroclast_compiler::lower;
 
-use super::contest::{Contest, Entrant, FIRST, Trial};
+use super::contest::{Contest, Entrant, FIRST, Trial, Turn};
 use super::demand::{Demand, MAX_TAILORED};
 use super::dispatch::Pattern;
 use super::facts::MAGNITUDE_BASE;
@@ -73,25 +73,25 @@ pub(crate) enum Order {
 
 impl Code {
     /// The form of this general kernel that suits a launch with these facts.
-    pub(crate) fn fit(&self, facts: impl FnOnce() -> Facts, items: u64, reuse: Reuse) -> Result<Fitting> {
+    pub(crate) fn fit(&self, note_facts: impl FnOnce(&mut Facts), items: u64, reuse: Reuse) -> Result<Fitting> {
         let plainly = |code, order| Fitting { code, trial: None, order };
         let kernel = self.descriptor();
         if self.module.units.is_none() || !self.is_small() || kernel.enqueues() || kernel.checks.is_some() {
             return Ok(plainly(self.clone(), None));
         }
-        let (tailoring, facts, profile) = (self.tailoring(), facts(), self.module.engine.profile);
+        let (tailoring, mut facts, profile) = (self.tailoring(), Facts::default(), self.module.engine.profile);
+        note_facts(&mut facts);
         let mut made = tailoring.made.iter().map_while(OnceLock::get).enumerate();
         if let Some((place, Tailored { contest, .. })) =
             made.find(|(_, it)| it.facts.hold_in(&facts) && it.is_ready.load(Acquire)).map(|(place, it)| (place, &**it))
         {
             // A software device would have to stop for each challenger's compilation.
-            let trial = (reuse == Reuse::Once && profile.compiles_ahead).then(|| contest.next_trial()).flatten();
-            let (entrant, trial) =
-                trial.map_or_else(|| (contest.leader(), None), |(entrant, trial)| (entrant, Some(trial)));
-            let order = contest.calls_for_challengers().then_some(Order::Challengers(place));
+            let Turn { entrant, trial, calls_for_challengers } =
+                contest.next_turn(reuse == Reuse::Once && profile.compiles_ahead);
+            let order = calls_for_challengers.then_some(Order::Challengers(place));
             return Ok(Fitting { code: self.as_entrant(place, entrant), trial, order });
         }
-        let due = tailoring.demand.lock().note(kernel, facts, items, profile);
+        let due = tailoring.demand.lock().note(kernel, &facts, items, profile);
         Ok(match due {
             Some((place, common)) if profile.refines_at_once => {
                 let first = self.tailor(place, &common)?;

@@ -67,8 +67,12 @@ impl Encoder for CudaEncoder {
 
     fn dispatch(&mut self, pipeline: &Pipeline, constants: &[u8], grid: Grid) {
         let CudaPipeline { function, suspect, .. } = CudaPipeline::of(pipeline);
-        let parameters = SmallVec::from_slice(constants);
-        self.work.push(Work::Launch { function: *function, suspect: suspect.clone(), grid, parameters });
+        let (function, suspect, parameters) = (*function, suspect.clone(), SmallVec::new());
+        self.work.push(Work::Launch { function, suspect, grid, parameters });
+        // Filled in place, as moving what was just written stalls the processor.
+        if let Some(Work::Launch { parameters, .. }) = self.work.last_mut() {
+            parameters.extend_from_slice(constants);
+        }
     }
 
     fn copy(&mut self, from: &Allocation, to: &Allocation, regions: &[CopyRegion]) {

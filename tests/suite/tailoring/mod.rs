@@ -152,3 +152,47 @@ fn approximate_functions_of_an_argument_keep_their_last_bits() {
     };
     assert_eq!(results(forced()), results(forced().without_env("PYROCLAST_PROFILE")));
 }
+
+#[test]
+fn a_root_keeps_its_denormals_once_the_softening_is_gone() {
+    let printed = forced().run(|_| {
+        let cl = Session::open()?;
+        let source = "kernel void k(global float *v, float softening) { *v = rsqrt(*v * *v + softening); }";
+        let kernel = cl.build(source, "")?.kernel("k")?;
+        let keeps_denormals = cl.device.info::<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
+        let [tiny, least] = [-70, -126].map(|power| 2_f32.powi(power));
+        for (x, softening) in [(3.0, 16.0), (tiny, 16.0), (tiny, 0.0), (0.0, least), (0.0, least / 4.0)] {
+            let value = cl.buffer(&[x])?;
+            cl.queue.launch(&kernel, &[&value, &softening], 1)?;
+            let (found, operand) = (cl.queue.read(&value)?[0], x * x + softening);
+            let is_flushed = !keeps_denormals && operand.is_subnormal() && found.is_infinite();
+            assert!(
+                is_flushed || (found * operand.sqrt() - 1.0).abs() < 1e-6,
+                "{x:e} and {softening:e} give {found:e}"
+            );
+        }
+        Ok(())
+    });
+    assert!(printed.stderr.contains("tailored k to"));
+}
+
+#[test]
+fn a_launch_that_differs_only_in_its_local_memory_gets_all_of_that() {
+    forced().run(|_| {
+        let cl = Session::open()?;
+        let source = "kernel void k(global uint *count, local uint *tile) {
+            for (uint i = get_local_id(0); i < *count; i += 4) tile[i] = i;
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+            uint sum = 0;
+            for (uint i = 0; i < *count; i++) sum += tile[i];
+            count[1 + get_global_id(0)] = sum;
+        }";
+        let (kernel, words) = (cl.build(source, "")?.kernel("k")?, cl.buffer(&[0_u32; 65])?);
+        for count in [16, 16, 4096, 16, 4096_u32] {
+            cl.queue.write(&words, 0, &[count; 65])?;
+            cl.queue.launch(&kernel, &[&words, &Local(count as usize * 4)], Range::new([64], [4]))?;
+            assert_words(&cl.queue.read(&words)?[1..], &[(0..count).sum(); 64]);
+        }
+        Ok(())
+    });
+}
