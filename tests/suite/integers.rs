@@ -32,3 +32,35 @@ fn sums_among_rotations_and_logic_wrap_around() {
         Ok(())
     });
 }
+
+#[test]
+fn every_part_of_a_word_converts_to_a_float() -> Result {
+    let cl = Session::open()?;
+    let source = "kernel void k(global const uint *words, global float16 *out) {
+        uint word = words[get_global_id(0)];
+        float4 shifted = (float4)((int)word >> 24, word >> 8 & 0xffff, (uint)((int)word >> 16) >> 24, (int)(word << 4) >> 24);
+        out[get_global_id(0)] = (float16)(convert_float4(as_uchar4(word)), convert_float4(as_char4(word)),
+                                          convert_float2(as_ushort2(word)), convert_float2(as_short2(word)), shifted);
+    }";
+    let words = Vec::from_iter((0..=0xffff_u32).map(|half| half << 16 | half.wrapping_mul(0x9e37) & 0xffff));
+    let out = cl.allocate::<u32>(words.len() * 16)?;
+    cl.queue.launch(&cl.build(source, "")?.kernel("k")?, &[&cl.buffer(&words)?, &out], words.len())?;
+    let parts = |&word: &u32| {
+        let (bytes, shorts, signed) = (word.to_le_bytes(), [word as u16, (word >> 16) as u16], word as i32);
+        let shifted = [signed >> 24, signed >> 8 & 0xffff, ((signed >> 16) as u32 >> 24) as i32, signed << 4 >> 24];
+        let signed_shorts = shorts.map(|short| i32::from(short as i16));
+        [
+            &bytes.map(i32::from)[..],
+            &bytes.map(|byte| i32::from(byte as i8)),
+            &shorts.map(i32::from),
+            &signed_shorts,
+            &shifted,
+        ]
+        .concat()
+    };
+    assert_words(
+        &cl.queue.read(&out)?,
+        &Vec::from_iter(words.iter().flat_map(parts).map(|part| (part as f32).to_bits())),
+    );
+    Ok(())
+}

@@ -17,6 +17,7 @@ mod driver_defects;
 mod external_memory;
 mod faults;
 mod first_steps;
+mod float_atomics;
 mod front_end;
 mod groups;
 mod host_process;

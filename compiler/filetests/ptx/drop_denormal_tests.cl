@@ -4,8 +4,8 @@ kernel void k(global float4 *v) {
     float4 p = v[0];
     v[0] = (float4)(rsqrt(dot(p, p) + 1e-9f), sqrt(1 + fabs(p.x) * fabs(p.y)), log(fmax(p.z, 1e-30f)), 0);
 }
-// not: 0f4b800000
-// not: 0f4b000000
+// not: 0f4B800000
+// not: 0f4B000000
 // not: 0f00800000
 // check: st.global
 ---

@@ -103,25 +103,3 @@ fn the_lesser_and_greater_of_two_denormals_are_right_or_flushed() -> Result {
     }
     Ok(())
 }
-
-#[test]
-fn atomic_additions_keep_denormals_and_the_signs_of_zeros() -> Result {
-    let cl = Session::open()?;
-    if cl.device.info::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM == 0 {
-        return Ok(());
-    }
-    let source = "kernel void k(global atomic_float *sums, global float *terms) {
-        size_t i = get_global_id(0);
-        terms[i] = atomic_fetch_add_explicit(sums + i, terms[i], memory_order_relaxed);
-    }";
-    let magnitudes = [0, 1, 0x7f_ffff, 0x80_0000, 0x80_0001, 0x0d7f_ffff, 0x0d80_0000, 0x0d80_0001, 0x3f80_0000];
-    let values = Vec::from_iter(magnitudes.into_iter().flat_map(|bits: u32| [bits, bits | 1 << 31]));
-    let (starts, terms): (Vec<u32>, Vec<u32>) =
-        values.iter().flat_map(|&start| values.iter().map(move |&term| (start, term))).unzip();
-    let (sums, fetched) = (cl.buffer(&starts)?, cl.buffer(&terms)?);
-    cl.queue.launch(&cl.build(source, "-cl-std=CL3.0")?.kernel("k")?, &[&sums, &fetched], starts.len())?;
-    let sum = |(&start, &term)| (f32::from_bits(start) + f32::from_bits(term)).to_bits();
-    assert_words(&cl.queue.read(&sums)?, &Vec::from_iter(starts.iter().zip(&terms).map(sum)));
-    assert_words(&cl.queue.read(&fetched)?, &starts);
-    Ok(())
-}

@@ -3,12 +3,13 @@
 use spirv::Scope;
 
 use super::legalise::{
-    avoid_defects, drop_extensions, fix_sizes, forget_arguments, lower_images, lower_matrices, lower_sub_groups,
-    pair_halves, shorten_divisions, split_accesses,
+    add_atomically, avoid_defects, convert_packed, drop_extensions, fix_sizes, forget_arguments, keep_in_step,
+    lower_images, lower_matrices, lower_sub_groups, pair_halves, shorten_divisions, split_accesses,
 };
 use super::statements::Statements;
 use super::{PtxTarget, emit, stack};
 use crate::Result;
+use crate::abi::MathMode;
 use crate::abi::descriptor::KernelDescriptor;
 use crate::analysis::CallGraph;
 use crate::back::common::local_block::LocalBlock;
@@ -73,14 +74,14 @@ impl Pipeline<'_> {
         let mut statements = Statements::after(&self.module.assemblies);
         sub_group_size(&kernel.descriptor, self.target)?;
         self.optimise(kernel, runner)?;
-        let TranslatedKernel { function, descriptor, .. } = kernel;
+        let TranslatedKernel { function, descriptor, math, .. } = kernel;
         runner.run("lower_images", function, |f| lower_images::run(f, descriptor, &mut statements))?;
         runner.run("lower_matrices", function, |f| lower_matrices::run(f, &mut statements))?;
         runner.run("locate_local_arguments", function, |f| {
             split_accesses::locate_local_arguments(f, descriptor, &mut statements);
         })?;
         runner.run("locate_program_data", function, locate_program_data::run)?;
-        self.legalise(function, &mut statements, runner)?;
+        self.legalise(function, *math, &mut statements, runner)?;
         if self.target.architecture >= SEPARATE_MULTIPLIER {
             runner.run("add_on_multiplier", function, add_on_multiplier::run)?;
         }
@@ -93,13 +94,19 @@ impl Pipeline<'_> {
         }
         descriptor.is_recursive =
             CallGraph::new(&self.module.functions, [&*function])?.recursive.keys().next().is_some();
-        let callee = |callee| Ok((callee, self.callee(callee, descriptor, &mut statements)?));
+        let callee = |callee| Ok((callee, self.callee(callee, descriptor, *math, &mut statements)?));
         let callees = self.module.reachable_from(function).into_iter().map(callee).collect::<Result<_>>()?;
         Ok(Rest { paired, callees, statements })
     }
 
     /// Each kernel's module has a copy of its own.
-    fn callee(&self, callee: Callee, kernel: &KernelDescriptor, statements: &mut Statements) -> Result<Function> {
+    fn callee(
+        &self,
+        callee: Callee,
+        kernel: &KernelDescriptor,
+        math: MathMode,
+        statements: &mut Statements,
+    ) -> Result<Function> {
         let (mut function, runner) =
             (self.module.functions[callee].clone(), &Runner::new(self.plan, &self.module.data));
         runner.run("split_sub_groups", &mut function, |f| split_sub_groups::run(f, kernel, self.target))?;
@@ -110,7 +117,7 @@ impl Pipeline<'_> {
         runner.run("trim_stores", &mut function, trim_stores::run)?;
         runner.run("eliminate_loads", &mut function, eliminate_loads::run)?;
         runner.run("lower_matrices", &mut function, |f| lower_matrices::run(f, statements))?;
-        self.legalise(&mut function, statements, runner)?;
+        self.legalise(&mut function, math, statements, runner)?;
         self.finish(&mut function, false, statements, runner).map(|()| function)
     }
 
@@ -126,8 +133,17 @@ impl Pipeline<'_> {
         optimise_accesses(kernel, self.target, Some(Overlap::Surest), runner)
     }
 
-    fn legalise(&self, function: &mut Function, statements: &mut Statements, runner: &Runner) -> Result<()> {
-        runner.run("keep_small_sums", function, keep_small_sums::run)?;
+    fn legalise(
+        &self,
+        function: &mut Function,
+        math: MathMode,
+        statements: &mut Statements,
+        runner: &Runner,
+    ) -> Result<()> {
+        runner.try_run("add_atomically", function, |f| add_atomically::run(f, self.target))?;
+        if !math.flush_denormals {
+            runner.run("keep_small_sums", function, keep_small_sums::run)?;
+        }
         let pairs_halves = self.target.architecture >= emit::HALF_ARITHMETIC
             && runner.run("pair_halves", function, |f| pair_halves::run(f, statements))?;
         runner.run("raise_alignments", function, |f| {
@@ -139,6 +155,9 @@ impl Pipeline<'_> {
         }
         runner.run("widen_integers", function, widen_integers::run)?;
         clean_up(function, runner)?;
+        if runner.run("convert_packed", function, |f| convert_packed::run(f, statements))? {
+            clean_up(function, runner)?;
+        }
         runner.run("drop_extensions", function, drop_extensions::run)
     }
 
@@ -150,6 +169,9 @@ impl Pipeline<'_> {
         statements: &mut Statements,
         runner: &Runner,
     ) -> Result<()> {
+        if is_kernel && self.target.architecture >= keep_in_step::INDEPENDENT_LANES {
+            runner.try_run("keep_in_step", function, keep_in_step::run)?;
+        }
         runner.run("shorten_divisions", function, shorten_divisions::run)?;
         runner.run("avoid_defects", function, |f| avoid_defects::run(f, statements, self.target))?;
         runner
