@@ -1,5 +1,6 @@
 //! One launch of a kernel, with its arguments as they were when it was enqueued.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,11 +9,10 @@ use pyroclast_compiler::descriptor::{Implicit, KernelDescriptor};
 use super::arguments::{Arguments, Touched};
 use super::checks::Checked;
 use super::nested::Queues;
-use super::precedent::Ruling;
 use super::{Command, reports};
 use crate::cl::*;
 use crate::engine::kernels::{
-    BoundImages, Code, Dispatches, Fitting, NdRange, Payload, Reuse, Shape, Trial, note_facts,
+    BoundImages, Circumstances, Code, Dispatches, Fitting, NdRange, Payload, Reuse, Ruling, Shape, Trial, note_facts,
 };
 use crate::engine::{Access, Recorder, Storage};
 use crate::objects::kernel::Kernel;
@@ -66,21 +66,23 @@ impl Kernel {
             return local_block_size(site, kernel, arguments.local_bytes).map(|_| Command::Nothing);
         }
         arguments.locate(kernel, site)?;
-        let ruling = (reuse == Reuse::Once).then(|| self.precedent.consult(site.device, range, &arguments));
-        let (dispatches, trial) = match ruling.unwrap_or(Ruling::Differs) {
-            Ruling::Follow(dispatches) => {
-                arguments.payload.refit(dispatches.code.descriptor());
-                (dispatches, None)
+        let circumstances = Circumstances {
+            profile: site.device.profile(),
+            range: *range,
+            local_bytes: arguments.local_bytes,
+            payload: Cow::Borrowed(&arguments.payload),
+            reaches: Cow::Borrowed(&arguments.reaches),
+        };
+        let ruling = if reuse == Reuse::Once { self.precedent.consult(circumstances) } else { Ruling::Differs };
+        let (dispatches, trial) = if let Ruling::Follow(dispatches) = ruling {
+            arguments.payload.refit(dispatches.code.descriptor());
+            (dispatches, None)
+        } else {
+            let (dispatches, trial) = plan(code, site, range, &mut arguments, reuse)?;
+            if let (Ruling::Renew(circumstances), None) = (ruling, &trial) {
+                self.precedent.set(*circumstances, &dispatches);
             }
-            Ruling::Differs => plan(code, site, range, &mut arguments, reuse)?,
-            Ruling::Renew => {
-                let given = arguments.payload.clone();
-                let (dispatches, trial) = plan(code, site, range, &mut arguments, reuse)?;
-                if trial.is_none() {
-                    self.precedent.set(site.device, *range, given, &arguments, &dispatches);
-                }
-                (dispatches, trial)
-            }
+            (dispatches, trial)
         };
         let Arguments { mut payload, touched, queues, .. } = arguments;
         touched.attract(kernel, range.global.iter().product(), site);

@@ -7,7 +7,6 @@ mod images;
 mod launch;
 mod nested;
 mod pointers;
-mod precedent;
 mod reports;
 mod run;
 mod sequence;
@@ -19,7 +18,6 @@ use std::sync::Arc;
 
 pub use external::External;
 pub use launch::Launch;
-pub(crate) use precedent::Precedent;
 pub use reports::PRINTF_BUFFER_BYTES;
 pub use run::Run;
 pub use sequence::Sequence;

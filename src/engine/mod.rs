@@ -6,6 +6,7 @@
 mod backlog;
 mod batch;
 mod clock;
+mod haste;
 mod hazards;
 mod host;
 pub mod kernels;

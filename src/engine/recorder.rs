@@ -8,14 +8,13 @@ use std::sync::Arc;
 use parking_lot::MutexGuard;
 
 use super::batch::Batch;
+use super::haste::MAX_WEIGHT;
 use super::recording::Footprint;
 use super::stream::Pending;
 use super::{Access, Completion, Engine, Frontier, Lease, Position, Scratch, Storage, Stream};
 use crate::Result;
 use crate::hal::{Encoder, MAX_TIMESTAMPS, Placement};
 
-/// A batch of this weight is submitted, whatever it holds.
-const MAX_WEIGHT: u64 = 128;
 /// Scratch memory or a copy of this size weighs as much as one small command.
 const BYTES_PER_WEIGHT: u64 = 32 << 10;
 
@@ -253,8 +252,7 @@ impl Recorder {
         let batch = self.batch();
         batch.holdings.completions.extend(event.map(|event| (event, timer)));
         let (serial, weight) = (batch.serial, batch.weight);
-        if weight >= MAX_WEIGHT || (eager && weight >= self.pending().weight_limit) {
-            self.pending().weight_limit = (self.pending().weight_limit * 2).clamp(8, MAX_WEIGHT);
+        if self.pending().haste.is_due(serial, weight, eager) {
             let stream = self.stream;
             stream.submit(self.pending());
         }

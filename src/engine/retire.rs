@@ -42,7 +42,8 @@ impl Stream {
     /// Returns once `serial` is retired. The caller must hold no lock.
     pub fn wait(self, serial: u64) -> Result<()> {
         if !self.is_retired(serial) {
-            self.flush(serial);
+            // Later work too, or the device would run dry while the host waits.
+            self.flush(u64::MAX);
             // The next batch is best begun now, while there is nothing else to do. An error will recur.
             let _ = self.open(&mut self.engine.pending.lock()[self.number]);
             let completed = self.spin(serial).unwrap_or_else(|| self.sleep(serial));
@@ -116,7 +117,7 @@ impl Stream {
             pending.host_writes.pop_front();
         }
         if pending.in_flight.is_empty() && !pending.has_open_work() {
-            pending.weight_limit = 1;
+            pending.haste.note_idle();
         }
     }
 

@@ -9,6 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::batch::Batch;
+use super::haste::Haste;
 use super::hazards::Hazards;
 use super::seat::Seats;
 use super::{Engine, Frontier, Position};
@@ -54,9 +55,7 @@ pub(super) struct Pending {
     pub awaited: Frontier,
     /// The last batch that sets up new memory.
     pub last_setup: u64,
-    /// The weight at which the open batch is submitted. It starts small, so that an idle stream gets work at once,
-    /// and grows while the host runs ahead, so that submissions cost little.
-    pub weight_limit: u64,
+    pub haste: Haste,
     /// The application's memory that the completions of each batch have yet to write.
     pub host_writes: VecDeque<(u64, Range<usize>)>,
 }
@@ -64,7 +63,16 @@ pub(super) struct Pending {
 impl Pending {
     pub fn new() -> Self {
         let (open, in_flight, spare, awaited, last_setup, host_writes) = Default::default();
-        Pending { open, in_flight, spare, hazards: Hazards::new(), awaited, last_setup, weight_limit: 1, host_writes }
+        Pending {
+            open,
+            in_flight,
+            spare,
+            hazards: Hazards::new(),
+            awaited,
+            last_setup,
+            haste: Haste::new(),
+            host_writes,
+        }
     }
 
     pub fn has_open_work(&self) -> bool {

@@ -8,8 +8,7 @@ use pyroclast_compiler::image::ImageAccess;
 use smallvec::SmallVec;
 
 use crate::cl::*;
-use crate::commands::Precedent;
-use crate::engine::kernels::Code;
+use crate::engine::kernels::{Code, Precedent};
 use crate::objects::device::Device;
 use crate::objects::device_queue::DeviceQueue;
 use crate::objects::header::{Header, ObjectKind};

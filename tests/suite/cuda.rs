@@ -250,7 +250,8 @@ fn only_launches_that_repeat_exactly_become_a_graph() {
             let cl = Session::open()?;
             let add = cl.build("kernel void add(global uint *v, uint n) { *v += n; }", "")?.kernel("add")?;
             let value = cl.allocate::<u32>(1)?;
-            for round in 0..6 {
+            // Enough for some batches to repeat even if a busy machine's pauses cut many short.
+            for round in 0..200 {
                 (0..9).try_for_each(|_| cl.queue.launch(&add, &[&value, &(round * u32::from(varies[0]))], 1))?;
                 cl.queue.finish()?;
             }
@@ -258,7 +259,29 @@ fn only_launches_that_repeat_exactly_become_a_graph() {
         });
         lines(&printed.stderr, "graph").len()
     };
-    assert_eq!([graphs(0), graphs(1)], [3, 0]);
+    assert!(graphs(0) > 0);
+    assert_eq!(graphs(1), 0);
+}
+
+#[test]
+fn launches_reach_the_device_while_the_host_waits_or_dawdles() {
+    let printed = Mock::new().child().run(|_| {
+        let cl = Session::open()?;
+        let (kernel, values) = (cl.build(SOURCE, "")?.kernel("sound")?, cl.allocate::<u32>(1)?);
+        cl.queue.launch(&kernel, &[&values], 1).and_then(|()| cl.queue.finish())?;
+        let first = cl.queue.launch_after(&kernel, &[], 1, &[])?;
+        cl.queue.launch(&kernel, &[], 1)?;
+        first.wait()?;
+        eprintln!("mark");
+        for _ in 0..3 {
+            cl.queue.launch(&kernel, &[], 1)?;
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        eprintln!("mark");
+        cl.queue.finish()
+    });
+    let launches = printed.stderr.split("mark\n").map(|part| lines(part, "launch").len());
+    assert_eq!(launches.collect::<Vec<_>>(), [3, 3, 0]);
 }
 
 #[test]

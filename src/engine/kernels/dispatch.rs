@@ -178,7 +178,7 @@ impl Dispatches {
     }
 
     /// Whether they are of a tailored kernel, and name no image or memory of their own.
-    pub fn is_settled(&self) -> bool {
+    pub(super) fn is_settled(&self) -> bool {
         self.code.tailored.is_some()
             && self.images.modes.is_empty()
             && self.images.descriptors.is_empty()
