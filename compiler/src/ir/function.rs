@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Input, Op, Type};
+use super::{Cast, Input, Op, Type};
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal)*) => {$(
@@ -263,6 +263,11 @@ impl Function {
             Def::Result(inst) => Some((self.insts[inst].op, &self.insts[inst].args)),
             _ => None,
         }
+    }
+
+    /// The value whose bits this one has in another type, or else itself.
+    pub fn uncast(&self, value: Value) -> Value {
+        if let Some((Op::Cast(Cast::Bits), &[inner])) = self.source(value) { inner } else { value }
     }
 
     /// A constant, an address or an undefined value.

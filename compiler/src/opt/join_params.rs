@@ -10,7 +10,7 @@ pub fn run(function: &mut Function) -> bool {
     let mut taken = EntitySet::new();
     let pairs: Vec<(Block, [Value; 2])> = (function.placed_insts())
         .filter(|&inst| function.insts[inst].op == Op::Concat && function.result_type(inst) != Type::I64)
-        .map(|inst| [0, 1].map(|index| uncast(function, function.insts[inst].args[index])))
+        .map(|inst| [0, 1].map(|index| function.uncast(function.insts[inst].args[index])))
         .filter_map(|halves| match halves.map(|half| function.def(half)) {
             [Def::Param(block), Def::Param(same)] if block == same && block != Function::ENTRY => Some((block, halves)),
             _ => None,
@@ -26,16 +26,12 @@ pub fn run(function: &mut Function) -> bool {
     joined
 }
 
-fn uncast(function: &Function, value: Value) -> Value {
-    if let Some((Op::Cast(Cast::Bits), &[inner])) = function.source(value) { inner } else { value }
-}
-
 fn join(function: &mut Function, cfg: &Cfg, block: Block, halves: [Value; 2]) -> bool {
     let params = &function.blocks[block].params;
     let [Some(low), Some(high)] = halves.map(|half| params.iter().position(|&param| param == half)) else {
         return false;
     };
-    let is_split = |value| matches!(function.source(uncast(function, value)), Some((Op::Cast(Cast::High), _)));
+    let is_split = |value| matches!(function.source(function.uncast(value)), Some((Op::Cast(Cast::High), _)));
     // In a loop, only what each round leaves counts.
     let counts = |&(from, _): &(Block, _)| cfg.retreats(from, block) || !cfg.is_retreated_to(block);
     if !cfg.edges_into(function, block).filter(counts).any(|(_, edge)| is_split(edge.args[high])) {

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::retries::{self, Retry, without_casts};
+use super::retries::{self, Retry};
 use crate::Result;
 use crate::abi::Machine;
 use crate::ir::{AtomicOp, Block, Builder, FloatOp, Function, Inst, Op, Terminator, Type, Value};
@@ -35,18 +35,20 @@ pub fn run(function: &mut Function, machine: &Machine) -> Result<()> {
 
 impl Addition {
     fn of(function: &Function, Retry { header: block, swap }: Retry) -> Option<Self> {
-        let (body, data, plain) = (&function.blocks[block], &function.insts[swap], |it| without_casts(function, it));
+        let (body, data) = (&function.blocks[block], &function.insts[swap]);
         let exit = match function.successors(block).map(|to| to == block).collect::<Vec<_>>()[..] {
             [goes_back, also] if goes_back != also && body.insts.contains(&swap) => usize::from(goes_back),
             _ => return None,
         };
         let (found, &[.., new, expected]) = (data.results().next()?, &data.args[..]) else { return None };
-        let guess = plain(expected);
-        let (term, subtracts) = match function.source(plain(new))? {
-            (Op::Float { op: FloatOp::Add, .. }, &[term, other] | &[other, term]) if plain(other) == guess => {
+        let guess = function.uncast(expected);
+        let (term, subtracts) = match function.source(function.uncast(new))? {
+            (Op::Float { op: FloatOp::Add, .. }, &[term, other] | &[other, term])
+                if function.uncast(other) == guess =>
+            {
                 (term, false)
             }
-            (Op::Float { op: FloatOp::Sub, .. }, &[other, term]) if plain(other) == guess => (term, true),
+            (Op::Float { op: FloatOp::Sub, .. }, &[other, term]) if function.uncast(other) == guess => (term, true),
             _ => return None,
         };
         let mut dependent = FxHashSet::from_iter([guess, found]);

@@ -3,7 +3,7 @@
 
 use crate::Result;
 use crate::analysis::{Loop, Loops};
-use crate::ir::{AtomicOp, Block, Cast, Cfg, Dominators, Exit, Function, Inst, IntOp, IntTest, Op, Value};
+use crate::ir::{AtomicOp, Block, Cfg, Dominators, Exit, Function, Inst, IntOp, IntTest, Op, Value};
 
 pub struct Retry {
     pub header: Block,
@@ -29,7 +29,7 @@ pub fn find(function: &Function) -> Result<Vec<Retry>> {
             succeeds.is_some_and(|holds| !loops.contains(around.header, end.edges[usize::from(!holds)].target))
                 && around.always_passes(block, &dominators)
         };
-        let guess = without_casts(function, swap.outcome()?[1]);
+        let guess = function.uncast(swap.outcome()?[1]);
         let is_fresh = match function.blocks[around.header].params.iter().position(|&param| param == guess) {
             Some(index) => (cfg.edges_into(function, around.header))
                 .all(|(from, edge)| !loops.contains(around.header, from) || swap.is_fresh(edge.args[index])),
@@ -39,13 +39,6 @@ pub fn find(function: &Function) -> Result<Vec<Retry>> {
             .then_some(Retry { header: around.header, swap: swap.inst })
     };
     Ok(loops.all.iter().filter_map(retry).collect())
-}
-
-pub fn without_casts(function: &Function, value: Value) -> Value {
-    match function.source(value) {
-        Some((Op::Cast(Cast::Bits), &[inner])) => without_casts(function, inner),
-        _ => value,
-    }
 }
 
 struct Swap<'a> {
@@ -77,7 +70,7 @@ impl Swap<'_> {
 
     /// Whether a round that fails has seen this in memory. With any other guess, the loop would wait for a certain value.
     fn is_fresh(&self, guess: Value) -> bool {
-        let (guess, swap) = (without_casts(self.function, guess), &self.function.insts[self.inst]);
+        let (guess, swap) = (self.function.uncast(guess), &self.function.insts[self.inst]);
         if let Some((Op::Select, &[condition, yes, no])) = self.function.source(guess) {
             return self.holds_on_success(condition).is_some_and(|holds| self.is_fresh(if holds { no } else { yes }));
         }
